@@ -1,0 +1,29 @@
+---
+namespace: coldstart
+name: k8s
+version: 0.1.0
+readme: README.md
+authors:
+  - The coldstart.k8s maintainers
+description: Bring a Kubernetes cluster back after a power cut or a storage failure
+license:
+  - GPL-3.0-or-later
+tags:
+  - infrastructure
+  - kubernetes
+  - storage
+  - recovery
+  - flux
+  - longhorn
+dependencies: {}
+build_ignore:
+  - .*
+  - "*/__pycache__"
+  - Makefile
+  - ansible.cfg
+  - collections
+  - dist
+  - extensions/molecule
+  - pyproject.toml
+  - requirements-dev.txt
+  - tests
