@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The Lab: a control plane, three simulated nodes and the stand-ins, started and stopped together."""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+from . import kubelet_server, objects
+from .api import eventually
+from .baseline import Baseline
+from .control_plane import ControlPlane
+from .eno import Eno
+from .flux import Flux
+from .longhorn import NODE_LABELS, Longhorn
+from .nodes import Node
+from .simulation import Simulation
+from .storage import Storage
+from .sweeper import Sweeper
+
+NODES = {"node-1": "192.0.2.1", "node-2": "192.0.2.2", "node-3": "192.0.2.3"}
+# CoreDNS and Flux run here, so that losing one of the other nodes breaks only what a scene put there.
+SYSTEM_NODE = "node-3"
+
+
+class Lab:
+    """Use as a context manager. An add-on that is switched off is None, and its CRDs are absent."""
+
+    def __init__(self, flux=True, longhorn=True, eno=True, audit_file=None):
+        self._add_ons = {"flux": flux, "longhorn": longhorn, "eno": eno}
+        self._audit_file = audit_file
+
+    def __enter__(self):
+        with contextlib.ExitStack() as stack:
+            self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="coldstart-lab-")))
+            self._start_control_plane(stack)
+            self._start_simulation(stack)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def kubeconfig_for(self, user):
+        return self.control_plane.kubeconfig_for(user)
+
+    def token(self, user):
+        return self.control_plane.tokens[user]
+
+    def client_certificate(self, user, days=365):
+        """Return the paths (certificate, key). With negative `days` it has expired."""
+        return self.control_plane.authority.issue(user, days=days)
+
+    def mark(self):
+        return self.control_plane.audit.mark()
+
+    def requests_since(self, mark):
+        return self.control_plane.audit.requests_since(mark)
+
+    def writes_since(self, mark):
+        return self.control_plane.audit.writes_since(mark)
+
+    def env(self):
+        """Return an environment in which a subprocess can find this cluster and no other."""
+        home = self.folder / "home"
+        home.mkdir(exist_ok=True)
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("K8S_AUTH_", "KUBERNETES_")) and not name.lower().endswith("_proxy")
+        }
+        return inherited | {"KUBECONFIG": str(self.kubeconfig), "HOME": str(home)}
+
+    def stop_api_server(self):
+        self.control_plane.stop_api_server()
+
+    def start_api_server(self):
+        self.control_plane.start_api_server()
+        # Left alone, they would back off for up to a minute before watching again.
+        self.control_plane.start_controllers()
+
+    def reset(self):
+        """Undo what scenes and tests did, and return once the cluster is healthy."""
+        if "kube-apiserver" not in self.control_plane.processes:
+            self.start_api_server()
+        self._sweeper.open_gates()
+        with self.simulation.between_turns():
+            for stand_in in self.simulation.stand_ins:
+                stand_in.reset()
+        self._baseline.install()
+        self._sweeper.sweep()
+        self.wait_until_healthy()
+
+    def wait_until_healthy(self, timeout=60):
+        try:
+            eventually(lambda: self.control_plane.check() or not self._baseline.complaints(), timeout)
+        except TimeoutError:
+            details = [*self._baseline.complaints(), *self.simulation.errors]
+            raise TimeoutError("The lab is not healthy:\n" + "\n".join(details)) from None
+
+    def _start_control_plane(self, stack):
+        flags = {"kube-apiserver": kubelet_server.egress_flags(self.folder)}
+        plane = self.control_plane = ControlPlane(self.folder, flags=flags, audit_file=self._audit_file)
+        stack.callback(plane.stop)
+        self.api, self.server, self.ca_file = plane.api, plane.server, plane.authority.file
+        self.kubeconfig = plane.kubeconfig_for("coldstart")
+        plane.start_etcd()
+        plane.start_api_server()
+
+    def _start_simulation(self, stack):
+        self._add_stand_ins(**self._add_ons)
+        add_ons = filter(None, (self.storage, self.flux, self.longhorn, self.eno))
+        manifests = _core() + [manifest for add_on in add_ons for manifest in add_on.manifests()]
+        self._baseline = Baseline(self.api, manifests)
+        self._baseline.install()
+        server = kubelet_server.KubeletServer(self.folder, self.control_plane.authority, self.nodes.values())
+        stack.callback(server.stop)
+        for node in self.nodes.values():
+            node.reset()
+        # Only now, since the garbage collector looks for new kinds just twice a minute.
+        self.control_plane.start_controllers()
+        stack.callback(self.simulation.stop)
+        self.simulation.start()
+        self.wait_until_healthy(timeout=120)
+        self._sweeper = Sweeper(self.api)
+
+    def _add_stand_ins(self, flux, longhorn, eno):
+        simulation = self.simulation = Simulation(self.api)
+        version = self.api.request("GET", "/version")["gitVersion"]
+        labels = NODE_LABELS if longhorn else {}
+        self.nodes = {
+            name: simulation.add(Node(simulation, name, address, labels, version))
+            for name, address in NODES.items()
+        }
+        self.storage = simulation.add(Storage(simulation))
+        self.flux = simulation.add(Flux(simulation, self.env(), SYSTEM_NODE)) if flux else None
+        self.longhorn = simulation.add(Longhorn(simulation, NODES)) if longhorn else None
+        self.eno = simulation.add(Eno(simulation)) if eno else None
+
+
+def _core():
+    rbac = "rbac.authorization.k8s.io"
+    admin = objects.manifest(
+        f"{rbac}/v1",
+        "ClusterRoleBinding",
+        "lab-admin",
+        roleRef={"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"},
+        subjects=[{"apiGroup": rbac, "kind": "User", "name": "coldstart"}],
+    )
+    return [admin, objects.deployment("kube-system/coredns", prefer=SYSTEM_NODE)]

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The simulated kubelets' HTTPS endpoint, behind the API server's nodes/<name>/proxy.
+
+The API server refuses to proxy to a loopback address. So nodes have addresses from a range reserved for
+documentation, and an egress selector sends all traffic for the cluster's network to a Unix socket here.
+Those addresses are never dialled.
+"""
+
+import contextlib
+import json
+import socketserver
+import ssl
+import threading
+from http.server import BaseHTTPRequestHandler
+
+
+def egress_flags(folder):
+    """Return the API server's flags that lead it to a KubeletServer in the same folder."""
+    connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": _socket(folder)}}}
+    config = {
+        "apiVersion": "apiserver.k8s.io/v1beta1",
+        "kind": "EgressSelectorConfiguration",
+        "egressSelections": [{"name": "cluster", "connection": connection}],
+    }
+    path = folder / "egress.json"
+    path.write_text(json.dumps(config))
+    return {"egress-selector-config-file": path}
+
+
+def _socket(folder):
+    return str(folder / "cluster.sock")
+
+
+class KubeletServer(socketserver.ThreadingUnixStreamServer):
+    daemon_threads = True
+
+    def __init__(self, folder, authority, nodes):
+        super().__init__(_socket(folder), _Tunnel)
+        self.nodes = {node.address: node for node in nodes}
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.tls.load_cert_chain(*authority.issue("kubelet", addresses=self.nodes))
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+class _Tunnel(_Handler):
+    def do_CONNECT(self):
+        node = self.server.nodes.get(self.path.rpartition(":")[0])
+        if not (node and node.in_touch and node.kubelet_answers):
+            self.send_error(503, "no route to host")
+            return
+        self.send_response(200)
+        self.end_headers()
+        with contextlib.suppress(OSError), self.server.tls.wrap_socket(self.request, server_side=True) as tls:
+            _Kubelet(tls, self.client_address, node)
+
+
+class _Kubelet(_Handler):
+    def do_GET(self):
+        node = self.server
+        if node.kubelet_answers == "hang":
+            self.rfile.read()  # Until the caller gives up.
+        elif self.path.partition("?")[0] != "/runningpods/":
+            self.send_error(404)
+        else:
+            body = json.dumps(node.kubelet.running_pods()).encode()
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Install the programs that the lab runs, once, from conda-forge."""
+
+import asyncio
+import fcntl
+import os
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+DEFAULT_KUBERNETES = "1.34.3"
+
+
+def kubernetes_version():
+    return os.environ.get("COLDSTART_LAB_KUBERNETES") or DEFAULT_KUBERNETES
+
+
+def install():
+    """Return the folder that holds the programs, installing them first if need be."""
+    cache = Path(os.environ.get("COLDSTART_LAB_CACHE") or REPOSITORY / ".lab").resolve()
+    version = kubernetes_version()
+    prefix = cache / f"kubernetes-{version}"
+    complete = prefix / "complete"
+    cache.mkdir(parents=True, exist_ok=True)
+    with (cache / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not complete.exists():
+            asyncio.run(_download(version, prefix, cache))
+            complete.touch()
+    return prefix / "bin"
+
+
+def path(name):
+    return install() / name
+
+
+async def _download(version, prefix, cache):
+    import rattler  # Slow to load, and needed only once.
+
+    records = await rattler.solve(
+        ["conda-forge"],
+        [f"kubernetes-server {version}.*", f"kubernetes-client {version}.*", "etcd", "flux"],
+        gateway=rattler.Gateway(cache_dir=cache / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=False)
+
+
+if __name__ == "__main__":
+    print(install())
