@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Show and store a run's report, on the control node."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..plugin_utils._arguments import tidy
+from ..plugin_utils._report import files
+from ..plugin_utils._report.build import artifact, build, passes
+from ..plugin_utils._report.summary import summary
+
+SPEC = {
+    "result": {"type": "dict", "required": True},
+    "runbook": {"type": "str", "required": True},
+    "directory": {"type": "str"},
+    "fail_on_findings": {"type": "bool", "default": True},
+}
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+
+    def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
+        self._task.args = tidy(self._task.args)
+        args = self.validate_argument_spec(SPEC)[1]  # type: ignore[no-untyped-call]
+        host = task_vars["inventory_hostname"]
+        report = build(args["result"], args["runbook"], check_mode=bool(self._task.check_mode))
+        passed = passes(report, fail_on_findings=args["fail_on_findings"])
+        why = report["first_blocker"]["message"] if report["first_blocker"] else ""
+        text, paths = summary(report, host), []
+        if directory := args["directory"]:
+            try:
+                paths = files.write(report, directory, host)
+                text += f"\n\nReport: {', '.join(paths)}"
+            except OSError as error:
+                # Not raised: the summary and the artifact may be the only record of the repairs.
+                passed, why = False, f"The report cannot be written to {directory}: {error.strerror}."
+        if not self._task.no_log:
+            Display().display(text)
+        return {"changed": False, "report": artifact(report), "files": paths, "passed": passed, "why": why}

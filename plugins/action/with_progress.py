@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Run a module with a pipe to it, so that its progress shows live and it stops with the playbook."""
+
+from __future__ import annotations
+
+import os
+import select
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.action.normal import ActionModule as Normal
+from ansible.utils.display import Display
+
+from ..module_utils._lifeline import VARIABLE
+from ..module_utils._text import clean
+from ..plugin_utils._arguments import tidy
+
+
+class ActionModule(Normal):
+    def run(self, tmp: Any = None, task_vars: Any = None) -> Any:
+        self._task.args = tidy(self._task.args)
+        if self._task.async_val:
+            return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
+        with tempfile.TemporaryDirectory(prefix="coldstart-") as folder:
+            path = Path(folder, "lifeline")
+            os.mkfifo(path, 0o600)
+            environment = self._task.environment
+            self._task.environment = [*(environment or ()), {VARIABLE: str(path)}]
+            done = threading.Event()
+            pipe = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+            relay = threading.Thread(target=self._relay, args=(pipe, task_vars["inventory_hostname"], done))
+            relay.start()
+            try:
+                return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
+            finally:
+                done.set()
+                relay.join()
+                self._task.environment = environment
+
+    def _relay(self, pipe: int, host: str, done: threading.Event) -> None:
+        """Show each line until the task ends or the playbook dies, then close the pipe."""
+        playbook = os.getppid()
+        unfinished = b""
+        try:
+            while os.getppid() == playbook:
+                if select.select([pipe], [], [], 0.05)[0]:
+                    *lines, unfinished = (unfinished + os.read(pipe, 65536)).split(b"\n")
+                    for line in lines if not self._task.no_log else ():
+                        Display().display(f"[{clean(host)}] {line.decode(errors='replace')}")
+                elif done.is_set():
+                    return
+        finally:
+            os.close(pipe)

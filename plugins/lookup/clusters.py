@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: clusters
+short_description: The host pattern of a runbook, checked to match something
+version_added: 0.1.0
+author: coldstart.k8s maintainers (!UNKNOWN)
+description:
+  - Returns the pattern, or C(localhost) for an empty one.
+  - Ansible skips a play that matches no host and exits 0, so an audit could pass without running. This fails instead.
+options:
+  _terms:
+    description: An inventory pattern, in which each host is one cluster.
+    type: list
+    elements: raw
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Show which hosts a runbook would run on
+  ansible.builtin.debug:
+    msg: "{{ lookup('coldstart.k8s.clusters', coldstart_clusters | default('')) }}"
+"""
+
+RETURN = r"""
+_raw:
+  description: The pattern.
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.inventory.manager import InventoryManager
+from ansible.plugins.lookup import LookupBase
+
+from ..module_utils._options import words
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[str]:
+        pattern = ",".join(word for term in terms for word in words(term)) or "localhost"
+        inventory = InventoryManager(self._loader, parse=False)
+        for group, hosts in variables["groups"].items():
+            inventory.add_group(group)
+            for host in hosts:
+                inventory.add_host(host, group=group)
+        limit = variables.get("ansible_limit")
+        inventory.subset(limit)
+        if not inventory.get_hosts(pattern):
+            within = f" within --limit {limit}" if limit else ""
+            raise AnsibleError(f"No host matches '{pattern}'{within}; set coldstart_clusters to the hosts to run on.")
+        return [pattern]

@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The adapter between Ansible and the loop: options in, one result out."""
+
+from __future__ import annotations
+
+import dataclasses
+import importlib.util
+import time
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+
+from ._checks.check import Check, Task
+from ._connection_spec import CONNECTION_SPEC
+from ._errors import ColdstartError
+from ._findings import Finding, Status
+from ._goal import Goal, Outside, Waits
+from ._journal import Journal
+from ._lifeline import Lifeline
+from ._objects import Data
+from ._options import argument_spec, load
+from ._result import complaint, diff, in_the_way
+from ._secrets import secrets_in
+from ._settings import Settings
+from ._survey import failure
+
+if TYPE_CHECKING:
+    from ._loop import Run
+
+T = TypeVar("T")
+
+
+class Module(AnsibleModule):
+    def __init__(self, spec: Mapping[str, Any], **rules: Any) -> None:
+        shared = CONNECTION_SPEC | argument_spec(Settings)
+        super().__init__(argument_spec={**shared, **spec}, supports_check_mode=True, **rules)  # type: ignore[no-untyped-call]
+
+    def _load_params(self) -> None:
+        # Ansible logs the arguments, and may reject them, before __init__ returns.
+        super()._load_params()  # type: ignore[no-untyped-call]
+        self.no_log_values.update(secrets_in(self.params))
+
+    def options(self, kind: type[T]) -> T:
+        return load(kind, {name: self.params.get(name) for name in argument_spec(kind)})
+
+    def pursue(
+        self,
+        plan: Callable[[Module], Goal],
+        outside: Outside | None = None,
+        more: Callable[[list[Finding]], Mapping[str, Any]] | None = None,
+    ) -> NoReturn:
+        """Run the goal that `plan` makes of the options, and exit. `more` adds return values."""
+        if importlib.util.find_spec("kubernetes") is None:
+            self.fail_json(msg=missing_required_lib("kubernetes"))
+        previous = Data(self.params.get("previous"))
+        began = previous.get("began") or time.time()
+        lifeline = Lifeline()
+        journal = Journal(lifeline.show)
+        try:
+            settings = self.options(Settings)
+            goal = self._temper(plan(self), settings, time.time() - began, previous.number("risky_actions"))
+            run = self._prepare(goal, settings, outside or Outside(), journal, lifeline)
+            findings = run()
+        except ColdstartError as error:
+            self.fail_json(msg=str(error), **_told([failure(error)], previous, strict=True))
+        result: dict[str, Any] = _told(findings, previous, strict=goal.must_be_ready) | {
+            "changed": bool(run.ledger.written) or (goal.plans and any(each.planned for each in findings)),
+            "risky_actions": run.ledger.risky_actions + sum(each.risk for each in findings if goal.plans),
+            "cluster": dataclasses.asdict(run.session.identity),
+            "timeline": [*(previous.get("timeline") or ()), *journal.timeline],
+            "timed_out": run.timed_out,
+            "began": began,
+            **(more(findings) if more else {}),
+        }
+        if self._diff:
+            result["diff"] = diff(findings, planned=goal.plans)
+        if why := complaint(findings, goal, waited=run.timeout if run.timed_out else None):
+            self.fail_json(msg=why, **result)
+        self.exit_json(**result)
+
+    def _temper(self, goal: Goal, settings: Settings, seconds: float, risky_actions: int) -> Goal:
+        """Check mode is the same loop, without its writes and its waits."""
+        goal = replace(goal, spent_seconds=max(0.0, seconds))
+        if self.check_mode:
+            return replace(goal, writes=False, plans=goal.writes, waits=Waits.NEVER, must_be_ready=False)
+        return replace(goal, waits=goal.waits if settings.wait else Waits.NEVER, spent_risky_actions=risky_actions)
+
+    def _prepare(self, goal: Goal, settings: Settings, outside: Outside, journal: Journal, lifeline: Lifeline) -> Run:
+        # Imported late, so that a missing library is a message and not a traceback.
+        from ._kube.session import Session
+        from ._loop import Run
+
+        session = Session(self.params, outside, self.no_log_values.add, lifeline.ensure_wanted)
+        if not session.client.transport.verifies:
+            self.warn(f"The certificate of {session.identity.server} is not verified.")
+        return Run(session, goal, settings, journal, lifeline.ensure_wanted)
+
+
+def run_check(check: Check[Any], only: Collection[str] | None = None, outside: Outside | None = None) -> NoReturn:
+    """The whole of a module that is one check. `only` names the options that it offers, where not all."""
+    module = Module(argument_spec(check.options, only))
+    module.pursue(lambda module: Goal([Task(check, module.options(check.options))]), outside)
+
+
+def _told(findings: list[Finding], previous: Data, *, strict: bool) -> dict[str, Any]:
+    blockers = in_the_way(findings, strict=strict)
+    current = {finding.id for finding in findings}
+    # An earlier task's repairs belong to the story, whether or not it saw them take effect.
+    earlier = [
+        {**each.raw, "status": Status.REPAIRED.value, "caused_by": None}
+        for each in previous.each("findings")
+        if each.text("id") not in current and any(action.flag("done") for action in each.each("actions"))
+    ]
+    unresolved = sum(finding.unresolved for finding in findings)
+    public = [finding.as_dict() for finding in findings]
+    return {
+        "healthy": not blockers,
+        "complete": not any(finding.failed for finding in findings),
+        "first_blocker": blockers[0].as_dict() if blockers else None,
+        "findings": [*public[:unresolved], *earlier, *public[unresolved:]],
+    }

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The API server answers, but is it ready?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._findings import Finding, Stage, Status
+from .._kinds import CLUSTER
+from .._objects import Ref
+from .._options import NoOptions
+from .._questions import FailingReadyChecks
+from .._snapshot import Snapshot
+from .._text import listing
+from .check import Check
+
+
+def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    if failing := cluster.ask(FailingReadyChecks()):
+        where = "etcd's" if any(name.startswith("etcd") for name in failing) else "the API server's"
+        yield Finding(
+            Ref(CLUSTER, "api"),
+            "ApiNotReady",
+            Status.WAITING,
+            f"The API server is not ready: it fails its check {listing(failing)}.",
+            failing,
+            f"Read {where} log on the control-plane nodes, and: kubectl get --raw '/readyz?verbose'",
+        )
+
+
+API = Check("api", Stage.API, NoOptions, decide)

@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Remove the finished Job that keeps Flux from applying its new template."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from ..._findings import Finding, Repair, Stage, Status
+from ..._kinds import JOB
+from ..._objects import Obj, Ref
+from ..._snapshot import Snapshot
+from ..._text import listing, without_dumps
+from ..._writes import Delete, Patch, annotate, record, recorded
+from ..check import Check
+from .messages import NamedJob, immutable_jobs
+from .objects import HELM_RELEASE, KUSTOMIZATION, current, retry_command
+from .options import Options, counted
+from .requests import pending, request, requested_at
+from .uninstall import owned_by, reset_danger
+
+UNFINISHED = "coldstart.k8s/job-repair"
+
+
+def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    # A run that is narrowed to a Job's namespace must still find the owner, which lives elsewhere.
+    for owner in counted(cluster.widened(), options):
+        if owner.kind not in (KUSTOMIZATION, HELM_RELEASE) or owner.deleted:
+            continue
+        findings = [_judge(cluster, owner, named, error, options) for named, error in named_jobs(owner).items()]
+        unfinished = _unfinished(cluster, owner, findings)
+        for finding in filter(None, [unfinished] if unfinished else findings):
+            if cluster.covers(finding.object.namespace):
+                yield replace(finding, covers=(owner.key,))
+
+
+def named_jobs(owner: Obj) -> dict[NamedJob, str]:
+    """The Jobs that its current errors name. After a rollback, only Released still holds the error."""
+    if current(owner, "Ready").text("status") != "False":
+        return {}
+    conditions = (current(owner, name) for name in ("Released", "Ready"))
+    errors = [each.text("message") for each in conditions if each.text("status") == "False"]
+    return {named: error for error in errors for named in immutable_jobs(error)}
+
+
+def jobs_called(cluster: Snapshot, owner: Obj, named: NamedJob) -> list[Obj]:
+    """The Jobs that a name could mean: the owner's own or, failing that, one in the likely namespace."""
+    jobs = [job for job in cluster.everywhere(JOB) if job.name == named.name and named.namespace in ("", job.namespace)]
+    likely = named.namespace or owner.text("spec.targetNamespace") or owner.namespace
+    return [job for job in jobs if owned_by(job, owner)] or [job for job in jobs if job.namespace == likely]
+
+
+def _judge(cluster: Snapshot, owner: Obj, named: NamedJob, error: str, options: Options) -> Finding | None:
+    jobs = jobs_called(cluster, owner, named)
+    if not jobs or jobs[0].deleted:
+        return None
+    job = jobs[0]
+    asked = requested_at(owner)
+    if asked and pending(owner) and job.created >= int(asked):
+        return None  # The error is about this Job's predecessor.
+    state = _state(job)
+    trouble = f"{owner} cannot change the {state} {job}, whose template is immutable"
+    verdict = partial(Finding, job.ref, evidence=(f"{owner} says: {without_dumps(error)}",))
+    by_hand = f"{job.ref.kubectl('delete')} && {retry_command(owner)}"
+    if refusal := _refusal(cluster, owner, named, jobs, options):
+        reason, why, advice = refusal
+        return verdict(reason, Status.BLOCKED, f"{trouble}; {why}.", next_step=advice.format(by_hand=by_hand))
+    note = record(namespace=job.namespace, name=job.name, uid=job.uid)
+    writes = (
+        # Recorded first, so that a run that dies after the delete is followed by the request.
+        Patch(owner, f"Note on {owner} that {job} is being replaced", body=annotate({UNFINISHED: note})),
+        Delete(job, f"Delete {job} with its pods"),
+        _reconcile(cluster, owner),
+    )
+    return verdict("ImmutableJob", Status.REPAIRABLE, f"{trouble}.", repair=Repair("replace", writes))
+
+
+def _refusal(
+    cluster: Snapshot, owner: Obj, named: NamedJob, jobs: list[Obj], options: Options
+) -> tuple[str, str, str] | None:
+    job = jobs[0]
+    if not named.certain:
+        why = "or so it seems, but Flux cut the error off before its cause"
+        return "ImmutableJobErrorTruncated", why, "If the controller's log confirms it: {by_hand}"
+    if len(jobs) > 1:
+        why = f"the error names no namespace, and fits {listing(each.ref.path for each in jobs)}"
+        return "ImmutableJobAmbiguous", why, "Delete the right one, such as: {by_hand}"
+    if not owned_by(job, owner):
+        return (
+            "ImmutableJobNotOwned",
+            "the Job lacks that owner's labels",
+            "If nobody else needs it: {by_hand}",
+        )
+    if _state(job) == "running":
+        return "ImmutableJobRunning", "a running Job is never deleted", "Let it finish, then run again."
+    if _state(job) == "completed" and not options.rerun_completed:
+        how = "If it is safe to run twice, run again with -e coldstart_flux_rerun_completed=true"
+        return "ImmutableJobCompleted", "replacing it would run it a second time", how
+    if danger := reset_danger(cluster, owner):
+        return (
+            "HelmResetCouldUninstall",
+            f"the release then needs a reset, and {danger}",
+            "Back the data up, then: {by_hand}",
+        )
+    if not options.heal:
+        return "ImmutableJob", "heal is off", "{by_hand}"
+    return None
+
+
+def _state(job: Obj) -> str:
+    if job.number("status.active") or job.number("status.terminating"):
+        return "running"
+    return "failed" if job.holds("Failed") else "completed" if job.holds("Complete") else "running"
+
+
+def _unfinished(cluster: Snapshot, owner: Obj, findings: list[Finding | None]) -> Finding | None:
+    """What is left to do after a run that died between its writes."""
+    note = recorded(owner, UNFINISHED)
+    if not note:
+        return None
+    ref = Ref(JOB, note.text("name"), note.text("namespace"), note.text("uid"))
+    job = cluster.get(JOB, ref.name, ref.namespace)
+    gone = job is None or job.uid != ref.uid or job.deleted
+    if not gone and any(each and each.object.uid == ref.uid for each in findings):
+        return None  # It is judged from the start.
+    if gone and current(owner, "Ready").text("status") != "True" and not reset_danger(cluster, owner):
+        message = f"{ref} was deleted, but {owner} has not been asked to reconcile yet."
+        repair = Repair("replace", (_reconcile(cluster, owner),))
+    else:
+        message = f"{owner} still bears the note of an unfinished repair of {ref}, which is no longer needed."
+        forget = Patch(owner, f"Remove the note from {owner}", body=annotate({UNFINISHED: None}))
+        repair = Repair("replace", (forget,), undoes=True)
+    return Finding(ref, "ImmutableJob", Status.REPAIRABLE, message, repair=repair)
+
+
+def _reconcile(cluster: Snapshot, owner: Obj) -> Patch:
+    return request(owner, cluster.now, reset=owner.kind == HELM_RELEASE, also={UNFINISHED: None})
+
+
+FLUX_IMMUTABLE_JOB = Check("flux_immutable_job", Stage.FLUX, Options, decide)

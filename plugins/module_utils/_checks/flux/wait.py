@@ -1,0 +1,158 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Which of Flux's objects are not ready, and what each is waiting behind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from ..._findings import Finding, Repair, Stage, Status
+from ..._kinds import DEPLOYMENT
+from ..._objects import Key, Obj, Ref
+from ..._options import duration
+from ..._snapshot import Snapshot
+from ..._text import span, without_dumps
+from .. import links
+from ..check import Check
+from .objects import (
+    KINDS,
+    command,
+    current,
+    find,
+    has_no_status,
+    is_ready,
+    needs,
+    retry_command,
+    stalled,
+    suspended,
+)
+from .options import Options, counted
+from .requests import awaits_our_request, pending, request
+
+NORMAL = 600.0  # For a reconciliation without a timeout of its own.
+MARGIN = 120.0
+_DNS = DEPLOYMENT.key("coredns", "kube-system")
+
+
+def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    for key in dict.fromkeys(options.required):
+        if finding := _unusable(cluster, key):
+            yield finding
+    objects = counted(cluster, options)
+    asked = {write.target.key for each in cluster.run.repaired for write in each.made}
+    stale = {
+        obj.key
+        for obj in objects
+        if options.fresh
+        and not cluster.run.audits
+        and not has_no_status(obj)
+        and not obj.deleted
+        and (obj.key not in asked or pending(obj))
+    }
+    for obj in objects:
+        behind = stale.intersection(needs(obj)) if cluster.run.waits else set()
+        if obj.key in stale and obj.key not in asked and not behind:
+            repair = Repair("reconcile", (request(obj, cluster.now),))
+            yield Finding(
+                obj.ref,
+                "FluxNotFresh",
+                Status.REPAIRABLE,
+                f"{obj} has not reconciled during this run.",
+                repair=repair,
+            )
+        elif not is_ready(obj):
+            yield _unready(cluster, obj)
+        elif obj.key in stale:
+            message = f"{obj} is Ready, but has not reconciled during this run yet."
+            yield Finding(
+                obj.ref,
+                "FluxNotFresh",
+                Status.WAITING,
+                message,
+                causes=(*needs(obj), *_controller(obj)),
+                generic=True,
+            )
+
+
+def patience(cluster: Snapshot, options: Options) -> float:
+    return max((timeout + MARGIN for obj in counted(cluster, options) if (timeout := _timeout(obj))), default=0)
+
+
+def _timeout(obj: Obj) -> float:
+    try:
+        return duration(obj.text("spec.timeout"))
+    except ValueError:
+        return 0
+
+
+def _unusable(cluster: Snapshot, key: Key) -> Finding | None:
+    obj = find(cluster, key)
+    if obj is None:
+        ref = Ref(KINDS[key.kind], key.name, key.namespace)
+        how = "Check the name and the kind, and that Flux is installed: flux get all -A"
+        return Finding(ref, "FluxRequiredMissing", Status.BLOCKED, f"The required {ref} does not exist.", next_step=how)
+    if suspended(obj):
+        how = f"If it should run: {command('resume', obj)}"
+        return Finding(
+            obj.ref,
+            "FluxRequiredSuspended",
+            Status.BLOCKED,
+            f"The required {obj} is suspended.",
+            next_step=how,
+            generic=True,
+        )
+    return None
+
+
+def _unready(cluster: Snapshot, obj: Obj) -> Finding:
+    ready = current(obj, "Ready")
+    error = ready.text("message")
+    said = ": ".join(filter(None, (ready.text("reason"), without_dumps(error).removesuffix("."))))
+    upstream = {key: find(cluster, key) for key in needs(obj)}
+    causes = (obj.key, *links.webhooks_in(error), *upstream, *links.workloads_in(error), *_controller(obj))
+    verdict = partial(
+        Finding,
+        obj.ref,
+        evidence=tuple(
+            f"{each.text('type')}={each.text('status')} ({each.text('reason')}): {without_dumps(each.text('message'))}"
+            for each in obj.each("status.conditions")
+        ),
+        next_step=f"flux events --for {obj.kind.name}/{obj.name} -n {obj.namespace}",
+        causes=(*causes, *([_DNS] if "lookup " in error else [])),
+        generic=True,
+    )
+    if obj.deleted:
+        routine = cluster.now - obj.deleted < NORMAL
+        return verdict("FluxDeleting", Status.WAITING, f"{obj} is being deleted.", routine=routine)
+    if stalled(obj) and not awaits_our_request(obj):
+        message = f"{obj} has stopped retrying ({current(obj, 'Stalled').text('reason')}): {said}."
+        how = f"Mend the cause, then: {retry_command(obj)}"
+        return verdict("FluxStalled", Status.BLOCKED, message, next_step=how)
+    for key, needed in upstream.items():
+        if needed is None:
+            message = f"{obj} needs {Ref(KINDS[key.kind], key.name, key.namespace)}, which does not exist."
+            return verdict("FluxDependencyMissing", Status.WAITING, message)
+        if suspended(needed) and not is_ready(needed) and ready.text("reason") == "DependencyNotReady":
+            message = f"{obj} needs {needed}, which is suspended and not ready."
+            how = f"If that should run: {command('resume', needed)}"
+            return verdict("FluxDependencySuspended", Status.BLOCKED, message, next_step=how)
+    since = (ready or obj.condition("Ready")).time("lastTransitionTime") or obj.created
+    normal = cluster.now - since < max(NORMAL, _timeout(obj) + MARGIN)
+    if ready.text("reason") == "DependencyNotReady":
+        return verdict("FluxDependencyNotReady", Status.WAITING, f"{obj} waits: {said}.", routine=normal)
+    if ready.text("status") == "False":
+        return verdict("FluxFailing", Status.WAITING, f"{obj} is failing: {said}.")
+    retrying = current(obj, "Reconciling").text("reason") == "ProgressingWithRetry"
+    if ready.text("status") == "Unknown":
+        message = f"{obj} has been reconciling for {span(cluster.now - since)}."
+        return verdict("FluxReconciling", Status.WAITING, message, routine=normal and not retrying)
+    # Nothing says when the spec changed. A controller that is down has a finding of its own.
+    message = f"{obj} has not been reconciled since it changed."
+    return verdict("FluxReconciling", Status.WAITING, message, routine=normal or obj.holds("Ready"))
+
+
+def _controller(obj: Obj) -> list[Key]:
+    return [DEPLOYMENT.key(f"{obj.kind.group.partition('.')[0]}-controller", "flux-system")]
+
+
+FLUX_WAIT = Check("flux_wait", Stage.FLUX, Options, decide, patience)

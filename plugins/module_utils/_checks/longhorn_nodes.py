@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Restore the node labels that Longhorn's manager needs, or say why a node has no manager."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from .._findings import Finding, Repair, Stage, Status
+from .._kinds import DAEMON_SET, NODE, POD
+from .._objects import Data, Obj, Ref
+from .._options import many, name
+from .._snapshot import Snapshot
+from .._text import count, listing
+from .._writes import Patch
+from .check import Check
+from .longhorn import ENGINE, LONGHORN_NODE, MANAGER, REPLICA
+from .matching import REQUIRED_AFFINITY, fits_node, fits_terms, meets, selects, taint_text, untolerated
+from .pods import finished, node_of
+
+# The kubelet states these as facts. Another hostname would also move the node's local volumes.
+_FACTS = frozenset(f"kubernetes.io/{label}" for label in ("hostname", "os", "arch"))
+# The DaemonSet controller adds these to every pod that it makes.
+_ALWAYS_TOLERATED = [
+    Data({"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": effect})
+    for effect, taints in (
+        ("NoExecute", ("not-ready", "unreachable")),
+        ("NoSchedule", ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")),
+    )
+    for taint in taints
+]
+
+Verdict = Callable[..., Finding]
+
+
+@dataclass(frozen=True)
+class Options:
+    storage_nodes: tuple[str, ...] = many(name)
+
+
+def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    for storage in cluster.list(LONGHORN_NODE):
+        if not storage.holds("Ready") and not storage.deleted:
+            yield _judge(cluster, storage, options)
+
+
+def _judge(cluster: Snapshot, storage: Obj, options: Options) -> Finding:
+    ready = storage.condition("Ready")
+    reason = ready.text("reason") or "nothing yet"
+    node = cluster.get(NODE, storage.name)
+    replicas = sum(each.text("spec.nodeID") == storage.name for each in cluster.within(storage.namespace, REPLICA))
+    verdict = partial(
+        Finding,
+        storage.ref,
+        evidence=(
+            f"Longhorn says {reason}: {ready.text('message')}",
+            f"It holds {count(replicas, 'replica')}.",
+        ),
+        causes=(NODE.key(storage.name),),
+    )
+    subject = f"Longhorn node {storage.name}"
+    if node is None or node.deleted or node.name in cluster.run.absent_nodes:
+        state = "is listed as absent" if storage.name in cluster.run.absent_nodes else "has left the cluster"
+        return verdict("LonghornNodeGone", Status.NOTICE, f"{subject} {state}, with {count(replicas, 'replica')}.")
+    if reason == "KubernetesNodeGone":
+        message = f"{subject} still says that its Kubernetes node is gone, though that exists."
+        how = f"Restart the {MANAGER} pod on {node.name}. Labels will not help; do not delete the Longhorn node."
+        return verdict("LonghornNodeOutOfSync", Status.BLOCKED, message, next_step=how)
+    daemons = cluster.get(DAEMON_SET, MANAGER, storage.namespace)
+    manager = _manager_on(cluster, storage, daemons)
+    if reason != "ManagerPodMissing" or manager:
+        causes = (NODE.key(node.name), *([manager.key] if manager else []))
+        return verdict("LonghornNodeNotReady", Status.WAITING, f"{subject} is not ready: {reason}.", causes=causes)
+    if not replicas and node.name not in options.storage_nodes:
+        return _unneeded(cluster, storage, verdict)
+    if daemons is None:
+        message = f"{subject} has no manager, because {Ref(DAEMON_SET, MANAGER, storage.namespace)} is missing."
+        return verdict("LonghornManagerNotInstalled", Status.BLOCKED, message, next_step="Install Longhorn again.")
+    return _without_manager(storage, node, daemons, partial(verdict, covers=(daemons.key,)))
+
+
+def _unneeded(cluster: Snapshot, storage: Obj, verdict: Verdict) -> Finding:
+    engines = any(each.text("spec.nodeID") == storage.name for each in cluster.within(storage.namespace, ENGINE))
+    retired = not storage.flag("spec.allowScheduling") and not engines
+    state = "is retired: scheduling is off and it holds nothing" if retired else "stores nothing"
+    return verdict(
+        "LonghornNodeRetired" if retired else "LonghornNodeStoresNothing",
+        Status.NOTICE,
+        f"Longhorn node {storage.name} has no manager, and {state}.",
+        next_step=f"If it should store data, run again with -e coldstart_longhorn_storage_nodes={storage.name}",
+    )
+
+
+def _without_manager(storage: Obj, node: Obj, daemons: Obj, verdict: Verdict) -> Finding:
+    # The pod template is what places a manager. The DaemonSet's own selector picks pods, not nodes.
+    template = daemons.part("spec.template.spec")
+    trouble = f"Longhorn node {node.name} has no manager"
+    labels = _labels_to_restore(template, node)
+    taints = listing(
+        map(
+            taint_text,
+            untolerated(node.each("spec.taints"), template.each("tolerations") + _ALWAYS_TOLERATED),
+        )
+    )
+    if labels:
+        wanted = listing(f"{key}={value}" for key, value in labels.items())
+        patch = Patch(node, f"Label {node} with {wanted}", body={"metadata": {"labels": labels}})
+        repair = Repair(
+            f"label {sorted(labels.items())}",
+            (patch,),
+            missing=None if taints else partial(_missing, storage),
+        )
+        return verdict(
+            "LonghornNodeLabelMissing",
+            Status.REPAIRABLE,
+            f"{trouble}, because its node lacks the label {wanted}.",
+            repair=repair,
+        )
+    if labels is None:
+        message = f"{trouble}, and no one set of labels would make its node match what {daemons} asks."
+        how = f"Compare the node's labels with the pod template: {daemons.ref.kubectl('get', '-o', 'yaml')}"
+        return verdict("LonghornPlacementAmbiguous", Status.BLOCKED, message, next_step=how)
+    if taints:
+        message = f"{trouble}, because the manager does not tolerate the taint {taints}."
+        how = f"Remove the taint if it is left over, or add a toleration to {daemons}."
+        return verdict("LonghornManagerTaintNotTolerated", Status.BLOCKED, message, next_step=how)
+    message = f"{trouble}, though its node's labels already match and no taint is in the way."
+    how = f"See why no pod is made: {daemons.ref.kubectl('describe')}"
+    causes = (NODE.key(node.name), daemons.key)
+    return verdict("LonghornManagerNotCreated", Status.WAITING, message, next_step=how, causes=causes, covers=())
+
+
+def _labels_to_restore(template: Data, node: Obj) -> dict[str, str] | None:
+    """The labels that would make the node fit, or None where there is no single answer."""
+    wanted = template.strings("nodeSelector")
+    terms = template.each(REQUIRED_AFFINITY)
+    if len(terms) == 1 and not fits_terms(terms, node.name, node.labels | wanted):
+        for requirement in terms[0].each("matchExpressions"):
+            values = requirement.texts("values")
+            if requirement.text("operator") == "In" and len(values) == 1 and not meets(requirement, node.labels):
+                wanted.setdefault(requirement.text("key"), values[0])
+    changes = {key: value for key, value in wanted.items() if node.labels.get(key) != value}
+    rewrites_a_fact = _FACTS & changes.keys() & node.labels.keys()
+    return changes if fits_node(template, node.name, node.labels | changes) and not rewrites_a_fact else None
+
+
+def _manager_on(cluster: Snapshot, storage: Obj, daemons: Obj | None) -> Obj | None:
+    selector = (daemons and daemons.part("spec.selector")) or Data({"matchLabels": {"app": MANAGER}})
+    pods = cluster.within(storage.namespace, POD)
+    return next(
+        (pod for pod in pods if node_of(pod) == storage.name and not finished(pod) and selects(selector, pod.labels)),
+        None,
+    )
+
+
+def _missing(storage: Obj, cluster: Snapshot) -> str:
+    current = cluster.get(LONGHORN_NODE, storage.name, storage.namespace)
+    return "Longhorn does not call the node ready yet" if current and not current.holds("Ready") else ""
+
+
+LONGHORN_NODES = Check("longhorn_nodes", Stage.STORAGE, Options, decide)

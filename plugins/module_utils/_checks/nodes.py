@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Nodes that are not alive, and clocks that disagree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from .._findings import Finding, Stage, Status
+from .._kinds import NODE
+from .._objects import Ref
+from .._options import NoOptions
+from .._snapshot import Snapshot
+from .check import Check
+from .links import NETWORK
+from .pulse import Life, Pulse, pulses
+
+
+def decide_clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    present = [each for each in pulses(cluster) if each.name not in cluster.run.absent_nodes]
+    skewed = [each for each in present if each.life is Life.SKEWED]
+    for node in skewed:
+        most = len(skewed) > 1 and 2 * len(skewed) > len(present)
+        where = "the control plane, since most nodes disagree with it" if most else node.name
+        yield Finding(
+            _ref(node),
+            "ClockSkew",
+            Status.BLOCKED,
+            f"Node {node.name} {node.state}.",
+            next_step=f"Set the time on {where} (timedatectl, chronyc makestep) before renewing any certificate.",
+            may_clear=True,  # NTP may not have caught up yet.
+        )
+
+
+def decide_nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    for node in pulses(cluster):
+        if node.alive:
+            continue
+        said = ": ".join(filter(None, (node.ready.text("reason"), node.ready.text("message"))))
+        since = node.ready.text("lastTransitionTime")
+        evidence = (f"Ready={node.ready.text('status') or 'unset'} since {since or 'ever'}. {said}",)
+        verdict = partial(Finding, _ref(node), evidence=evidence, generic=True)
+        if node.name in cluster.run.absent_nodes:
+            yield verdict("NodeAbsent", Status.NOTICE, f"Node {node.name} is listed as absent, and {node.state}.")
+        elif node.life is Life.UNWELL:
+            how = f"{_ref(node).kubectl('describe')}, then read the kubelet's log there."
+            message = f"Node {node.name} is not Ready: {said.removesuffix('.') or 'its kubelet gives no reason'}."
+            no_network = any(word in said.lower() for word in ("network", "cni"))
+            causes = (NODE.key(node.name), *[NETWORK] * no_network)
+            yield verdict("NodeNotReady", Status.WAITING, message, next_step=how, causes=causes)
+        else:
+            how = (
+                f"Power {node.name} on, or start its kubelet. "
+                f"If it is meant to stay off, run again with -e coldstart_absent_nodes={node.name}"
+            )
+            message = f"Node {node.name} {node.state}."
+            yield verdict(
+                "NodeDown",
+                Status.BLOCKED,
+                message,
+                next_step=how,
+                causes=(NODE.key(node.name),),
+                may_clear=True,
+            )
+
+
+def _ref(node: Pulse) -> Ref:
+    return node.node.ref if node.node else Ref(NODE, node.name)
+
+
+CLOCKS = Check("clocks", Stage.API, NoOptions, decide_clocks)
+NODES = Check("nodes", Stage.NODES, NoOptions, decide_nodes)

@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What a namespace holds, and which of it may be destroyed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from ..._objects import Obj
+from ..._options import duration, many, name, option, quoted, whole_number
+from ..._questions import Inventory
+from ..._snapshot import Snapshot
+from ..flux.objects import HELM_RELEASE, KUSTOMIZATION
+
+EVERY_KIND = "*"
+ENO = tuple(f"{kind}.eno.azure.io" for kind in ("Symphony", "Composition", "ResourceSlice"))
+# Kubernetes puts these into every namespace.
+_DEFAULTS = frozenset({("", "ServiceAccount", "default"), ("", "ConfigMap", "kube-root-ca.crt")})
+
+
+def _kind(text: str) -> str:
+    if text != EVERY_KIND and not re.fullmatch(r"[A-Z][A-Za-z0-9]{0,62}(\.[-a-z0-9.]{1,253})?", text):
+        raise ValueError(f"{quoted(text)} is neither * nor of the form Kind.group, such as {ENO[0]}")
+    return text
+
+
+@dataclass(frozen=True)
+class Options:
+    kinds: tuple[str, ...] = many(_kind, *ENO)
+    grace: float = option(duration, "5m")
+    confirmations: int = option(partial(whole_number, least=1), 5, type="int")
+    discard_namespaces: tuple[str, ...] = many(name)
+
+    def names(self, obj: Obj) -> bool:
+        return f"{obj.kind.name}.{obj.kind.group}".removesuffix(".") in self.kinds
+
+
+def contents(cluster: Snapshot, namespace: str) -> list[Obj]:
+    """Everything there but the defaults. A default that somebody has marked to be left alone counts."""
+    found = cluster.ask(Inventory(namespace))
+    kept = (obj for obj in found if obj.ignored or (obj.kind.group, obj.kind.name, obj.name) not in _DEFAULTS)
+    return sorted(kept, key=lambda obj: obj.key)
+
+
+def unexpected(objects: Iterable[Obj], options: Options) -> list[Obj]:
+    """What nobody has said may go."""
+    return [
+        obj for obj in objects if not (obj.deleted or options.names(obj) or obj.namespace in options.discard_namespaces)
+    ]
+
+
+def recreated_by(cluster: Snapshot, namespace: str) -> Obj | None:
+    """The Flux object that will create the namespace again, now or when it is resumed."""
+    for obj in (*cluster.everywhere(KUSTOMIZATION), *cluster.everywhere(HELM_RELEASE)):
+        applied = any(entry.text("id") == f"_{namespace}__Namespace" for entry in obj.each("status.inventory.entries"))
+        creates = obj.flag("spec.install.createNamespace") and obj.text("spec.targetNamespace") == namespace
+        if (applied or creates) and not obj.deleted:
+            return obj
+    return None

@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Recreate a vanished namespace under our marker, and delete it properly.
+
+Without the namespace, the API refuses every update, so no finalizer can be cleared. But its
+deletion destroys all that is in it, so each step is decided from a new inventory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ..._errors import RequestError
+from ..._findings import Finding, Repair, Status, digest
+from ..._kinds import CLAIM, NAMESPACE
+from ..._objects import IGNORE, Obj, Ref
+from ..._snapshot import Snapshot
+from ..._text import count, listing, span
+from ..._writes import Create, Delete, Patch, annotate, record, recorded
+from .contents import Options, contents, recreated_by, unexpected
+
+MARKER = "coldstart.k8s/recreated"  # Not eno's own: eno deletes any namespace that bears that.
+FINALIZER_PATIENCE = 120.0
+
+Verdict = Callable[..., Finding]
+
+
+def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Options) -> Finding:
+    ref = namespace.ref if namespace else Ref(NAMESPACE, name)
+    marker = recorded(namespace, MARKER) if namespace else None
+    try:
+        objects = contents(cluster, name)
+    except RequestError as error:
+        message = f"Namespace {name} has left objects behind, which cannot all be listed; nothing is deleted blind."
+        status = Status.WAITING if error.passing else Status.BLOCKED
+        how = "Mend what the evidence names, or use an account that may list every kind."
+        return Finding(
+            ref,
+            "IncompleteInventory",
+            status,
+            message,
+            (str(error),),
+            how,
+            identity=marker.text("id") if marker else "",
+            awaited=True,
+        )
+    # The plan is to destroy exactly these, so an approval covers no others.
+    identity = marker.text("id") if marker else digest(" ".join([name, *(obj.uid for obj in objects)]))
+    verdict = partial(Finding, ref, evidence=tuple(map(_describe, objects)), identity=identity)
+    if namespace is None or marker is None:
+        return _begin(cluster, name, objects, options, verdict, identity)
+    if arrived := [obj for obj in objects if obj.created > marker.number("newest")]:
+        return _back_out(namespace, f"{listing(arrived)} arrived after the inventory", verdict)
+    if namespace.deleted:
+        return _finish(cluster, namespace, objects, options, verdict)
+    if owner := recreated_by(cluster, name):
+        return _back_out(namespace, f"{owner} now manages it", verdict)
+    return _refusal(cluster, name, objects, options, verdict) or verdict(
+        "OrphanedNamespace",
+        Status.REPAIRABLE,
+        _trouble(name, objects),
+        repair=Repair("delete", (_delete(namespace),), later=_delete_named(objects, options)),
+    )
+
+
+def _begin(
+    cluster: Snapshot, name: str, objects: Sequence[Obj], options: Options, verdict: Verdict, identity: str
+) -> Finding:
+    newest = max((obj.created for obj in objects), default=0)
+    # Times have whole seconds, so only after one can a later arrival be told from these.
+    if (left := newest + max(options.grace, 1) - cluster.now) > 0:
+        message = f"Namespace {name} is missing, but its objects are new; it has {span(left)} more to appear."
+        return verdict("OrphanedNamespace", Status.WAITING, message, routine=True)
+    if refusal := _refusal(cluster, name, objects, options, verdict):
+        return refusal
+    marked = annotate({MARKER: record(id=identity, newest=int(newest))})["metadata"]
+    namespace = Obj(NAMESPACE, {"metadata": {"name": name, **marked}})
+    repair = Repair(
+        "delete",
+        (Create(namespace, f"Recreate {namespace} with our marker"),),
+        later=(_delete(namespace), *_delete_named(objects, options)),
+        looks=options.confirmations,
+    )
+    return verdict("OrphanedNamespace", Status.REPAIRABLE, _trouble(name, objects), repair=repair)
+
+
+def _refusal(
+    cluster: Snapshot, name: str, objects: Sequence[Obj], options: Options, verdict: Verdict
+) -> Finding | None:
+    gone = f"Namespace {name} has vanished"
+    if owner := recreated_by(cluster, name):
+        message = f"{gone}, but {owner} will create it again and take up what is in it."
+        how = f"Let Flux recreate it, or remove it from the source of {owner} first."
+        return verdict("OrphansManagedByFlux", Status.BLOCKED, message, next_step=how)
+    if ignored := [obj for obj in objects if obj.ignored]:
+        message = f"{gone}, and finishing that would destroy {listing(ignored)}, annotated {IGNORE}."
+        how = f"To keep it all: kubectl create namespace {name}"
+        return verdict("OrphansHoldData", Status.BLOCKED, message, next_step=how, refusal="Ignored")
+    if strangers := unexpected(objects, options):
+        message = f"{gone}, and finishing that would destroy {listing(strangers, 3)}."
+        how = (
+            f"To keep it all: kubectl create namespace {name}. "
+            f"To destroy it all, run again with -e coldstart_discard_namespaces={name}"
+        )
+        return verdict("OrphansHoldData", Status.BLOCKED, message, evidence=tuple(map(str, strangers)), next_step=how)
+    return None
+
+
+def _back_out(namespace: Obj, why: str, verdict: Verdict) -> Finding:
+    unmark = Patch(namespace, f"Remove our marker from {namespace}", body=annotate({MARKER: None}))
+    return verdict(
+        "NamespaceInUseAgain",
+        Status.REPAIRABLE,
+        f"{namespace} was recreated in order to delete it, but {why}, so it is left alone.",
+        next_step=f"See what is in it, and delete it yourself if it should go: {namespace.ref.kubectl('delete')}",
+        repair=Repair("unmark", (unmark,), undoes=True, leaves=Status.BLOCKED),
+    )
+
+
+def _finish(cluster: Snapshot, namespace: Obj, objects: Sequence[Obj], options: Options, verdict: Verdict) -> Finding:
+    if deletes := _delete_named(objects, options):
+        return verdict(
+            "OrphanedNamespace",
+            Status.REPAIRABLE,
+            _trouble(namespace.name, objects),
+            repair=Repair("delete", deletes),
+        )
+    finalizers = listing(finalizer for obj in objects for finalizer in obj.finalizers)
+    waited = cluster.now - (namespace.deleted or cluster.now)
+    if waited > FINALIZER_PATIENCE and finalizers:
+        message = f"{namespace} has been terminating for {span(waited)}, and nobody clears the finalizer {finalizers}."
+        how = "Bring back the controller that owns that finalizer. Do not force-finalize the namespace."
+        return verdict("OrphanFinalizerStuck", Status.BLOCKED, message, next_step=how)
+    held = f", held by the finalizer {finalizers}" if finalizers else ""
+    return verdict("OrphanedNamespace", Status.WAITING, f"{namespace} is terminating{held}.", awaited=True)
+
+
+def _trouble(name: str, objects: Sequence[Obj]) -> str:
+    left = count(len(objects), "object") if objects else "only its defaults"
+    return f"Namespace {name} vanished and left {left} behind."
+
+
+def _delete(namespace: Obj) -> Delete:
+    return Delete(namespace, f"Delete {namespace} and all that is in it", risky=True)
+
+
+def _delete_named(objects: Sequence[Obj], options: Options) -> tuple[Delete, ...]:
+    named = (obj for obj in objects if options.names(obj) and not obj.deleted)
+    return tuple(Delete(obj, f"Delete {obj}", risky=obj.kind == CLAIM) for obj in named)
+
+
+def _describe(obj: Obj) -> str:
+    finalizers = f", with the finalizer {listing(obj.finalizers)}" if obj.finalizers else ""
+    return f"{obj}{', being deleted' if obj.deleted else ''}{finalizers}"

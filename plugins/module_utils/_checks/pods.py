@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What several checks need to know about pods."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from .._kinds import CLAIM, DAEMON_SET, DEPLOYMENT, NODE, POD, REPLICA_SET, STATEFUL_SET
+from .._objects import Data, Key, Obj
+from .._snapshot import Snapshot
+
+WORKLOAD_KINDS = {kind.name: kind for kind in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET)}
+_NETWORK_PLUGINS = re.compile(r"cilium|calico|flannel|canal|weave-net|kube-router|antrea|kindnet|aws-node|ovn|\bcni\b")
+
+
+def node_of(pod: Obj) -> str:
+    return pod.text("spec.nodeName")
+
+
+def finished(pod: Obj) -> bool:
+    return pod.text("status.phase") in ("Succeeded", "Failed")
+
+
+def active(pod: Obj) -> bool:
+    return pod.deleted is None and not finished(pod)
+
+
+def replaceable(pod: Obj) -> bool:
+    """Whether a controller would bring it back. A mirror pod's controller is its Node."""
+    return pod.controller.text("kind") not in ("", "Node")
+
+
+def claims_of(spec: Data) -> dict[str, str]:
+    """The claims in a pod spec, by the name of the volume."""
+    named = {each.text("name"): each.text("persistentVolumeClaim.claimName") for each in spec.each("volumes")}
+    return {volume: claim for volume, claim in named.items() if claim}
+
+
+def containers_of(pod: Obj) -> list[Data]:
+    return [
+        each for group in ("initContainers", "containers", "ephemeralContainers") for each in pod.each(f"spec.{group}")
+    ]
+
+
+def statuses_of(pod: Obj) -> dict[str, Data]:
+    groups = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
+    return {each.text("name"): each for group in groups for each in pod.each(f"status.{group}")}
+
+
+def workload_key(pod: Obj) -> Key | None:
+    """The Deployment, StatefulSet or DaemonSet above a pod, told from the pod alone."""
+    kind, name = pod.controller.text("kind"), pod.controller.text("name")
+    if kind == REPLICA_SET.name:
+        suffix = f"-{pod.labels.get('pod-template-hash', '')}"
+        return DEPLOYMENT.key(name.removesuffix(suffix), pod.namespace) if name.endswith(suffix) else None
+    return WORKLOAD_KINDS[kind].key(name, pod.namespace) if kind in WORKLOAD_KINDS else None
+
+
+def workload_of(cluster: Snapshot, pod: Obj) -> Obj | None:
+    key = workload_key(pod)
+    return cluster.get(WORKLOAD_KINDS[key.kind], key.name, key.namespace) if key else None
+
+
+def pods_of(cluster: Snapshot, workload: Obj) -> Sequence[Obj]:
+    return cluster.derive(_by_workload, workload.namespace).get(workload.key, ())
+
+
+def rests_on(pod: Obj) -> list[Key]:
+    """The pod, then what it needs: its claims and its node."""
+    claims = [CLAIM.key(claim, pod.namespace) for claim in claims_of(pod.part("spec")).values()]
+    return [pod.key, *claims, *([NODE.key(node_of(pod))] if node_of(pod) else [])]
+
+
+def is_network_plugin(workload: Obj) -> bool:
+    """A DaemonSet that installs a CNI plugin, or bears the name of a known one."""
+    paths = [each.text("hostPath.path") for each in workload.each("spec.template.spec.volumes")]
+    installs = any(path.rstrip("/").endswith(("cni/net.d", "cni/bin")) for path in paths)
+    return workload.kind == DAEMON_SET and (installs or bool(_NETWORK_PLUGINS.search(workload.name)))
+
+
+def _by_workload(cluster: Snapshot, namespace: str) -> Mapping[Key | None, Sequence[Obj]]:
+    grouped = defaultdict(list)
+    for pod in cluster.within(namespace, POD):
+        grouped[workload_key(pod)].append(pod)
+    return grouped

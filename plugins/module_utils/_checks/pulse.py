@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Whether a node is alive. After a power cut Ready=True is left over, so the Lease decides."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from .._kinds import LEASE, NODE
+from .._objects import Data, Obj
+from .._questions import LeaseMoves
+from .._snapshot import Query, Snapshot
+from .._text import span
+
+OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
+LEASE_DURATION = 40
+CLOCK_TOLERANCE = 15.0
+RENEWAL_INTERVAL = 12.0  # A kubelet renews every 10 s.
+
+
+class Life(Enum):
+    ALIVE = auto()  # Ready, and its Lease is current.
+    UNWELL = auto()  # Its kubelet renews the Lease, but it is not Ready.
+    SKEWED = auto()  # Its clock disagrees with the API server's.
+    SILENT = auto()  # Still marked Ready, but its Lease has stopped.
+    DOWN = auto()  # Not Ready, and its Lease has stopped.
+    GONE = auto()  # There is no such Node.
+
+
+@dataclass(frozen=True)
+class Pulse:
+    name: str
+    life: Life
+    state: str  # Completes "node-1 ...".
+    node: Obj | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self.life is Life.ALIVE
+
+    @property
+    def ready(self) -> Data:
+        return self.node.condition("Ready") if self.node else Data()
+
+    @property
+    def out_of_service(self) -> bool:
+        taints = self.node.each("spec.taints") if self.node else ()
+        return any(taint.text("key") == OUT_OF_SERVICE for taint in taints)
+
+    def __str__(self) -> str:
+        return f"node {self.name} {self.state}"
+
+
+def pulse(cluster: Snapshot, name: str) -> Pulse:
+    return cluster.derive(_take, name)
+
+
+def pulses(cluster: Snapshot) -> list[Pulse]:
+    return [pulse(cluster, node.name) for node in cluster.list(NODE)]
+
+
+def _take(cluster: Snapshot, name: str) -> Pulse:
+    node = cluster.get(NODE, name)
+    if node is None:
+        return Pulse(name, Life.GONE, "has been removed from the cluster")
+    lease = cluster.derive(_leases).get(name)
+    renewed = lease.time("spec.renewTime") if lease else None
+    if lease and renewed is not None:
+        if renewed > cluster.now + CLOCK_TOLERANCE:
+            state = f"has a clock at least {span(renewed - cluster.now)} ahead of the API server's"
+            return Pulse(name, Life.SKEWED, state, node)
+        if cluster.now - renewed <= lease.number("spec.leaseDurationSeconds", LEASE_DURATION):
+            if node.holds("Ready"):
+                return Pulse(name, Life.ALIVE, "is Ready, and its Lease is current", node)
+            return Pulse(name, Life.UNWELL, "is not Ready, though it still renews its Lease", node)
+        if _moves(cluster, lease, renewed):
+            state = f"has a clock about {span(cluster.now - renewed)} behind the API server's"
+            return Pulse(name, Life.SKEWED, state, node)
+    silence = "has no Lease" if renewed is None else f"has been silent for {span(cluster.now - renewed)}"
+    if node.holds("Ready"):
+        return Pulse(name, Life.SILENT, f"is still marked Ready, but {silence}", node)
+    return Pulse(name, Life.DOWN, f"is not Ready and {silence}", node)
+
+
+def _moves(cluster: Snapshot, lease: Obj, renewed: float) -> bool:
+    """An old Lease is silence, unless the server has only just stored it and it then moves again."""
+    stored = max((entry.time("time") or 0 for entry in lease.each("metadata.managedFields")), default=0)
+    if cluster.now - stored > LEASE_DURATION or stored - renewed <= CLOCK_TOLERANCE:
+        return False
+    return cluster.ask(LeaseMoves(lease.name, renewed, min(stored, cluster.now) + RENEWAL_INTERVAL))
+
+
+def _leases(cluster: Snapshot) -> Mapping[str, Obj]:
+    return {lease.name: lease for lease in cluster.query(Query(LEASE, "kube-node-lease"))}

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Every check, in the order of blame. The imports are static, since Ansible packs only those."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._errors import OptionError
+from .._options import blank, load, unknown, words
+from .api import API
+from .check import Check, Task
+from .flux.immutable_job import FLUX_IMMUTABLE_JOB
+from .flux.wait import FLUX_WAIT
+from .longhorn_nodes import LONGHORN_NODES
+from .nodes import CLOCKS, NODES
+from .orphaned_namespace.decide import ORPHANED_NAMESPACE
+from .stale_volume_owner.decide import STALE_VOLUME_OWNER
+from .workloads.readiness import WORKLOADS
+
+_ALL: Sequence[Check[Any]] = (
+    API,
+    CLOCKS,
+    NODES,
+    LONGHORN_NODES,
+    STALE_VOLUME_OWNER,
+    FLUX_IMMUTABLE_JOB,
+    FLUX_WAIT,
+    WORKLOADS,
+    ORPHANED_NAMESPACE,
+)
+CHECKS = {check.name: check for check in _ALL}
+
+
+def tasks_for(names: object, options: Mapping[str, Any] | None, default: Sequence[str] = ()) -> list[Task]:
+    """The named checks, each with its options. Checks with one options class share what each is given."""
+    chosen = words(names) or default or list(CHECKS)
+    for name in (*chosen, *(options or {})):
+        if name not in CHECKS:
+            raise OptionError(unknown("check", name, CHECKS))
+    given: dict[type, dict[str, Any]] = {}
+    for name, values in (options or {}).items():
+        if not isinstance(values, Mapping | None):
+            raise OptionError(f"The options of {name} must be a mapping.")
+        load(CHECKS[name].options, values or {}, name)
+        given.setdefault(CHECKS[name].options, {}).update(
+            {key: value for key, value in (values or {}).items() if not blank(value)}
+        )
+    return [Task(check, load(check.options, given.get(check.options, {}))) for check in _ALL if check.name in chosen]

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Free a single-writer claim that a terminating pod holds, where that cannot make two writers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..._findings import Finding, Stage
+from ..._kinds import POD
+from ..._options import duration, option
+from ..._snapshot import Snapshot
+from ..check import Check
+from ..pods import node_of
+from .handover import handovers, is_pending
+from .holders import judge_holder
+from .successors import judge_successor
+
+
+@dataclass(frozen=True)
+class Options:
+    grace: float = option(duration, "2m")
+
+
+def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    for pod in cluster.list(POD):
+        if is_pending(pod):
+            yield from judge_successor(cluster, pod, options.grace)
+        elif pod.deleted and node_of(pod) and (needs := list(handovers(cluster, pod))):
+            yield judge_holder(cluster, pod, needs, options.grace)
+
+
+STALE_VOLUME_OWNER = Check("stale_volume_owner", Stage.STORAGE, Options, decide)

@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Pair the pod that holds a claim with the successor that needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..._errors import RequestError
+from ..._kinds import DEPLOYMENT, EVENT, STATEFUL_SET
+from ..._objects import Obj
+from ..._snapshot import Query, Snapshot
+from ..pods import active, claims_of, node_of, workload_of
+from ..volumes import Claim, attachments_of, single_writers_of, users_of
+
+
+@dataclass(frozen=True)
+class Handover:
+    claim: Claim
+    successor: Obj | None  # None where a controller will make it once the old pod has gone.
+
+    def may_land_on(self, node: str) -> bool:
+        return self.successor is None or node_of(self.successor) in ("", node)
+
+    def __str__(self) -> str:
+        who = str(self.successor) if self.successor else "Its replacement, which does not exist yet,"
+        mode = "ReadWriteOncePod" if self.claim.one_pod else "ReadWriteOnce"
+        return f"{who} needs the {mode} claim {self.claim.name}."
+
+
+def is_pending(pod: Obj) -> bool:
+    return active(pod) and pod.text("status.phase") in ("", "Pending")
+
+
+def handovers(cluster: Snapshot, holder: Obj) -> Iterator[Handover]:
+    """By claim, not by owner: in a rollout the successor belongs to another ReplicaSet."""
+    for claim in single_writers_of(cluster, holder):
+        others = [pod for pod in users_of(cluster, claim) if pod.uid != holder.uid and active(pod)]
+        if pending := list(filter(is_pending, others)):
+            # Of several, judge by one that could end up beside the holder.
+            candidates = [Handover(claim, pod) for pod in pending]
+            yield max(candidates, key=lambda each: each.may_land_on(node_of(holder)))
+        elif _replacement_waits(cluster, holder, claim, alone=not others):
+            yield Handover(claim, None)
+
+
+def _replacement_waits(cluster: Snapshot, holder: Obj, claim: Claim, *, alone: bool) -> bool:
+    owner = workload_of(cluster, holder)
+    if owner is None or owner.deleted:
+        return False
+    replicas = owner.number("spec.replicas", 1)
+    if owner.kind == STATEFUL_SET:
+        ordinal = holder.name.rpartition("-")[2]
+        return ordinal.isdecimal() and 0 <= int(ordinal) - owner.number("spec.ordinals.start") < replicas
+    recreates = owner.kind == DEPLOYMENT and owner.text("spec.strategy.type") == "Recreate"
+    return recreates and alone and replicas > 0 and claim.name in claims_of(owner.part("spec.template.spec")).values()
+
+
+def still_missing(cluster: Snapshot, holder: Obj, claim: Claim, *, attachable: bool) -> str:
+    """What keeps a successor from having the volume, or ""."""
+    users = users_of(cluster, claim)
+    if any(pod.uid == holder.uid for pod in users):
+        return "the pod has not gone"
+    nodes = {node_of(pod) for pod in users if active(pod)} - {""}
+    if not nodes:
+        return f"no pod that uses the claim {claim.name} has a node yet"
+    attached = {
+        each.text("spec.nodeName")
+        for each in attachments_of(cluster, claim)
+        if each.flag("status.attached") and not each.deleted
+    }
+    return f"the claim {claim.name} is not attached to {min(nodes)} yet" if attachable and not nodes & attached else ""
+
+
+def complaints(cluster: Snapshot, pod: Obj | None) -> list[str]:
+    """What Kubernetes has said about the successor. Events expire, so nothing rests on these."""
+    if pod is None:
+        return []
+    try:
+        events = cluster.query(Query(EVENT, pod.namespace, "type=Warning"))
+    except RequestError:
+        return []
+    return sorted(
+        {
+            f"Event {event.text('reason')}: {event.text('message')}"
+            for event in events
+            if event.text("involvedObject.uid") == pod.uid
+            and event.text("reason") in ("FailedAttachVolume", "FailedMount", "FailedScheduling")
+        }
+    )[:3]

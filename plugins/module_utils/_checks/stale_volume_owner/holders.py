@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A terminating pod holds a claim that its successor needs: may it be force-deleted?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from ..._findings import Finding, Repair, Status
+from ..._kinds import NODE
+from ..._objects import Obj
+from ..._snapshot import Snapshot
+from ..._text import listing, span
+from ..._writes import Delete
+from ..pods import node_of, replaceable
+from ..pulse import pulse
+from ..volumes import attachments_of, describe_attachment, single_writers_of
+from .containers import inspect
+from .handover import Handover, complaints, still_missing
+from .lost_nodes import on_lost_node
+
+Verdict = Callable[..., Finding]
+
+
+def judge_holder(cluster: Snapshot, pod: Obj, needs: Sequence[Handover], grace: float) -> Finding:
+    since = pod.deleted or cluster.now
+    overdue = cluster.now - since
+    node = pulse(cluster, node_of(pod))
+    attachments = [
+        each
+        for need in needs
+        for each in attachments_of(cluster, need.claim)
+        if each.text("spec.nodeName") == node.name
+    ]
+    holds = f"{pod} is terminating and holds the claim {listing(need.claim.name for need in needs)}"
+    evidence = (
+        f"It is {span(overdue)} past its deletionTimestamp; the grace is {span(grace)}.",
+        *map(str, needs),
+        f"Its {node}.",
+        *(f"{describe_attachment(each)}." for each in attachments),
+        *complaints(cluster, needs[0].successor),
+    )
+    verdict = partial(
+        Finding,
+        pod.ref,
+        evidence=evidence,
+        causes=(NODE.key(node.name),),
+        covers=tuple(key for need in needs for key in need.claim.keys),
+    )
+    if overdue <= grace:
+        message = f"{holds}; it has {span(grace - overdue)} more to go by itself."
+        return verdict("VolumeOwnerTerminating", Status.WAITING, message, routine=True)
+    if not node.alive:
+        return on_lost_node(verdict, holds, node, attachments, since, cluster.now)
+    if not replaceable(pod):
+        how = f"Find out why it does not stop: {pod.ref.kubectl('describe')}"
+        return verdict("BarePodHoldsClaim", Status.BLOCKED, f"{holds}, and no controller owns it.", next_step=how)
+    if pod.finalizers and pod.get("metadata.deletionGracePeriodSeconds") == 0:
+        message = f"{holds}, kept only by the finalizer {listing(pod.finalizers)}."
+        how = "Bring back the controller that owns that finalizer."
+        return verdict("PodHeldByFinalizer", Status.BLOCKED, message, next_step=how)
+    return _on_live_node(cluster, pod, needs, holds, verdict, evidence)
+
+
+def _on_live_node(
+    cluster: Snapshot,
+    pod: Obj,
+    needs: Sequence[Handover],
+    holds: str,
+    verdict: Verdict,
+    evidence: tuple[str, ...],
+) -> Finding:
+    node = node_of(pod)
+    # A force-delete lets go of all of the pod's claims, not only of those that are wanted now.
+    containers = inspect(cluster, pod, {claim.name for claim in single_writers_of(cluster, pod)})
+    verdict = partial(verdict, evidence=(*evidence, containers.source))
+    look = f"On {node}, see what runs: crictl ps --label io.kubernetes.pod.uid={pod.uid}"
+    if containers.dangers:
+        message = f"{holds}; {containers.dangers[0]}, so a force-delete could make two writers."
+        how = f"Stop that container; never force-delete the pod. {look}"
+        return verdict("UnsafeStaleRWOPVCOwner", Status.BLOCKED, message, next_step=how)
+    unprotected = any(not need.claim.one_pod and need.may_land_on(node) for need in needs)
+    if containers.kubelet_error and unprotected:
+        message = (
+            f"{holds}; its kubelet cannot be asked what still runs, and on the same node "
+            "nothing keeps two writers of a ReadWriteOnce claim apart."
+        )
+        how = f"Let the API server reach the kubelet, and allow get on nodes/proxy. {look}"
+        return verdict("UnsafeStaleRWOPVCOwner", Status.BLOCKED, message, next_step=how)
+    attachable = {need.claim.name: bool(attachments_of(cluster, need.claim)) for need in needs}
+
+    def missing(later: Snapshot) -> str:
+        gaps = (still_missing(later, pod, need.claim, attachable=attachable[need.claim.name]) for need in needs)
+        return next(filter(None, gaps), "")
+
+    delete = Delete(pod, f"Force-delete {pod}", risky=True, force=True)
+    return verdict(
+        "SidecarOnlyStaleRWOPVCOwner",
+        Status.REPAIRABLE,
+        f"{holds}, which none of its remaining containers uses.",
+        repair=Repair("force-delete", (delete,), missing=missing),
+    )

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A pending pod waits for a claim that no terminating pod holds: an attachment, or a live pod, does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+from ..._findings import Finding, Status
+from ..._kinds import DEPLOYMENT, NODE
+from ..._objects import Obj
+from ..._snapshot import Snapshot
+from ..._text import span
+from ..pods import node_of, workload_key, workload_of
+from ..pulse import pulse
+from ..volumes import Claim, attachments_of, describe_attachment, single_writers_of, users_of
+from .handover import Handover, complaints, is_pending
+from .lost_nodes import DETACH_PATIENCE, on_lost_node, stuck_since
+
+RECREATE = '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'
+
+
+def judge_successor(cluster: Snapshot, pod: Obj, grace: float) -> Iterator[Finding]:
+    for claim in single_writers_of(cluster, pod):
+        others = [each for each in users_of(cluster, claim) if each.uid != pod.uid and node_of(each)]
+        for holder in others:
+            apart = claim.one_pod or node_of(pod) not in ("", node_of(holder))
+            if apart and not holder.deleted and not is_pending(holder):
+                yield from _deadlock(cluster, pod, holder, claim, grace)
+        in_use_on = {node_of(each) for each in (pod, *others)}
+        for attachment in attachments_of(cluster, claim):
+            if node_of(pod) and attachment.text("spec.nodeName") not in in_use_on:
+                yield _left_behind(cluster, pod, claim, attachment, grace)
+
+
+def _left_behind(cluster: Snapshot, pod: Obj, claim: Claim, attachment: Obj, grace: float) -> Finding:
+    node = pulse(cluster, attachment.text("spec.nodeName"))
+    verdict = partial(
+        Finding,
+        attachment.ref,
+        evidence=(
+            str(Handover(claim, pod)),
+            f"{describe_attachment(attachment)}.",
+            f"Its {node}.",
+            *complaints(cluster, pod),
+        ),
+        causes=(NODE.key(node.name),),
+        covers=claim.keys,
+    )
+    trouble = f"The claim {claim.obj.ref.path} is still attached to {node.name} though its pod has gone"
+    if not node.alive:
+        return on_lost_node(verdict, trouble, node, [attachment], pod.created, cluster.now)
+    waited = cluster.now - stuck_since([attachment], pod.created)
+    how = (
+        f"On {node.name}, look for a container that keeps the volume mounted (crictl ps), "
+        "then read the CSI driver's logs. Never delete the attachment."
+    )
+    if waited > DETACH_PATIENCE:
+        message = f"{trouble}, and after {span(waited)} {describe_attachment(attachment)}."
+        return verdict("VolumeDetachStuck", Status.BLOCKED, message, next_step=how)
+    routine = waited <= grace and not attachment.part("status.detachError")
+    return verdict("VolumeDetaching", Status.WAITING, f"{trouble}.", next_step=how, routine=routine, awaited=True)
+
+
+def _deadlock(cluster: Snapshot, pod: Obj, holder: Obj, claim: Claim, grace: float) -> Iterator[Finding]:
+    rollout = workload_key(pod) == workload_key(holder) and pod.controller.raw != holder.controller.raw
+    owner = workload_of(cluster, pod) if rollout else None
+    if owner is None or owner.kind != DEPLOYMENT or owner.text("spec.strategy.type") == "Recreate":
+        return
+    if not pulse(cluster, node_of(holder)).alive:
+        return  # The node is the trouble, and has its own finding.
+    # Where the Deployment may have a pod unavailable, it is about to remove the old one.
+    certain = _never_unavailable(owner) or cluster.now - pod.created > grace
+    yield Finding(
+        owner.ref,
+        "RollingUpdateDeadlock",
+        Status.BLOCKED if certain else Status.WAITING,
+        f"{owner} keeps its old pod until the new one is Ready, but the new one needs "
+        f"the claim {claim.name} that the old one holds.",
+        (f"{holder} holds it on {node_of(holder)}.", str(Handover(claim, pod)), *complaints(cluster, pod)),
+        f"Use the Recreate strategy, in its source too: {owner.ref.kubectl('patch', '-p', RECREATE)}",
+        covers=claim.keys,
+        routine=not certain,
+    )
+
+
+def _never_unavailable(deployment: Obj) -> bool:
+    def pods(field: str) -> float:
+        value = deployment.get(f"spec.strategy.rollingUpdate.{field}")
+        text = "25%" if value is None else str(value)
+        scale = deployment.number("spec.replicas", 1) / 100 if text.endswith("%") else 1
+        return int(digits) * scale if (digits := text.removesuffix("%")).isdecimal() else 0
+
+    return math.floor(pods("maxUnavailable")) == 0 and pods("maxSurge") > 0

@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Follow a claim to its volume, its attachments and the pods that name it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .._kinds import ATTACHMENT, CLAIM, POD, VOLUME
+from .._objects import Key, Obj
+from .._snapshot import Snapshot
+from .pods import claims_of, finished
+
+FAILOVER = "ansible-playbook coldstart.k8s.storage_failover"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A bound claim that only one node, or only one pod, may write."""
+
+    obj: Obj
+    volume: Obj | None
+    one_pod: bool  # ReadWriteOncePod, which the scheduler and the kubelet enforce on one node too.
+
+    @property
+    def name(self) -> str:
+        return self.obj.name
+
+    @property
+    def keys(self) -> tuple[Key, ...]:
+        return (self.obj.key, *([self.volume.key] if self.volume else []))
+
+
+def single_writer(cluster: Snapshot, namespace: str, name: str) -> Claim | None:
+    claim = cluster.get(CLAIM, name, namespace)
+    if claim is None or not claim.text("spec.volumeName"):
+        return None
+    volume = cluster.get(VOLUME, claim.text("spec.volumeName"))
+    asked = set(claim.texts("spec.accessModes"))
+    one_pod = "ReadWriteOncePod" in asked
+    # It is the volume's modes that decide whether Kubernetes attaches it to a second node.
+    modes = asked | set(volume.texts("spec.accessModes") if volume else ())
+    return Claim(claim, volume, one_pod) if one_pod or modes == {"ReadWriteOnce"} else None
+
+
+def single_writers_of(cluster: Snapshot, pod: Obj) -> list[Claim]:
+    names = sorted(set(claims_of(pod.part("spec")).values()))
+    return [claim for name in names if (claim := single_writer(cluster, pod.namespace, name))]
+
+
+def users_of(cluster: Snapshot, claim: Claim) -> Sequence[Obj]:
+    """The pods that name a claim, other than those that have finished and are only a record."""
+    return cluster.derive(_by_claim, claim.obj.namespace).get(claim.name, ())
+
+
+def attachments_of(cluster: Snapshot, claim: Claim) -> Sequence[Obj]:
+    return cluster.derive(_by_volume).get(claim.obj.text("spec.volumeName"), ())
+
+
+def describe_attachment(attachment: Obj) -> str:
+    error = attachment.text("status.detachError.message") or attachment.text("status.attachError.message")
+    state = "is being detached from" if attachment.deleted else "is still on"
+    return f"{attachment} {state} {attachment.text('spec.nodeName')}" + (f" (error: {error})" if error else "")
+
+
+def _by_claim(cluster: Snapshot, namespace: str) -> Mapping[str, Sequence[Obj]]:
+    grouped = defaultdict(list)
+    for pod in cluster.within(namespace, POD):
+        if pod.deleted or not finished(pod):
+            for name in set(claims_of(pod.part("spec")).values()):
+                grouped[name].append(pod)
+    return grouped
+
+
+def _by_volume(cluster: Snapshot) -> Mapping[str, Sequence[Obj]]:
+    grouped = defaultdict(list)
+    for attachment in cluster.list(ATTACHMENT):
+        grouped[attachment.text("spec.source.persistentVolumeName")].append(attachment)
+    return grouped

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The workloads that the user calls critical."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._kinds import DAEMON_SET
+from ..._objects import Ref
+from ..._options import many, object_name, quoted, whole_number
+from ..pods import WORKLOAD_KINDS
+
+
+@dataclass(frozen=True)
+class Listed:
+    ref: Ref
+    replicas: int | None
+
+
+def listed(text: str) -> Listed:
+    """`Kind/namespace/name`, with or without `=N`."""
+    path, equals, amount = text.partition("=")
+    word, _, rest = path.partition("/")
+    kind = {name.lower(): kind for name, kind in WORKLOAD_KINDS.items()}.get(word.strip().lower())
+    if kind is None or "/" not in rest:
+        raise ValueError(f"{quoted(text)} is not Kind/namespace/name with one of {', '.join(WORKLOAD_KINDS)}")
+    if equals and kind == DAEMON_SET:
+        raise ValueError(f"{quoted(text)} gives replicas, which a DaemonSet does not have")
+    namespace, name = object_name(rest)
+    return Listed(Ref(kind, name, namespace), whole_number(amount, least=1) if equals else None)
+
+
+@dataclass(frozen=True)
+class Options:
+    workloads: tuple[Listed, ...] = many(listed)

@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Workloads that are not ready. Only a critical one is in the way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from ..._findings import Finding, Stage, Status
+from ..._kinds import DAEMON_SET, DEPLOYMENT, NODE, STATEFUL_SET
+from ..._objects import Key, Obj, Ref
+from ..._snapshot import Snapshot
+from .. import links
+from ..check import Check
+from ..longhorn import MANAGER
+from ..pods import (
+    WORKLOAD_KINDS,
+    active,
+    finished,
+    is_network_plugin,
+    node_of,
+    pods_of,
+    rests_on,
+    statuses_of,
+)
+from ..pulse import pulses
+from .options import Options
+
+NORMAL_START = 300.0
+_STARTING = ("ContainerCreating", "PodInitializing")
+
+
+def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    workloads = {each.key: each for kind in WORKLOAD_KINDS.values() for each in cluster.list(kind)}
+    listed = {each.ref.key: each.ref for each in options.workloads if cluster.covers(each.ref.namespace)}
+    system = {"kube-system", "flux-system", "longhorn-system"} | {
+        each.namespace
+        for each in workloads.values()
+        if each.labels.get("app.kubernetes.io/part-of") == "flux" or (each.kind, each.name) == (DAEMON_SET, MANAGER)
+    }
+    yield from (missing(ref) for key, ref in listed.items() if key not in workloads)
+    for key, workload in workloads.items():
+        if not workload.deleted and (
+            finding := unready(cluster, workload, critical=key in listed or key.namespace in system)
+        ):
+            yield finding
+
+
+def missing(ref: Ref) -> Finding:
+    how = "Check its name in coldstart_critical_workloads, or deploy it."
+    return Finding(
+        ref,
+        "WorkloadMissing",
+        Status.BLOCKED,
+        f"The critical {ref} does not exist.",
+        next_step=how,
+        generic=True,
+    )
+
+
+def counts(workload: Obj) -> tuple[int, int]:
+    """How many pods are ready, and how many should be."""
+    if workload.kind == DAEMON_SET:
+        return workload.number("status.numberReady"), workload.number("status.desiredNumberScheduled")
+    return workload.number("status.readyReplicas"), workload.number("spec.replicas", 1)
+
+
+def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | None:
+    ready, wanted = counts(workload)
+    if ready >= wanted:
+        return None
+    pods = [pod for pod in pods_of(cluster, workload) if not finished(pod)]
+    waiting = [pod for pod in pods if pod.deleted or not pod.holds("Ready")]
+    if workload.kind == DAEMON_SET:
+        excused = [pod for pod in waiting if _daemon_node(pod) in cluster.run.absent_nodes]
+        waiting = [pod for pod in waiting if pod not in excused]
+        if excused and not waiting and ready + len(excused) >= wanted:
+            message = f"{workload} is unready only on nodes that are listed as absent."
+            return Finding(
+                workload.ref,
+                "NodeAbsent",
+                Status.NOTICE,
+                message,
+                causes=tuple(NODE.key(_daemon_node(pod)) for pod in excused),
+            )
+    failure = workload.condition("ReplicaFailure").text("message")
+    troubles = [f"{pod}: {trouble}" for pod in waiting if (trouble := _trouble(pod))]
+    why = failure or next(iter(troubles), "")
+    verdict = partial(
+        Finding,
+        workload.ref,
+        message=f"{workload} has {ready} of {wanted} pods ready" + (f" ({why.removesuffix('.')})." if why else "."),
+        evidence=(*troubles[:10], failure),
+        next_step=(waiting[0] if waiting else workload).ref.kubectl("describe"),
+        causes=tuple(
+            dict.fromkeys(_causes(cluster, workload, waiting, failure, lacks_pods=sum(map(active, pods)) < wanted))
+        ),
+        covers=(*(pod.key for pod in waiting), *[links.NETWORK] * is_network_plugin(workload)),
+        generic=True,
+    )
+    if not critical:
+        return verdict("WorkloadNotReady", Status.NOTICE)
+    young = all(cluster.now - (pod.deleted or pod.created) < NORMAL_START for pod in waiting)
+    routine = young and not why and (_rolling(workload) or (ready > 0 and bool(waiting)))
+    return verdict("WorkloadNotReady", Status.WAITING, routine=routine)
+
+
+def _daemon_node(pod: Obj) -> str:
+    """A DaemonSet's pod names its node in its affinity until it is scheduled."""
+    terms = pod.each("spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms")
+    named = (name for term in terms for field in term.each("matchFields") for name in field.texts("values"))
+    return node_of(pod) or next(named, "")
+
+
+def _trouble(pod: Obj) -> str:
+    """What is wrong with a pod, beyond being new."""
+    scheduled = pod.condition("PodScheduled")
+    if scheduled.text("status") == "False":
+        return scheduled.text("message") or scheduled.text("reason")
+    for name, status in statuses_of(pod).items():
+        reason = status.text("state.waiting.reason")
+        if reason and reason not in _STARTING:
+            return f"container {name} is in {reason}"
+    return ""
+
+
+def _rolling(workload: Obj) -> bool:
+    if workload.number("status.observedGeneration") < workload.generation:
+        return workload.generation > 1
+    if workload.kind == DEPLOYMENT:
+        progressing = workload.condition("Progressing")
+        under_way = progressing.text("status") == "True" and progressing.text("reason") != "NewReplicaSetAvailable"
+        return under_way and workload.annotations.get("deployment.kubernetes.io/revision", "1") != "1"
+    if workload.kind == STATEFUL_SET:
+        return workload.text("status.currentRevision") != workload.text("status.updateRevision")
+    return workload.generation > 1 and workload.number("status.updatedNumberScheduled") < counts(workload)[1]
+
+
+def _causes(
+    cluster: Snapshot, workload: Obj, waiting: Sequence[Obj], failure: str, *, lacks_pods: bool
+) -> Iterator[Key]:
+    yield workload.key
+    yield from links.webhooks_in(failure)
+    if lacks_pods:
+        yield links.pod_admission(workload.namespace)
+    for pod in waiting:
+        yield from rests_on(pod)
+    if any(not node_of(pod) for pod in waiting):
+        yield from (NODE.key(node.name) for node in pulses(cluster) if not node.alive)
+        yield from (node.key for node in cluster.list(NODE) if node.flag("spec.unschedulable"))
+
+
+WORKLOADS = Check("workloads", Stage.WORKLOADS, Options, decide)

@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What a check returns: findings, some with a repair."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ._objects import Key, Ref
+from ._text import clean
+from ._writes import Write
+
+if TYPE_CHECKING:
+    from ._snapshot import Snapshot
+
+MOST_EVIDENCE = 50
+
+
+class Status(StrEnum):
+    REPAIRABLE = "repairable"
+    REPAIRED = "repaired"
+    WAITING = "waiting"
+    BLOCKED = "blocked"
+    NOTICE = "notice"
+
+
+class Stage(IntEnum):
+    """The order of blame."""
+
+    API = 1
+    NODES = 2
+    ADMISSION = 3
+    STORAGE = 4
+    SECRETS = 5
+    FLUX = 6
+    WORKLOADS = 7
+    LEFTOVERS = 8
+
+
+@dataclass(frozen=True)
+class Repair:
+    name: str
+    # Made in order. The first that meets a changed cluster ends the attempt.
+    writes: tuple[Write, ...]
+    # Shown in the plan and counted against the limit, but decided afresh once `writes` are made.
+    later: tuple[Write, ...] = ()
+    # How many looks at the cluster, half a second apart, must agree first.
+    looks: int = 1
+    # After the writes: what is still missing for the repair to count as done, or "".
+    missing: Callable[[Snapshot], str] | None = None
+    needs_lease: bool = True
+    # It takes back an earlier write of ours, so it needs no approval.
+    undoes: bool = False
+    # What the finding is once the writes are made, where they back out and do not mend.
+    leaves: Status = Status.REPAIRED
+
+
+@dataclass(frozen=True)
+class Finding:
+    object: Ref
+    reason: str
+    status: Status
+    message: str
+    evidence: tuple[str, ...] = ()
+    next_step: str = ""
+    repair: Repair | None = None
+
+    # The objects that this one depends on, nearest first. The first with a finding is its cause.
+    causes: tuple[Key, ...] = ()
+    # Further objects whose trouble this finding explains.
+    covers: tuple[Key, ...] = ()
+    # Replaces the object's UID and the repair's name in the id, where those change between steps.
+    identity: str = ""
+    # A wait that is part of normal life, or a repair that is only tidying: an audit passes it.
+    routine: bool = False
+    # A repair module on its own waits for this to clear, as a runbook does for every wait.
+    awaited: bool = False
+    # Blocked, yet worth waiting for: a down node may still be booting.
+    may_clear: bool = False
+    # Dropped where another check has more to say about the same object.
+    generic: bool = False
+
+    # Set by the survey, the writer and the loop.
+    check: str = ""
+    stage: Stage = Stage.API
+    caused_by: str = ""
+    refusal: str = ""
+    failed: bool = False  # A read or a write failed.
+    made: tuple[Write, ...] = ()
+
+    @cached_property
+    def id(self) -> str:
+        subject = self.object.uid or "/".join(self.object.key)
+        identity = self.identity or f"{subject} {self.repair.name if self.repair else self.reason}"
+        return f"{self.check}-{digest(identity)}"
+
+    @property
+    def unresolved(self) -> bool:
+        return self.status not in (Status.REPAIRED, Status.NOTICE)
+
+    @property
+    def planned(self) -> tuple[Write, ...]:
+        """The writes that are still to be made."""
+        if self.repair is None or self.status is not Status.REPAIRABLE:
+            return ()
+        return self.repair.writes + self.repair.later
+
+    @property
+    def risk(self) -> int:
+        return sum(write.risky for write in self.planned)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The public form. Cluster text leaves through here, and so is cleaned here."""
+        evidence = [clean(fact) for fact in self.evidence if fact]
+        if len(evidence) > MOST_EVIDENCE:
+            evidence[MOST_EVIDENCE:] = [f"And {len(evidence) - MOST_EVIDENCE} more."]
+        return {
+            "id": self.id,
+            "check": self.check,
+            "reason": self.reason,
+            "object": _public(self.object),
+            "status": self.status.value,
+            "message": clean(self.message),
+            "evidence": evidence,
+            "actions": [_action(write, done=True) for write in self.made]
+            + [_action(write, done=False) for write in self.planned],
+            "next_step": clean(self.next_step, 4000),
+            "caused_by": self.caused_by or None,
+            "refusal": self.refusal or None,
+            "routine": self.routine,
+        }
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+def _public(ref: Ref) -> dict[str, str | None]:
+    return {
+        "api_version": ref.kind.api_version or None,
+        "kind": ref.kind.name,
+        "namespace": clean(ref.namespace) or None,
+        "name": clean(ref.name),
+        "uid": ref.uid or None,
+    }
+
+
+def _action(write: Write, *, done: bool) -> dict[str, Any]:
+    return {
+        "verb": write.verb,
+        "object": _public(write.target.ref),
+        "summary": clean(write.summary),
+        "risky": write.risky,
+        "done": done,
+    }

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What a module asks of the loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+from ._checks.check import Task
+from ._findings import Finding, Stage
+
+RUNBOOK_TIMEOUT = 900.0
+
+
+class Waits(Enum):
+    NEVER = auto()
+    FOR_REPAIRS = auto()
+    FOR_EVERYTHING = auto()
+
+
+@dataclass(frozen=True)
+class Goal:
+    tasks: Sequence[Task]
+    writes: bool = True
+    plans: bool = False  # Check mode, of a goal that would write.
+    waits: Waits = Waits.FOR_REPAIRS
+    waits_for_api: bool = False
+    default_timeout: float = 300.0
+    must_be_ready: bool = False  # Anything unresolved fails the module.
+    up_to: Stage = Stage.LEFTOVERS  # Later stages are repaired too, but not waited for.
+    spent_seconds: float = 0.0  # By earlier tasks of the same runbook, as are the risky actions.
+    spent_risky_actions: int = 0
+
+    def awaits(self, finding: Finding) -> bool:
+        if self.waits is Waits.FOR_EVERYTHING:
+            return finding.stage <= self.up_to
+        return self.waits is Waits.FOR_REPAIRS and finding.awaited
+
+
+def readiness(tasks: Sequence[Task], **more: Any) -> Goal:
+    """The goal of a module that waits for all that its checks find, and fails unless it clears."""
+    return Goal(tasks, waits=Waits.FOR_EVERYTHING, default_timeout=RUNBOOK_TIMEOUT, must_be_ready=True, **more)
+
+
+@dataclass(frozen=True)
+class Outside:
+    """A module's means of reading and changing what is not Kubernetes."""
+
+    # By the type of a Question. Each is given the reader and the question.
+    answerers: Mapping[type, Callable[[Any, Any], Any]] = field(default_factory=dict)
+    # By the type of an Effect. Each is given the effect, and a function to call every second or so
+    # while it works, which keeps the Lease and raises when the run must stop.
+    performers: Mapping[type, Callable[[Any, Callable[[], None]], None]] = field(default_factory=dict)

@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The reads behind the questions that checks ask."""
+
+from __future__ import annotations
+
+import re
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+from .._errors import RequestError
+from .._kinds import LEASE
+from .._objects import Kind, Obj, Ref
+from .._questions import (
+    CertificateExpiries,
+    Discovery,
+    FailingReadyChecks,
+    Inventory,
+    LeaseMoves,
+    NamespacedKinds,
+    RunningContainers,
+)
+from .._snapshot import Query
+from .._text import listing
+from .._x509 import expiries_in
+from .reader import Answerer, Reader
+
+KUBELET_TIMEOUT = 3.0
+
+
+def _failing_ready_checks(reader: Reader, _: FailingReadyChecks) -> tuple[str, ...]:
+    with reader.client.open("GET", "/readyz?verbose", "get /readyz", timeout=10, also_fine=500) as response:
+        failing = re.findall(r"^\[-\](\S+)", response.read().decode(errors="replace"), re.MULTILINE)
+        if response.status == 500 and not failing:
+            raise RequestError("Could not get /readyz (500): it names no check.", passing=True, status=500)
+    return tuple(failing)
+
+
+def _certificate_expiries(reader: Reader, _: CertificateExpiries) -> Mapping[str, float]:
+    transport = reader.client.transport
+    found = {}
+    if transport.server_certificate:
+        found["the API server's certificate"] = expiries_in(ssl.DER_cert_to_PEM_cert(transport.server_certificate))
+    if path := transport.configuration.cert_file:
+        found["your client certificate"] = expiries_in(Path(path).read_text(errors="replace"))[:1]
+    if path := transport.configuration.ssl_ca_cert:
+        # A bundle keeps the old authority beside the new one during a rotation.
+        found["the cluster's certificate authority"] = expiries_in(Path(path).read_text(errors="replace"))
+    return {what: max(times) for what, times in found.items() if times}
+
+
+def _running_containers(reader: Reader, question: RunningContainers) -> Mapping[str, frozenset[str]]:
+    path = f"/api/v1/nodes/{quote(question.node, safe='')}/proxy/runningpods/"
+    answer = reader.client.send("GET", path, "get nodes/proxy", timeout=KUBELET_TIMEOUT)
+    if "items" not in answer.raw:
+        raise RequestError("Could not get nodes/proxy: the kubelet's answer is not a list of pods.")
+    running: dict[str, frozenset[str]] = {}
+    for pod in answer.each("items"):
+        names = frozenset(container.text("name") for container in pod.each("spec.containers"))
+        running[pod.text("metadata.uid")] = names | running.get(pod.text("metadata.uid"), frozenset())
+    return running
+
+
+def _lease_moves(reader: Reader, question: LeaseMoves) -> bool:
+    while True:
+        lease = reader.client.get(Ref(LEASE, question.node, "kube-node-lease"))
+        if lease and (lease.time("spec.renewTime") or 0) > question.renewed:
+            return True
+        if reader.now() >= question.until:
+            return False
+        time.sleep(0.5)
+
+
+def _namespaced_kinds(reader: Reader, question: NamespacedKinds) -> Discovery:
+    kinds: dict[Kind, None] = {}
+    gaps = []
+    for group, versions in {"": ["v1"], **reader.groups}.items():
+        for version in versions if question.group in (None, group) else ():
+            try:
+                kinds |= dict.fromkeys(_kinds_of(reader, group, version))
+            except RequestError:
+                gaps.append(f"{group}/{version}".lstrip("/"))
+    return Discovery(tuple(kinds), tuple(gaps))
+
+
+def _kinds_of(reader: Reader, group: str, version: str) -> Iterator[Kind]:
+    path = f"/apis/{group}/{version}" if group else "/api/v1"
+    answer = reader.client.read(path, f"discover {group}/{version}", timeout=5)
+    if "resources" not in answer.raw:
+        raise RequestError(f"Could not discover {group}/{version}.", passing=True)
+    for resource in answer.each("resources"):
+        kind = Kind(resource.text("kind"), group, resource.text("name"), version)
+        deletable = {"list", "delete"} <= set(resource.texts("verbs"))
+        event = kind.name == "Event" and group in ("", "events.k8s.io")
+        if resource.flag("namespaced") and deletable and "/" not in kind.plural and not event:
+            yield kind
+
+
+def _inventory(reader: Reader, question: Inventory) -> tuple[Obj, ...]:
+    discovery = reader.ask(NamespacedKinds())
+    if discovery.gaps:
+        message = f"The API does not say which kinds {listing(discovery.gaps)} holds."
+        raise RequestError(message, "PartialDiscovery")
+    queries = (Query(kind, question.namespace, metadata_only=True) for kind in discovery.kinds)
+    return tuple(obj for query in queries for obj in reader.list(query))
+
+
+ANSWERERS: Mapping[type, Answerer] = {
+    CertificateExpiries: _certificate_expiries,
+    FailingReadyChecks: _failing_ready_checks,
+    Inventory: _inventory,
+    LeaseMoves: _lease_moves,
+    NamespacedKinds: _namespaced_kinds,
+    RunningContainers: _running_containers,
+}

@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The source for a wait: each kind is listed once, and then kept current by a watch."""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+from .._errors import ColdstartError, RequestError
+from .._objects import Data, Obj
+from .._questions import Question
+from .._snapshot import Query
+from .client import JSON, METADATA, Client, path_of, right_to, with_query
+from .reader import Listing, Reader
+from .trim import trimmed
+
+T = TypeVar("T")
+
+WATCH_SECONDS = 45
+RETRY_AFTER = 2.0  # After a failed read or a broken watch.
+RECHECK_AFTER = 15.0  # For a kind that is not installed, or that we may not watch.
+
+
+class Watch:
+    """One list, and the thread that keeps it current."""
+
+    def __init__(self, query: Query, listing: Listing) -> None:
+        self._query = query._replace(kind=listing.kind)
+        self._version = listing.version
+        self._objects = {obj.uid: obj for obj in listing.objects}
+        self._listed = time.monotonic()
+        self._started = False
+        self.good_until = self._listed + RECHECK_AFTER
+
+    def objects(self) -> Sequence[Obj]:
+        return list(self._objects.copy().values())
+
+    def start(self, client: Client, changed: threading.Event) -> None:
+        if self._version and not self._started:
+            self._started = True
+            self.good_until = float("inf")
+            threading.Thread(target=self._follow, args=(client, changed), daemon=True).start()
+
+    def _follow(self, client: Client, changed: threading.Event) -> None:
+        pause = RETRY_AFTER
+        try:
+            while self.good_until:
+                began = time.monotonic()
+                self._stream(client, changed)
+                if time.monotonic() - began < RETRY_AFTER:
+                    break  # Something cuts every watch short. Listing again is slower, but sure.
+        except (ColdstartError, ValueError) as error:
+            if isinstance(error, RequestError) and error.status in (403, 405):
+                pause = RECHECK_AFTER
+        finally:
+            self.good_until = min(self.good_until, self._listed + pause)
+            changed.set()
+
+    def _stream(self, client: Client, changed: threading.Event) -> None:
+        kind, namespace, fields, metadata_only = self._query
+        path = with_query(
+            path_of(kind, namespace),
+            watch="true",
+            allowWatchBookmarks="true",
+            resourceVersion=self._version,
+            fieldSelector=fields,
+            timeoutSeconds=WATCH_SECONDS,
+        )
+        headers = {"Accept": METADATA.format("") if metadata_only else JSON}
+        right = right_to("watch", kind, namespace)
+        with client.open("GET", path, right, headers=headers, timeout=WATCH_SECONDS + 5) as response:
+            for line in response:
+                event = Data(json.loads(line))
+                obj = trimmed(kind, event.get("object"))
+                if event.text("type") == "ERROR" or not obj.version or not self.good_until:
+                    raise RequestError("The watch has ended.", passing=True)
+                self._version = obj.version
+                if event.text("type") == "DELETED":
+                    self._objects.pop(obj.uid, None)
+                elif event.text("type") == "BOOKMARK":
+                    continue
+                else:
+                    self._objects[obj.uid] = obj
+                changed.set()
+
+
+class Cache:
+    def __init__(self, client: Client, new_reader: Callable[[], Reader]) -> None:
+        self._client = client
+        self._new_reader = new_reader
+        self._reader = new_reader()
+        self._watches: dict[Query, Watch] = {}
+        self._answers: dict[Hashable, tuple[float, Any]] = {}
+        self._changed = threading.Event()
+
+    def now(self) -> float:
+        return self._reader.now()
+
+    def list(self, query: Query) -> Sequence[Obj]:
+        watch = self._watches.get(query)
+        if watch is None or time.monotonic() >= watch.good_until:
+            listing = self._remember(query, 0, lambda: self._reader.listing(query))
+            watch = self._watches[query] = Watch(query, listing)
+        return watch.objects()
+
+    def ask(self, question: Question[T]) -> T:
+        return self._remember(question, question.keep, lambda: self._reader.ask(question))
+
+    def wait(self, seconds: float) -> None:
+        """Return on the next change, or after `seconds`. Only a run that waits ever watches."""
+        for watch in self._watches.values():
+            watch.start(self._client, self._changed)
+        self._changed.wait(seconds)
+        self._changed.clear()
+        self._reader = self._new_reader()
+
+    def forget(self) -> None:
+        """Start again from fresh lists, which are sure to show our own writes."""
+        for watch in self._watches.values():
+            watch.good_until = 0
+        self._watches.clear()
+        self._answers.clear()
+        self._reader = self._new_reader()
+
+    def _remember(self, key: Hashable, keep: float, read: Callable[[], T]) -> T:
+        answer: T | RequestError
+        until, answer = self._answers.get(key, (0.0, None))
+        if time.monotonic() >= until:
+            try:
+                answer = read()
+            except RequestError as error:
+                answer, keep = error, max(RETRY_AFTER, min(keep, 5)) if error.passing else RECHECK_AFTER
+            self._answers[key] = (time.monotonic() + keep, answer if keep else None)
+        if isinstance(answer, RequestError):
+            raise answer.with_traceback(None)
+        return answer

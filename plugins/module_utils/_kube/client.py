@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Requests to the API server, on plain JSON, each with a timeout."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from http.client import HTTPException
+from urllib.parse import quote, urlencode
+
+import urllib3
+
+from .._errors import RequestError
+from .._objects import Data, Json, Kind, Obj, Ref
+from .clock import ServerClock
+from .diagnosis import refused, unanswered
+from .transport import Transport
+
+JSON = "application/json"
+METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
+READ_TIMEOUT = 30.0
+WRITE_TIMEOUT = 12.0  # Just above a webhook's default, so that the server's own error arrives.
+PAUSES = (0.2, 0.6)  # Between the attempts of one read.
+LONGEST_PAUSE = 5.0
+
+
+def path_of(kind: Kind, namespace: str = "", name: str = "") -> str:
+    root = f"/apis/{kind.api_version}" if kind.group else f"/api/{kind.version}"
+    where = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
+    return f"{root}{where}/{kind.plural}" + (f"/{quote(name, safe='')}" if name else "")
+
+
+def right_to(verb: str, kind: Kind, namespace: str = "") -> str:
+    return f"{verb} {kind.resource}" + (f" in {namespace}" if namespace else "")
+
+
+def with_query(path: str, **parameters: object) -> str:
+    given = {key: value for key, value in parameters.items() if value}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+class Client:
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+        self.clock = ServerClock()
+        self.deadline = float("inf")  # Monotonic. Near it, requests get short and are not repeated.
+        self._not_before = 0.0
+
+    def read(self, path: str, right: str, *, accept: str = JSON, timeout: float = READ_TIMEOUT) -> Data:
+        """A GET. Passing faults get two more tries, unless the first was slow to fail."""
+        began = time.monotonic()
+        for pause in PAUSES:
+            try:
+                return self.send("GET", path, right, headers={"Accept": accept}, timeout=timeout)
+            except RequestError as error:
+                late = time.monotonic() > min(self.deadline, began + min(timeout, LONGEST_PAUSE))
+                if not error.passing or error.status == 410 or late:
+                    raise
+            time.sleep(pause)
+        return self.send("GET", path, right, headers={"Accept": accept}, timeout=timeout)
+
+    def get(self, ref: Ref) -> Obj | None:
+        try:
+            found = self.read(path_of(ref.kind, ref.namespace, ref.name), right_to("get", ref.kind, ref.namespace))
+        except RequestError as error:
+            if error.status == 404:
+                return None
+            raise
+        return Obj(ref.kind, found.raw)
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        right: str,
+        body: Json | None = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = WRITE_TIMEOUT,
+    ) -> Data:
+        """One request. A write is never repeated here: by then its plan might be stale."""
+        content_type = "application/merge-patch+json" if method == "PATCH" else JSON
+        headers = {"Accept": JSON, "Content-Type": content_type, **(headers or {})}
+        payload = None if body is None else json.dumps(body).encode()
+        timeout = min(timeout, max(LONGEST_PAUSE, self.deadline - time.monotonic()))
+        with self.open(method, path, right, payload, headers, timeout) as response:
+            content = response.read()
+        try:
+            return Data(json.loads(content))
+        except ValueError:
+            message = f"Could not {right}: the answer from {self.transport.server} is not whole JSON."
+            raise RequestError(message, passing=True) from None
+
+    @contextmanager
+    def open(
+        self,
+        method: str,
+        path: str,
+        right: str,
+        body: bytes | None = None,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = READ_TIMEOUT,
+        also_fine: int = 0,
+    ) -> Iterator[urllib3.BaseHTTPResponse]:
+        """A successful response, still to be read. Every failure becomes a RequestError."""
+        time.sleep(max(0.0, self._not_before - time.monotonic()))
+        try:
+            response = self._attempt(method, path, body, headers or {}, timeout)
+            if response.status == 401 and self.transport.renew():
+                response.close()
+                response = self._attempt(method, path, body, headers or {}, timeout)
+            try:
+                if response.status >= 300 and response.status != also_fine:
+                    raise refused(response.status, response.read(), self.transport.server, right)
+                yield response
+            except BaseException:
+                response.close()
+                raise
+            finally:
+                response.release_conn()
+        except (urllib3.exceptions.HTTPError, HTTPException, OSError) as error:
+            raise unanswered(error, self.transport.server) from None
+
+    def _attempt(
+        self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float
+    ) -> urllib3.BaseHTTPResponse:
+        sent = time.monotonic()
+        response = self.transport.send(method, path, body, headers, timeout)
+        if "/proxy/" not in path:  # That Date is a kubelet's.
+            self.clock.observe(response.headers.get("Date"), sent)
+        if (pause := response.headers.get("Retry-After", "")).isdecimal():
+            self._not_before = time.monotonic() + min(int(pause), LONGEST_PAUSE)
+        return response

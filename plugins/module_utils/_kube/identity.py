@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Which cluster this is, and who we are there."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._errors import ColdstartError, RequestError
+from .._text import clean
+from .client import Client
+
+FIRST_TIMEOUT = 5.0
+
+
+class WrongCluster(ColdstartError):
+    reason = "WrongCluster"
+
+
+@dataclass(frozen=True)
+class Identity:
+    server: str = ""
+    context: str = ""
+    user: str = ""
+    uid: str = ""  # That of kube-system, which lasts as long as the cluster does.
+    version: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.server} as {self.user or 'an unknown user'}"
+
+
+def identify(client: Client, expected: str | None) -> Identity:
+    transport = client.transport
+    version = client.read("/version", "get /version", timeout=FIRST_TIMEOUT).text("gitVersion")
+    if not version:
+        raise RequestError(f"What answers at {transport.server} is not a Kubernetes API server.")
+    uid = client.read("/api/v1/namespaces/kube-system", "get namespaces").text("metadata.uid")
+    if expected and uid != expected:
+        raise WrongCluster(
+            f"The cluster at {transport.server} is {uid}, not the expected {clean(expected, 80)}, "
+            "so nothing was checked or written."
+        )
+    return Identity(transport.server, clean(transport.context), _user(client), uid, clean(version))
+
+
+def _user(client: Client) -> str:
+    review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+    path = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+    try:
+        return clean(client.send("POST", path, "review our identity", review).text("status.userInfo.username"))
+    except RequestError:
+        return ""  # A name for the report is not worth failing a recovery for.

@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Find the kubeconfig and the context that kubectl would use."""
+
+from __future__ import annotations
+
+import copy
+import os
+import socket
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .._errors import OptionError
+from .._objects import Data
+from .._options import unknown
+from .._secrets import is_document
+
+DEFAULT = "~/.kube/config"
+_FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+@dataclass
+class Selection:
+    """One context, with its file paths made absolute."""
+
+    context: str
+    cluster: dict[str, Any]
+    user: dict[str, Any]
+    user_name: str = ""
+    user_file: Path | None = None
+
+    def save_user(self) -> None:
+        """Store the tokens that an auth provider has refreshed."""
+        if self.user_file is None:
+            return
+        document = _read(self.user_file)
+        for entry in Data(document).each("users"):
+            if entry.text("name") == self.user_name:
+                entry.raw["user"]["auth-provider"] = self.user["auth-provider"]
+        self.user_file.write_text(yaml.safe_dump(document))
+
+
+def exists_by_default() -> bool:
+    return bool(os.environ.get("KUBECONFIG")) or Path(DEFAULT).expanduser().exists()
+
+
+def select(kubeconfig: object, context: str | None) -> Selection:
+    documents = list(_documents(kubeconfig))
+    where = ", ".join(str(path) for path, _ in documents if path) or "given as data"
+    # As in kubectl, the first file to set something wins. The client library lets the last one win.
+    current = next(filter(None, (each.text("current-context") for _, each in documents)), "")
+    chosen = context or current
+    if not chosen:
+        raise OptionError(f"The kubeconfig {where} has no current-context; name one with coldstart_context.")
+
+    def find(section: str, name: str) -> tuple[Path | None, dict[str, Any]]:
+        entries = [(path, entry) for path, each in documents for entry in each.each(f"{section}s")]
+        for path, entry in entries:
+            if str(entry.get("name")) == name:
+                return path, _anchored(entry.part(section), path)
+        names = (str(entry.get("name")) for _, entry in entries)
+        raise OptionError(unknown(f"{section} in the kubeconfig {where}", name, names))
+
+    names = find("context", chosen)[1]
+    user_name = str(names.get("user") or "")
+    user_file, user = find("user", user_name) if user_name else (None, {})
+    return Selection(chosen, find("cluster", str(names.get("cluster")))[1], user, user_name, user_file)
+
+
+def _documents(kubeconfig: object) -> Iterator[tuple[Path | None, Data]]:
+    if isinstance(kubeconfig, dict):
+        yield None, Data(kubeconfig)
+        return
+    if kubeconfig is not None and not isinstance(kubeconfig, str):
+        raise OptionError("The option kubeconfig must be a path or a mapping.")
+    if kubeconfig and is_document(kubeconfig):
+        yield None, Data(_parse(kubeconfig, "given as text"))
+        return
+    named = kubeconfig or os.environ.get("KUBECONFIG") or DEFAULT
+    paths = [Path(each).expanduser().absolute() for each in named.split(os.pathsep) if each]
+    missing = [path for path in paths if not os.path.exists(path)]  # noqa: PTH110 - never raises
+    # kubectl skips a missing file of KUBECONFIG. One that the user named could hold the cluster meant.
+    if len(missing) == len(paths) or (kubeconfig and missing):
+        raise OptionError(
+            f"There is no kubeconfig at {', '.join(map(str, missing)) or named} on {socket.gethostname()}; "
+            "name one with KUBECONFIG or coldstart_kubeconfig."
+        )
+    for path in paths:
+        if path not in missing:
+            yield path, Data(_read(path))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return _parse(path.read_bytes(), str(path))
+    except OSError as error:
+        raise OptionError(
+            f"The kubeconfig {path} on {socket.gethostname()} cannot be read: {error.strerror}."
+        ) from None
+
+
+def _parse(content: str | bytes, where: str) -> dict[str, Any]:
+    try:
+        document = yaml.safe_load(content)
+    except (yaml.YAMLError, ValueError) as error:
+        # The parser's own message quotes the line, which may hold a key.
+        mark = getattr(error, "problem_mark", None)
+        line = f" (line {mark.line + 1})" if mark else ""
+        raise OptionError(f"The kubeconfig {where} is not valid YAML{line}.") from None
+    if not isinstance(document, dict | None):
+        raise OptionError(f"The kubeconfig {where} is not a mapping of clusters, users and contexts.")
+    return document or {}
+
+
+def _anchored(section: Data, source: Path | None) -> dict[str, Any]:
+    """A copy in which paths are relative to the file that names them, and empty values are gone."""
+    entry = {key: value for key, value in copy.deepcopy(section.raw).items() if value not in (None, "")}
+    folder = source.parent if source else Path.cwd()
+    for key in _FILE_KEYS:
+        if key in entry:
+            entry[key] = str(folder / str(entry[key]))
+    if os.sep in (command := section.text("exec.command")):
+        entry["exec"]["command"] = str(folder / command)
+    return entry

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The Lease that keeps two runs from writing at once."""
+
+from __future__ import annotations
+
+import contextlib
+import socket
+import time
+import uuid
+from typing import Any
+
+from .._errors import Conflict, RequestError
+from .._kinds import LEASE
+from .._objects import Obj, Ref
+from .._text import micro_stamp
+from .client import Client, path_of, right_to
+
+REF = Ref(LEASE, "coldstart-k8s", "kube-system")
+DURATION = 25
+RENEW_AFTER = 5.0
+
+
+class Busy(Conflict):
+    """Another run is writing."""
+
+
+class RunLease:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._holder = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
+        self._held: Obj | None = None
+        self._renewed = 0.0
+        self._seen = ("", 0.0)
+
+    def acquire(self) -> None:
+        current = self._client.get(REF)
+        if current and not self._free(current):
+            raise Busy(f"another run ({current.text('spec.holderIdentity')}) holds the {REF}")
+        self._claim(current)
+
+    def keep(self) -> None:
+        """Make sure that the Lease is still ours, and will outlast the next write."""
+        if self._held and time.monotonic() - self._renewed > RENEW_AFTER:
+            self._claim(self._held)
+
+    def release(self) -> None:
+        held, self._held = self._held, None
+        if held:
+            body = {"preconditions": {"uid": held.uid, "resourceVersion": held.version}}
+            with contextlib.suppress(RequestError):  # It then expires by itself.
+                self._client.send("DELETE", path_of(LEASE, REF.namespace, REF.name), _right("delete"), body)
+
+    def _free(self, lease: Obj) -> bool:
+        if lease.text("spec.holderIdentity") in ("", self._holder):
+            return True
+        if self._seen[0] != lease.version:
+            self._seen = (lease.version, time.monotonic())
+        # Where the server's clock was set back, the Lease lies in the future, but still stands still.
+        idle = max(self._client.clock.now() - (lease.time("spec.renewTime") or 0), time.monotonic() - self._seen[1])
+        return idle > lease.number("spec.leaseDurationSeconds", DURATION)
+
+    def _claim(self, current: Obj | None) -> None:
+        began = time.monotonic()
+        metadata: dict[str, Any] = {"name": REF.name}
+        spec = {
+            "holderIdentity": self._holder,
+            "leaseDurationSeconds": DURATION,
+            "renewTime": micro_stamp(self._client.clock.now()),
+        }
+        method, verb, name = "POST", "create", ""
+        if current:
+            method, verb, name = "PATCH", "patch", REF.name
+            metadata["resourceVersion"] = current.version
+        body = {"apiVersion": LEASE.api_version, "kind": LEASE.name, "metadata": metadata, "spec": spec}
+        try:
+            answer = self._client.send(method, path_of(LEASE, REF.namespace, name), _right(verb), body)
+        except RequestError as error:
+            if error.status in (404, 409):
+                self._held = None
+                raise Busy(f"another run has taken the {REF}") from None
+            raise
+        self._held, self._renewed = Obj(LEASE, answer.raw), began
+
+
+def _right(verb: str) -> str:
+    return right_to(verb, LEASE, REF.namespace)

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Fresh reads: paged lists, at whichever version the cluster serves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from .._errors import RequestError
+from .._objects import Kind, Obj
+from .._questions import FailingReadyChecks, Question
+from .._snapshot import Query
+from .client import JSON, METADATA, Client, path_of, right_to, with_query
+from .trim import trimmed
+
+T = TypeVar("T")
+Answerer = Callable[["Reader", Any], Any]
+
+PAGE = 500
+_STARTING = ("poststarthook/", "informer-sync", "autoregister-completion")
+
+
+class Listing(NamedTuple):
+    kind: Kind  # With the version that is served.
+    objects: Sequence[Obj]
+    version: str  # Where a watch takes over. Empty where the kind is not installed.
+
+
+class Reader:
+    """A source for one snapshot."""
+
+    def __init__(self, client: Client, answerers: Mapping[type, Answerer]) -> None:
+        self.client = client
+        self._answerers = answerers
+
+    def now(self) -> float:
+        return self.client.clock.now()
+
+    def list(self, query: Query) -> Sequence[Obj]:
+        return self.listing(query).objects
+
+    def ask(self, question: Question[T]) -> T:
+        answer: T = self._answerers[type(question)](self, question)
+        return answer
+
+    def listing(self, query: Query) -> Listing:
+        if query.kind.version:
+            return self._whole(query)
+        # One group can serve each of its kinds at another version.
+        for version in self.groups.get(query.kind.group, ()):
+            try:
+                return self._whole(query._replace(kind=replace(query.kind, version=version)))
+            except RequestError as error:
+                if error.status != 404:
+                    raise
+        if self._starting:
+            message = f"The API server is still starting, so it cannot say whether it has {query.kind.resource}."
+            raise RequestError(message, "ApiNotReady", passing=True)
+        return Listing(query.kind, (), "")
+
+    @cached_property
+    def groups(self) -> Mapping[str, Sequence[str]]:
+        """The versions of each API group, the preferred one first."""
+        answer = self.client.read("/apis", "list the API groups")
+        if answer.text("kind") != "APIGroupList":
+            raise RequestError("Could not list the API groups: the answer is not such a list.", passing=True)
+        return {
+            group.text("name"): [each.text("version") for each in group.each("versions")]
+            for group in answer.each("groups")
+        }
+
+    @cached_property
+    def _starting(self) -> bool:
+        return any(name.startswith(_STARTING) for name in self.ask(FailingReadyChecks()))
+
+    def _whole(self, query: Query) -> Listing:
+        try:
+            return self._pages(query)
+        except RequestError as error:
+            if error.status != 410:
+                raise
+        # The pages' revision was compacted away. Those already read cannot be mixed with newer ones.
+        return self._pages(query)
+
+    def _pages(self, query: Query) -> Listing:
+        kind = query.kind
+        right = right_to("list", kind, query.namespace)
+        accept = METADATA.format("List") if query.metadata_only else JSON
+        objects: list[Obj] = []
+        token = ""
+        while True:
+            parameters = {"limit": PAGE, "continue": token, "fieldSelector": query.fields}
+            page = self.client.read(with_query(path_of(kind, query.namespace), **parameters), right, accept=accept)
+            if "items" not in page.raw:
+                raise RequestError(f"Could not {right}: the answer is not a list.", passing=True)
+            objects += (trimmed(kind, item) for item in page.get("items") or ())
+            token = page.text("metadata.continue")
+            if not token:
+                return Listing(kind, objects, page.text("metadata.resourceVersion"))

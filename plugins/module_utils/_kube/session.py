@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Everything that one run needs of one cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .._goal import Outside
+from .answers import ANSWERERS
+from .cache import Cache
+from .client import Client
+from .identity import Identity, identify
+from .reader import Reader
+from .transport import Transport
+from .writer import Writer
+
+
+class Session:
+    def __init__(
+        self,
+        params: Mapping[str, Any],
+        outside: Outside,
+        mask: Callable[[str], None],
+        ensure_wanted: Callable[[], None],
+    ) -> None:
+        self.client = Client(Transport(params, mask))
+        self._answerers = {**ANSWERERS, **outside.answerers}
+        self.cache = Cache(self.client, self.reader)
+        self.writer = Writer(self.client, outside.performers, ensure_wanted)
+        self.identity = Identity(self.client.transport.server, self.client.transport.context)
+
+    def reader(self) -> Reader:
+        return Reader(self.client, self._answerers)
+
+    def connect(self, expected: str | None) -> None:
+        self.identity = identify(self.client, expected)

@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The one place that changes the cluster. Every write is conditional on the state that was judged."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from .._errors import Conflict, RequestError
+from .._findings import Finding
+from .._kinds import EVENT, NAMESPACE
+from .._objects import IGNORE, Json, Obj, Ref
+from .._text import clean, stamp
+from .._writes import Create, Delete, Effect, Patch, Write
+from .client import Client, path_of, right_to
+from .lease import RunLease
+
+Performer = Callable[[Any, Callable[[], None]], None]
+
+
+class Writer:
+    def __init__(self, client: Client, performers: Mapping[type, Performer], ensure_wanted: Callable[[], None]) -> None:
+        self._client = client
+        self._performers = performers
+        self._ensure_wanted = ensure_wanted
+        self._lease = RunLease(client)
+        # For a repair that writes one object twice: the version judged, and the one that we made of it.
+        self._ours: dict[tuple[str, str], str] = {}
+
+    @contextlib.contextmanager
+    def burst(self, *, leased: bool) -> Iterator[None]:
+        self._ensure_wanted()
+        if leased:
+            self._lease.acquire()
+        try:
+            yield
+        finally:
+            self._lease.release()
+
+    def apply(self, finding: Finding, made: Callable[[Write], None]) -> None:
+        """Make a finding's writes, telling `made` of each. The first to fail ends the attempt."""
+        done = []
+        self._ours.clear()
+        try:
+            for write in finding.repair.writes if finding.repair else ():
+                self._carry_on()
+                self._respect_ignore(write.target)
+                self._make(write)
+                done.append(write)
+                made(write)
+        finally:
+            if done:
+                self._leave_event(finding, done)
+
+    def _carry_on(self) -> None:
+        self._ensure_wanted()
+        self._lease.keep()
+
+    def _respect_ignore(self, target: Obj) -> None:
+        """The precondition covers the object's own annotation. Its namespace's needs a last look."""
+        namespace = self._client.get(Ref(NAMESPACE, target.namespace)) if target.namespace else None
+        if target.ignored or (namespace and namespace.ignored):
+            raise Conflict(f"{target} or its namespace is annotated {IGNORE}")
+
+    def _make(self, write: Write) -> None:
+        if isinstance(write, Effect):
+            self._performers[type(write)](write, self._carry_on)
+            return
+        target = write.target
+        try:
+            result = self._send(write)
+        except RequestError as error:
+            if error.status == 409 or (error.status == 404 and not isinstance(write, Create)):
+                raise Conflict(f"{target} changed after it was judged") from None
+            if error.passing and write.shows_in(self._client.get(target.ref)):
+                return  # The write landed and only its reply was lost.
+            raise
+        if result.uid == target.uid:
+            self._ours[target.uid, target.version] = result.version
+
+    def _send(self, write: Write) -> Obj:
+        target = write.target
+        version = self._ours.get((target.uid, target.version), target.version)
+        judged = {"uid": target.uid, "resourceVersion": version}
+        body: Json
+        if isinstance(write, Create):
+            method, name = "POST", ""
+            body = {"apiVersion": target.kind.api_version, "kind": target.kind.name, **target.raw}
+        elif not all(judged.values()):
+            raise Conflict(f"{target} was never read, so a write cannot be made conditional on it")
+        elif isinstance(write, Patch):
+            method, name = "PATCH", target.name
+            body = {**write.body, "metadata": {**write.body.get("metadata", {}), "resourceVersion": version}}
+        else:
+            method, name = "DELETE", target.name
+            # Without a propagation policy, the API orphans a Job's pods.
+            body = {"preconditions": judged, "propagationPolicy": "Background"}
+            if isinstance(write, Delete) and write.force:
+                body = {**body, "gracePeriodSeconds": 0}
+        right = right_to(write.verb, target.kind, target.namespace)
+        answer = self._client.send(method, path_of(target.kind, target.namespace, name), right, body)
+        return Obj(target.kind, answer.raw)
+
+    def _leave_event(self, finding: Finding, done: list[Write]) -> None:
+        ref = finding.object if finding.object.uid else done[0].target.ref
+        now = stamp(self._client.clock.now())
+        event = {
+            "metadata": {"generateName": "coldstart-"},
+            "involvedObject": {
+                "apiVersion": ref.kind.api_version,
+                "kind": ref.kind.name,
+                "namespace": ref.namespace,
+                "name": ref.name,
+                "uid": ref.uid,
+            },
+            "type": "Normal",
+            "reason": finding.reason,
+            "message": clean(f"{'; '.join(write.summary for write in done)} ({finding.id})."),
+            "source": {"component": "coldstart.k8s"},
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
+        with contextlib.suppress(RequestError):
+            path = path_of(EVENT, ref.namespace or "default")
+            self._client.send("POST", path, "create events", event, timeout=3)

@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A run's memory: what it wrote, what failed, and when each repair may be tried again."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ._errors import ColdstartError, Conflict, RequestError
+from ._findings import Finding, Status
+from ._guards import refuse
+from ._snapshot import Snapshot
+from ._writes import Write
+
+COOLDOWN = 30.0
+# A conflict is decided again at once, a few times. Another run's Lease can take 30 s to expire.
+QUICK_RETRIES = (0.0, 0.2, 0.5, 1.0, 2.0)
+BUSY_RETRIES = (1.0,) * 35
+
+
+@dataclass
+class _Attempts:
+    next_at: float = 0.0
+    retries: int = 0
+    error: ColdstartError | None = None
+
+
+class Ledger:
+    def __init__(self, risky_actions: int = 0) -> None:
+        self.risky_actions = risky_actions
+        self.written: dict[str, Finding] = {}
+        self._verified: set[str] = set()
+        self._attempts: dict[Hashable, _Attempts] = {}
+
+    def wrote(self, finding: Finding, write: Write) -> None:
+        earlier = self.written.get(finding.id)
+        self.written[finding.id] = replace(finding, made=(*(earlier.made if earlier else ()), write))
+        self._verified.discard(finding.id)
+        self.risky_actions += write.risky
+
+    def tried(self, finding: Finding, error: ColdstartError | None, pauses: Sequence[float] = ()) -> None:
+        attempts = self._of(finding)
+        if attempts.retries < len(pauses):
+            pause, attempts.retries, attempts.error = pauses[attempts.retries], attempts.retries + 1, None
+        else:
+            pause, attempts.retries, attempts.error = COOLDOWN, 0, error
+        attempts.next_at = time.monotonic() + pause
+
+    def due(self, finding: Finding) -> bool:
+        return time.monotonic() >= self._of(finding).next_at
+
+    def retrying(self, finding: Finding) -> bool:
+        return bool(finding.planned) and self._of(finding).retries > 0
+
+    def merge(self, cluster: Snapshot, findings: Sequence[Finding]) -> list[Finding]:
+        """What is found now, together with what became of this run's repairs."""
+        current = {finding.id: self._with_history(finding, cluster.run.waits) for finding in findings}
+        blind = any(finding.failed for finding in findings)
+        past = [
+            current.pop(finding.id) if finding.id in current else self._outcome(cluster, finding, blind)
+            for finding in self.written.values()
+        ]
+        return [*past, *current.values()]
+
+    def _with_history(self, finding: Finding, waits: bool) -> Finding:
+        if earlier := self.written.get(finding.id):
+            finding = replace(finding, made=earlier.made)
+            if finding.status is Status.WAITING and not waits and not finding.next_step:
+                return replace(earlier, status=Status.REPAIRED)
+        error = self._of(finding).error if finding.planned else None
+        if error is None:
+            return finding
+        passing = isinstance(error, Conflict) or (isinstance(error, RequestError) and error.passing)
+        if passing and self.due(finding):
+            return finding
+        status = Status.WAITING if passing else Status.BLOCKED
+        why = str(error)
+        refusal = refuse(finding, "WriteFailed", why[0].lower() + why[1:], "Clear that error and run again.")
+        return replace(refusal, status=status, failed=True, awaited=True, routine=False)
+
+    def _outcome(self, cluster: Snapshot, finding: Finding, blind: bool) -> Finding:
+        if finding.repair and finding.repair.leaves is not Status.REPAIRED:
+            return replace(finding, status=finding.repair.leaves)
+        missing = ""
+        if finding.id not in self._verified and finding.repair:
+            try:
+                if finding.repair.missing and cluster.run.waits:
+                    missing = finding.repair.missing(cluster)
+                elif finding.repair.later and blind:
+                    missing = "what became of it cannot be read"
+            except RequestError:
+                missing = "what became of it cannot be read"
+        if not missing:
+            self._verified.add(finding.id)
+            return replace(finding, status=Status.REPAIRED, next_step="")
+        return replace(
+            finding,
+            status=Status.WAITING,
+            message=f"The repair of {finding.object} is made, but {missing}.",
+            evidence=(finding.message, *finding.evidence),
+            causes=(finding.object.key, *finding.covers, *finding.causes),
+            covers=(),
+            awaited=True,
+            routine=False,
+        )
+
+    def _of(self, finding: Finding) -> _Attempts:
+        # By name, not by UID: an object that comes back broken at once must not start a loop.
+        return self._attempts.setdefault((finding.check, *_steps(finding)), _Attempts())
+
+
+def _steps(finding: Finding) -> Iterator[Hashable]:
+    for write in finding.repair.writes if finding.repair else ():
+        yield write.target.key, write.summary

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The module's end of a pipe from its action plugin: progress goes up, and a closed pipe means stop."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import select
+
+from ._errors import Abandoned
+
+VARIABLE = "COLDSTART_LIFELINE"
+
+
+class Lifeline:
+    def __init__(self) -> None:
+        self._parent = os.getppid()
+        self._pipe: int | None = None
+        self._cut = False
+        try:
+            self._pipe = os.open(os.environ.get(VARIABLE, ""), os.O_WRONLY | os.O_NONBLOCK)
+        except OSError as error:
+            # No such file: the module runs on another machine. No reader: the playbook is already gone.
+            self._cut = error.errno == errno.ENXIO
+
+    def show(self, line: str) -> None:
+        if self._pipe is not None:
+            with contextlib.suppress(OSError):
+                os.write(self._pipe, f"{line}\n".encode(errors="replace"))
+
+    def ensure_wanted(self) -> None:
+        if self._pipe is not None:
+            poll = select.poll()
+            poll.register(self._pipe, select.POLLERR | select.POLLHUP)
+            self._cut = bool(poll.poll(0))
+        if self._cut or os.getppid() != self._parent:
+            raise Abandoned("The playbook has ended, so the module stopped.")

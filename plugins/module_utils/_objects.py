@@ -1,0 +1,199 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Kubernetes objects as plain JSON, read so that a missing or null field is simply empty."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+Json = Mapping[str, Any]
+
+IGNORE = "coldstart.k8s/ignore"
+
+
+def parse_time(text: str) -> float | None:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+class Key(NamedTuple):
+    """Where an object is, whichever incarnation is there now."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of object. Without a version it is an add-on's: discovered, and perhaps not installed."""
+
+    name: str
+    group: str
+    plural: str = field(compare=False)
+    version: str = field(default="", compare=False)
+    namespaced: bool = field(default=True, compare=False)
+
+    @property
+    def api_version(self) -> str:
+        return "/".join(filter(None, (self.group, self.version)))
+
+    @property
+    def resource(self) -> str:
+        """The name that kubectl and RBAC use."""
+        return ".".join(filter(None, (self.plural, self.group)))
+
+    def key(self, name: str, namespace: str = "") -> Key:
+        return Key(self.group, self.name, namespace, name)
+
+
+@dataclass(frozen=True)
+class Ref:
+    kind: Kind
+    name: str
+    namespace: str = ""
+    uid: str = ""
+
+    @property
+    def key(self) -> Key:
+        return self.kind.key(self.name, self.namespace)
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    def kubectl(self, verb: str, *more: str) -> str:
+        """A command about this object, safe to paste into a shell."""
+        where = ["-n", self.namespace] if self.namespace else []
+        return shlex.join(["kubectl", *where, *verb.split(), f"{self.kind.resource}/{self.name}", *more])
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} {self.path}"
+
+
+class Data:
+    """A JSON mapping. Paths are dotted, and a value of the wrong type counts as missing."""
+
+    __slots__ = ("raw",)
+
+    def __init__(self, raw: object = None) -> None:
+        self.raw: Json = raw if isinstance(raw, dict) else {}
+
+    def __bool__(self) -> bool:
+        return bool(self.raw)
+
+    def get(self, path: str) -> Any:
+        value: Any = self.raw
+        for step in path.split("."):
+            if not isinstance(value, dict):
+                return None
+            value = value.get(step)
+        return value
+
+    def text(self, path: str) -> str:
+        value = self.get(path)
+        return value if isinstance(value, str) else ""
+
+    def number(self, path: str, default: int = 0) -> int:
+        value = self.get(path)
+        return value if isinstance(value, int) else default
+
+    def flag(self, path: str) -> bool:
+        return self.get(path) is True
+
+    def time(self, path: str) -> float | None:
+        return parse_time(self.text(path))
+
+    def part(self, path: str) -> Data:
+        return Data(self.get(path))
+
+    def each(self, path: str) -> list[Data]:
+        value = self.get(path)
+        return [Data(item) for item in value] if isinstance(value, list) else []
+
+    def texts(self, path: str) -> list[str]:
+        value = self.get(path)
+        return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+    def strings(self, path: str) -> dict[str, str]:
+        return {key: value for key, value in self.part(path).raw.items() if isinstance(value, str)}
+
+
+class Obj(Data):
+    """A whole object, with its kind."""
+
+    __slots__ = ("kind", "name", "namespace")
+
+    def __init__(self, kind: Kind, raw: object) -> None:
+        super().__init__(raw)
+        self.kind = kind
+        self.name = self.text("metadata.name")
+        self.namespace = self.text("metadata.namespace")
+
+    @property
+    def uid(self) -> str:
+        return self.text("metadata.uid")
+
+    @property
+    def version(self) -> str:
+        return self.text("metadata.resourceVersion")
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.kind, self.name, self.namespace, self.uid)
+
+    @property
+    def key(self) -> Key:
+        return self.kind.key(self.name, self.namespace)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.strings("metadata.labels")
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return self.strings("metadata.annotations")
+
+    @property
+    def generation(self) -> int:
+        return self.number("metadata.generation")
+
+    @property
+    def created(self) -> float:
+        return self.time("metadata.creationTimestamp") or 0.0
+
+    @property
+    def deleted(self) -> float | None:
+        return self.time("metadata.deletionTimestamp")
+
+    @property
+    def finalizers(self) -> list[str]:
+        return self.texts("metadata.finalizers")
+
+    @property
+    def ignored(self) -> bool:
+        return self.annotations.get(IGNORE, "").strip().lower() == "true"
+
+    @property
+    def controller(self) -> Data:
+        owners = self.each("metadata.ownerReferences")
+        return next((owner for owner in owners if owner.flag("controller")), Data())
+
+    def condition(self, name: str) -> Data:
+        return next((each for each in self.each("status.conditions") if each.text("type") == name), Data())
+
+    def holds(self, condition: str) -> bool:
+        return self.condition(condition).text("status") == "True"
+
+    def __str__(self) -> str:
+        return str(self.ref)
+
+    def __repr__(self) -> str:
+        return f"<{self.ref}>"

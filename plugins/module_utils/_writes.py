@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The writes that a check can plan. Each holds the object as it was judged, so none is unconditional."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ._errors import ColdstartError
+from ._objects import Data, Json, Obj
+
+RECORD_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Write:
+    target: Obj
+    summary: str  # An imperative that names the target, such as "Force-delete Pod a/b".
+    risky: bool = False
+
+    verb: ClassVar[str]
+
+    def change(self) -> tuple[Json, Json]:
+        """What this touches, before and after, for --diff."""
+        return {}, {self.verb: self.summary}
+
+    def shows_in(self, current: Obj | None) -> bool:
+        """Whether the object bears this write, for when the reply to it was lost."""
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Create(Write):
+    verb = "create"
+
+    def change(self) -> tuple[Json, Json]:
+        return {}, self.target.raw
+
+    def shows_in(self, current: Obj | None) -> bool:
+        return current is not None and _touched(current.raw, self.target.raw) == self.target.raw
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patch(Write):
+    """A JSON merge patch."""
+
+    body: Json
+
+    verb = "patch"
+
+    def change(self) -> tuple[Json, Json]:
+        return _touched(self.target.raw, self.body), self.body
+
+    def shows_in(self, current: Obj | None) -> bool:
+        return current is not None and _touched(current.raw, self.body) == self.body
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delete(Write):
+    force: bool = False
+
+    verb = "delete"
+
+    def change(self) -> tuple[Json, Json]:
+        return {"kind": self.target.kind.name, "name": self.target.ref.path, "uid": self.target.uid}, {}
+
+    def shows_in(self, current: Obj | None) -> bool:
+        if current is None or current.uid != self.target.uid:
+            return True
+        grace = current.get("metadata.deletionGracePeriodSeconds")
+        return grace == 0 if self.force else current.deleted is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect(Write):
+    """A change outside Kubernetes, made on the target's behalf. The module supplies the means."""
+
+    verb = "call"
+
+
+def _touched(raw: Json, patch: Json) -> Json:
+    """The part of an object that a merge patch addresses."""
+    return {
+        key: _touched(Data(raw.get(key)).raw, value) if isinstance(value, dict) else raw.get(key)
+        for key, value in patch.items()
+    }
+
+
+def annotate(values: Json) -> dict[str, Any]:
+    """A patch that sets annotations, or removes those that are None."""
+    return {"metadata": {"annotations": dict(values)}}
+
+
+def record(**fields: object) -> str:
+    """Unfinished work, as an annotation's value, so that any later run can take it up."""
+    return json.dumps({"version": RECORD_VERSION, **fields}, sort_keys=True, separators=(",", ":"))
+
+
+class UnknownRecord(ColdstartError):
+    reason = "UnknownRecord"
+
+
+def recorded(obj: Obj, annotation: str) -> Data:
+    """What `record` stored on the object; empty where there is nothing."""
+    text = obj.annotations.get(annotation)
+    if text is None:
+        return Data()
+    try:
+        stored = Data(json.loads(text))
+    except (ValueError, RecursionError):
+        stored = Data()
+    if stored.get("version") != RECORD_VERSION:
+        raise UnknownRecord(
+            f"The annotation {annotation} on {obj} is damaged or comes from a newer release; "
+            "upgrade coldstart.k8s, or finish that work by hand and remove the annotation."
+        )
+    return stored

@@ -1,0 +1,71 @@
+#!/usr/bin/python
+# Copyright: Contributors to coldstart.k8s
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cluster_report
+short_description: Show and store the report of a run
+version_added: 0.1.0
+author: coldstart.k8s maintainers (!UNKNOWN)
+description:
+  - Turns the result of one of this collection's modules into a summary and report files, on the control node.
+  - The C(coldstart.k8s.report) role wraps it, publishes the report and fails the run where that is due.
+attributes:
+  check_mode:
+    description: The files are written in check mode too, since they hold the plan.
+    support: full
+  diff_mode:
+    description: Nothing in the cluster changes.
+    support: none
+options:
+  result:
+    description: The registered result of a module.
+    type: dict
+    required: true
+  runbook:
+    description: The name to report under. In check mode, every runbook but V(audit) passes with its plan.
+    type: str
+    required: true
+  directory:
+    description: Where to write the files, which are named after the inventory host. It is created if missing.
+    type: str
+  fail_on_findings:
+    description: Whether a finding that is in the way makes RV(passed) false. An unreadable cluster always does.
+    type: bool
+    default: true
+"""
+
+EXAMPLES = r"""
+- name: Check the nodes
+  coldstart.k8s.cluster_info:
+    checks: [nodes]
+  register: nodes
+
+- name: Summarise
+  coldstart.k8s.cluster_report:
+    result: "{{ nodes }}"
+    runbook: audit
+"""
+
+RETURN = r"""
+report:
+  description: The report, cut to a size that suits an AWX artifact. The files are whole.
+  type: dict
+  returned: always
+files:
+  description: The paths that were written.
+  type: list
+  elements: str
+  returned: always
+passed:
+  description: Whether the run should exit 0.
+  type: bool
+  returned: always
+why:
+  description: The first blocker's message, or why the files could not be written.
+  type: str
+  returned: always
+"""

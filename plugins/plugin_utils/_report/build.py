@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The report of one run on one cluster, and whether that run passes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._errors import ColdstartError
+from ...module_utils._findings import Status
+from ...module_utils._survey import failure
+from ...module_utils._text import clean
+
+SCHEMA = 1
+Report = dict[str, Any]
+_ARTIFACT_BYTES = 200_000  # AWX drops an event of more than 700,000.
+
+
+def build(result: Mapping[str, Any], runbook: str, *, check_mode: bool) -> Report:
+    """`result` is a module's. Where that never got as far as findings, its message becomes one."""
+    if "findings" not in result:
+        finding = failure(ColdstartError(clean(str(result.get("msg") or "The module gave no result.")))).as_dict()
+        result = {"findings": [finding], "first_blocker": finding}
+    statuses = Counter(finding["status"] for finding in result["findings"])
+    return {
+        "schema": SCHEMA,
+        "runbook": runbook,
+        "check_mode": check_mode,
+        "cluster": dict.fromkeys(("server", "context", "user", "uid", "version"), "") | result.get("cluster", {}),
+        "healthy": result.get("healthy", False),
+        "complete": result.get("complete", False),
+        "timed_out": result.get("timed_out", False),
+        "risky_actions": result.get("risky_actions", 0),
+        "counts": {status.value: statuses[status.value] for status in Status},
+        "first_blocker": result["first_blocker"],
+        "findings": result["findings"],
+        "omitted": 0,
+        "timeline": result.get("timeline", []),
+    }
+
+
+def passes(report: Report, *, fail_on_findings: bool) -> bool:
+    """A plan passes, so that an approval can follow. A cluster that could not be read never does."""
+    plan = report["check_mode"] and report["runbook"] != "audit"
+    return bool(report["complete"] and (report["healthy"] or plan or not fail_on_findings))
+
+
+def artifact(report: Report) -> Report:
+    """The report, cut to a size that AWX keeps. Roots outlast their symptoms."""
+    kept, room = set(), _ARTIFACT_BYTES
+    for finding in sorted(report["findings"], key=lambda each: bool(each["caused_by"])):
+        room -= len(ascii(finding))
+        if room < 0:
+            break
+        kept.add(finding["id"])
+    findings = [finding for finding in report["findings"] if finding["id"] in kept]
+    omitted = len(report["findings"]) - len(findings)
+    return report | {"findings": findings, "omitted": omitted, "timeline": report["timeline"][:100]}
+
+
+@dataclass
+class Branch:
+    finding: Mapping[str, Any]
+    symptoms: list[Branch] = field(default_factory=list)
+
+    def descendants(self) -> list[Mapping[str, Any]]:
+        found = list(self.symptoms)
+        for branch in found:
+            found += branch.symptoms  # Grows as it is walked: breadth first, without recursion.
+        return [branch.finding for branch in found]
+
+
+def roots(report: Report, *statuses: str) -> list[Branch]:
+    """The findings of these statuses that nothing else explains, each with what it causes."""
+    branches = {finding["id"]: Branch(finding) for finding in report["findings"]}
+    found = []
+    for branch in branches.values():
+        if cause := branches.get(branch.finding["caused_by"]):
+            cause.symptoms.append(branch)
+        elif branch.finding["status"] in statuses:
+            found.append(branch)
+    return found
+
+
+def subject(finding: Mapping[str, Any]) -> str:
+    target = finding["object"]
+    return f"{target['kind']} {'/'.join(filter(None, (target['namespace'], target['name'])))}"
+
+
+def verdict(report: Report) -> str:
+    if not report["complete"]:
+        return "incomplete"
+    if report["healthy"]:
+        return "healthy"
+    return "not healthy" + (", and out of time" if report["timed_out"] else "")
+
+
+def tally(report: Report) -> str:
+    return ", ".join(f"{amount} {status}" for status, amount in report["counts"].items() if amount) or "no findings"

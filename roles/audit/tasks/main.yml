@@ -1,0 +1,17 @@
+---
+- name: Run every check
+  coldstart.k8s.cluster_info:
+    checks: "{{ coldstart_checks | default(omit) }}"
+    options: "{{ _coldstart_options }}"
+  module_defaults:
+    coldstart.k8s.cluster_info: "{{ _coldstart_shared }}"
+  register: _coldstart_result
+  failed_when: false  # The report says why, and then fails.
+
+- name: Report
+  ansible.builtin.import_role:
+    name: coldstart.k8s.report
+  vars:
+    report_runbook: audit
+    report_result: "{{ _coldstart_result }}"
+    report_fail_on_findings: "{{ coldstart_fail_on_findings | default('') }}"
