@@ -23,6 +23,10 @@ def pod_admission(namespace: str) -> Key:
     return Key("", "PodAdmission", namespace, "")
 
 
+def kubelet_certificate(node: str) -> Key:
+    return Key("", "KubeletCertificate", "", node)
+
+
 def webhooks_in(message: str) -> list[Key]:
     return [webhook(name) for name in _WEBHOOK.findall(message)]
 

@@ -12,7 +12,7 @@ from .._objects import Ref
 from .._options import NoOptions
 from .._snapshot import Snapshot
 from .check import Check
-from .links import NETWORK
+from .links import NETWORK, kubelet_certificate
 from .pulse import Life, Pulse, pulses
 
 
@@ -34,19 +34,19 @@ def decide_clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
 
 def decide_nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     for node in pulses(cluster):
-        if node.alive:
+        if node.alive or (node.life is Life.SKEWED and node.name not in cluster.run.absent_nodes):
             continue
         said = ": ".join(filter(None, (node.ready.text("reason"), node.ready.text("message"))))
         since = node.ready.text("lastTransitionTime")
         evidence = (f"Ready={node.ready.text('status') or 'unset'} since {since or 'ever'}. {said}",)
-        verdict = partial(Finding, _ref(node), evidence=evidence, generic=True)
+        verdict = partial(Finding, _ref(node), evidence=evidence, causes=(kubelet_certificate(node.name),))
         if node.name in cluster.run.absent_nodes:
             yield verdict("NodeAbsent", Status.NOTICE, f"Node {node.name} is listed as absent, and {node.state}.")
         elif node.life is Life.UNWELL:
             how = f"{_ref(node).kubectl('describe')}, then read the kubelet's log there."
             message = f"Node {node.name} is not Ready: {said.removesuffix('.') or 'its kubelet gives no reason'}."
             no_network = any(word in said.lower() for word in ("network", "cni"))
-            causes = (NODE.key(node.name), *[NETWORK] * no_network)
+            causes = (kubelet_certificate(node.name), *[NETWORK] * no_network)
             yield verdict("NodeNotReady", Status.WAITING, message, next_step=how, causes=causes)
         else:
             how = (
@@ -59,7 +59,6 @@ def decide_nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                 Status.BLOCKED,
                 message,
                 next_step=how,
-                causes=(NODE.key(node.name),),
                 may_clear=True,
             )
 
