@@ -8,8 +8,16 @@ action_groups:
     - flux_immutable_job
     - flux_wait
     - longhorn_nodes
+    - nebula_storaged
+    - node_cordon
+    - node_fence
+    - node_out_of_service
     - orphaned_namespace
     - stale_volume_owner
+    - stuck_pods
+    - volume_failover
+    - webhook_deadlock
+    - workload_replicas
 
 plugin_routing:
   modules:
@@ -19,5 +27,13 @@ plugin_routing:
     flux_immutable_job: *with_progress
     flux_wait: *with_progress
     longhorn_nodes: *with_progress
+    nebula_storaged: *with_progress
+    node_cordon: *with_progress
+    node_fence: *with_progress
+    node_out_of_service: *with_progress
     orphaned_namespace: *with_progress
     stale_volume_owner: *with_progress
+    stuck_pods: *with_progress
+    volume_failover: *with_progress
+    webhook_deadlock: *with_progress
+    workload_replicas: *with_progress

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
 
+from ._carryover import Carryover
 from ._checks.check import Check, Task
 from ._connection_spec import CONNECTION_SPEC
 from ._errors import ColdstartError
-from ._findings import Finding, Status
+from ._findings import Finding
 from ._goal import Goal, Outside, Waits
 from ._journal import Journal
 from ._lifeline import Lifeline
-from ._objects import Data
 from ._options import argument_spec, load
 from ._result import complaint, diff, in_the_way
 from ._secrets import secrets_in
@@ -54,24 +54,23 @@ class Module(AnsibleModule):
         """Run the goal that `plan` makes of the options, and exit. `more` adds return values."""
         if importlib.util.find_spec("kubernetes") is None:
             self.fail_json(msg=missing_required_lib("kubernetes"))
-        previous = Data(self.params.get("previous"))
-        began = previous.get("began") or time.time()
+        earlier = Carryover(self.params.get("previous"), self.params.get("confirmed") or ())
         lifeline = Lifeline()
         journal = Journal(lifeline.show)
         try:
             settings = self.options(Settings)
-            goal = self._temper(plan(self), settings, time.time() - began, previous.number("risky_actions"))
+            goal = self._temper(plan(self), settings, earlier)
             run = self._prepare(goal, settings, outside or Outside(), journal, lifeline)
             findings = run()
         except ColdstartError as error:
-            self.fail_json(msg=str(error), **_told([failure(error)], previous, strict=True))
-        result: dict[str, Any] = _told(findings, previous, strict=goal.must_be_ready) | {
+            self.fail_json(msg=str(error), **_told([failure(error)], earlier, strict=True))
+        result: dict[str, Any] = _told(findings, earlier, strict=goal.must_be_ready) | {
             "changed": bool(run.ledger.written) or (goal.plans and any(each.planned for each in findings)),
             "risky_actions": run.ledger.risky_actions + sum(each.risk for each in findings if goal.plans),
             "cluster": dataclasses.asdict(run.session.identity),
-            "timeline": [*(previous.get("timeline") or ()), *journal.timeline],
+            "timeline": [*earlier.timeline, *journal.timeline],
             "timed_out": run.timed_out,
-            "began": began,
+            **earlier.passed_on(run.handed_back),
             **(more(findings) if more else {}),
         }
         if self._diff:
@@ -80,12 +79,14 @@ class Module(AnsibleModule):
             self.fail_json(msg=why, **result)
         self.exit_json(**result)
 
-    def _temper(self, goal: Goal, settings: Settings, seconds: float, risky_actions: int) -> Goal:
+    def _temper(self, goal: Goal, settings: Settings, earlier: Carryover) -> Goal:
         """Check mode is the same loop, without its writes and its waits."""
-        goal = replace(goal, spent_seconds=max(0.0, seconds))
+        goal = replace(goal, spent_seconds=max(0.0, time.time() - earlier.began), errands=earlier.errands)
         if self.check_mode:
             return replace(goal, writes=False, plans=goal.writes, waits=Waits.NEVER, must_be_ready=False)
-        return replace(goal, waits=goal.waits if settings.wait else Waits.NEVER, spent_risky_actions=risky_actions)
+        return replace(
+            goal, waits=goal.waits if settings.wait else Waits.NEVER, spent_risky_actions=earlier.risky_actions
+        )
 
     def _prepare(self, goal: Goal, settings: Settings, outside: Outside, journal: Journal, lifeline: Lifeline) -> Run:
         # Imported late, so that a missing library is a message and not a traceback.
@@ -104,20 +105,11 @@ def run_check(check: Check[Any], only: Collection[str] | None = None, outside: O
     module.pursue(lambda module: Goal([Task(check, module.options(check.options))]), outside)
 
 
-def _told(findings: list[Finding], previous: Data, *, strict: bool) -> dict[str, Any]:
+def _told(findings: list[Finding], earlier: Carryover, *, strict: bool) -> dict[str, Any]:
     blockers = in_the_way(findings, strict=strict)
-    current = {finding.id for finding in findings}
-    # An earlier task's repairs belong to the story, whether or not it saw them take effect.
-    earlier = [
-        {**each.raw, "status": Status.REPAIRED.value, "caused_by": None}
-        for each in previous.each("findings")
-        if each.text("id") not in current and any(action.flag("done") for action in each.each("actions"))
-    ]
-    unresolved = sum(finding.unresolved for finding in findings)
-    public = [finding.as_dict() for finding in findings]
     return {
         "healthy": not blockers,
         "complete": not any(finding.failed for finding in findings),
         "first_blocker": blockers[0].as_dict() if blockers else None,
-        "findings": [*public[:unresolved], *earlier, *public[unresolved:]],
+        "findings": earlier.story(findings),
     }

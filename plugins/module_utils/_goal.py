@@ -32,6 +32,7 @@ class Goal:
     up_to: Stage = Stage.LEFTOVERS  # Later stages are repaired too, but not waited for.
     spent_seconds: float = 0.0  # By earlier tasks of the same runbook, as are the risky actions.
     spent_risky_actions: int = 0
+    errands: Mapping[str, bool] = field(default_factory=dict)
 
     def awaits(self, finding: Finding) -> bool:
         if self.waits is Waits.FOR_EVERYTHING:
@@ -53,3 +54,6 @@ class Outside:
     # By the type of an Effect. Each is given the effect, and a function to call every second or so
     # while it works, which keeps the Lease and raises when the run must stop.
     performers: Mapping[type, Callable[[Any, Callable[[], None]], None]] = field(default_factory=dict)
+
+    def __or__(self, other: Outside) -> Outside:
+        return Outside({**self.answerers, **other.answerers}, {**self.performers, **other.performers})

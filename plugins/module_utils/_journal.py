@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from ._findings import Finding
 from ._text import clean, count, span, stamp
-from ._writes import Write
+from ._writes import Errand, Write
 
 HEARTBEAT = 30.0
 MOST_LINES = 5
@@ -28,7 +28,7 @@ class Journal:
 
     def wrote(self, now: float, finding: Finding, write: Write) -> None:
         self._enter(now, "wrote", finding, f"{write.summary}.")
-        self.say(f"done: {write.summary}")
+        self.say(f"{'next' if isinstance(write, Errand) else 'done'}: {write.summary}")
 
     def saw(self, now: float | None, findings: Sequence[Finding]) -> list[Finding]:
         """Note what is new, and return what has cleared since the last look."""

@@ -20,7 +20,7 @@ from ._ledger import BUSY_RETRIES, QUICK_RETRIES, Ledger
 from ._settings import Settings
 from ._snapshot import Context, Snapshot, Source
 from ._survey import failure, in_order_of_blame, survey, worth_waiting_for
-from ._writes import Write
+from ._writes import Errand, Write
 
 TICK = 1.0  # Grace periods run out without any event to say so.
 BETWEEN_LOOKS = 0.5
@@ -39,6 +39,7 @@ class Run:
         self.ledger = Ledger(goal.spent_risky_actions)
         self.timeout = goal.default_timeout if settings.wait_timeout is None else settings.wait_timeout
         self.timed_out = False
+        self.handed_back: list[tuple[Finding, Errand]] = []
         self.session = session
         self._goal = goal
         self._settings = settings
@@ -48,6 +49,7 @@ class Run:
         self._context = Context(
             settings.namespaces,
             settings.absent_nodes,
+            errands=goal.errands,
             audits=not (goal.writes or goal.plans),
             waits=goal.waits is not Waits.NEVER,
         )
@@ -58,7 +60,7 @@ class Run:
                 return [failure(refusal)]
             findings = self._converge()
             self._context = replace(self._context, ending=True)
-            if self._goal.writes and self.ledger.written:
+            if self.ledger.written:
                 findings = self._take_back(findings)
         except Abandoned:
             raise
@@ -101,8 +103,13 @@ class Run:
             # Past the deadline, what was begun is finished, and nothing new is begun.
             repairs = [each for each in findings if each.planned and (first or each.made or self._left > 0)]
             first = False
-            if self._goal.writes and (due := list(filter(self.ledger.due, repairs))):
-                self._repair(due)
+            due = list(filter(self.ledger.due, repairs)) if self._goal.writes else []
+            if ours := [each for each in due if not _errand(each)]:
+                self._repair(ours)
+                continue
+            if due:
+                if self._hand_back(due):
+                    return findings
                 continue
             awaited = list(filter(self._goal.awaits, worth_waiting_for(findings)))
             if not awaited and not any(map(self.ledger.retrying, repairs)):
@@ -159,6 +166,19 @@ class Run:
                         self._failed(finding, error)
         self.session.cache.forget()
 
+    def _hand_back(self, due: Sequence[Finding]) -> bool:
+        """End the run with the errands that a fresh look still calls for. They count as risked."""
+        plan = self._afresh(due)
+        for finding in due:
+            if finding.id in plan and (errand := _errand(plan[finding.id])):
+                self.handed_back.append((finding, errand))
+                self.ledger.risky_actions += errand.risky
+                self._journal.wrote(self.session.client.clock.now(), finding, errand)
+            else:
+                self._failed(finding, _not_borne_out(finding))
+        self.session.cache.forget()
+        return bool(self.handed_back)
+
     def _confirm(self, due: Sequence[Finding]) -> list[Finding]:
         """Those that still stand after as many looks as they ask for. No Lease is held meanwhile."""
         standing, looks = list(due), 1
@@ -182,8 +202,8 @@ class Run:
                 if time.monotonic() - planned_at > FRESH_FOR:
                     plan, planned_at = self._afresh(), time.monotonic()
                 fresh = plan.get(finding.id)
-            if fresh is None:
-                self._failed(finding, Conflict(f"a fresh look at {finding.object} does not bear the plan out"))
+            if fresh is None or _errand(fresh):
+                self._failed(finding, _not_borne_out(finding))
                 continue
             try:
                 self.session.writer.apply(fresh, partial(self._wrote, fresh))
@@ -215,3 +235,11 @@ class Run:
         passing = isinstance(error, Conflict) or error.passing
         pauses = BUSY_RETRIES if isinstance(error, Busy) else QUICK_RETRIES if passing else ()
         self.ledger.tried(finding, error, pauses)
+
+
+def _errand(finding: Finding) -> Errand | None:
+    return next((write for write in finding.planned[:1] if isinstance(write, Errand)), None)
+
+
+def _not_borne_out(finding: Finding) -> Conflict:
+    return Conflict(f"a fresh look at {finding.object} does not bear the plan out")

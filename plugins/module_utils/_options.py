@@ -102,6 +102,11 @@ def optional(parse: Callable[[Any], T], **spec: Any) -> T | None:
     return dataclasses.field(default=None, metadata={"parse": parse, "spec": {"type": "str", **spec}})
 
 
+def required(parse: Callable[[Any], T]) -> T:
+    value: T = dataclasses.field(metadata={"parse": parse, "spec": {"type": "str", "required": True}})
+    return value
+
+
 def switch(default: bool) -> bool:
     return option(boolean, default, type="bool")
 
@@ -128,6 +133,9 @@ def load(options: type[T], given: Mapping[str, Any], owner: str = "") -> T:
                 values[key] = fields[key].metadata["parse"](value)
             except ValueError as error:
                 raise OptionError(f"The option {key}{where} is malformed: {error}.") from None
+    for key, each in fields.items():
+        if each.metadata["spec"].get("required") and key not in values:
+            raise OptionError(f"The option {key}{where} is required.")
     return options(**values)
 
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from ._objects import Data
 
 _SECRET_KEYS = frozenset(
-    {"token", "password", "client-key-data", "id-token", "refresh-token", "access-token", "client-secret"}
+    {"token", "passwd", "password", "client-key-data", "id-token", "refresh-token", "access-token", "client-secret"}
 )
 _URL_KEYS = frozenset({"proxy", "proxy-url", "server", "host"})
-_TOO_SHORT = 4  # Masking "1" would star out every 1 in the result.
+_TOO_SHORT = 3  # Masking "1" would star out every 1 in the result.
 
 
 def secrets_in(value: object) -> Iterator[str]:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import copy
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from ._errors import RequestError
@@ -46,6 +46,7 @@ class Context:
     absent_nodes: tuple[str, ...] = ()
     started: float = 0.0
     repaired: tuple[Finding, ...] = ()  # The findings that this run has written for.
+    errands: Mapping[str, bool] = field(default_factory=dict)  # Whether each succeeded, by token.
     cleared: float = 0.0  # When this run last saw a finding below Flux go away.
     audits: bool = False  # It will not write, and is no plan for a run that will.
     waits: bool = False

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ._errors import ColdstartError
@@ -18,6 +18,8 @@ class Write:
     target: Obj
     summary: str  # An imperative that names the target, such as "Force-delete Pod a/b".
     risky: bool = False
+    # Other objects that the plan rests on. The writer reads each again, and stops if it has changed.
+    rests_on: tuple[Obj, ...] = ()
 
     verb: ClassVar[str]
 
@@ -77,6 +79,17 @@ class Effect(Write):
     """A change outside Kubernetes, made on the target's behalf. The module supplies the means."""
 
     verb = "call"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Errand(Write):
+    """A step that only the playbook can take. The module hands it back, and the next task is told how it went."""
+
+    token: str  # Under which the outcome comes back, in `Context.errands`.
+    subject: str  # What the playbook names to confirm it.
+    details: Json = field(default_factory=dict)
+
+    verb = "delegate"
 
 
 def _touched(raw: Json, patch: Json) -> Json:

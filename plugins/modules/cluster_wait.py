@@ -39,6 +39,10 @@ options:
   previous:
     description: The result of an earlier task, whose deadline, risky actions and repairs this one carries on.
     type: dict
+  confirmed:
+    description: The subjects of those RV(errands) of O(previous) that the playbook has seen through.
+    type: list
+    elements: str
 """
 
 EXAMPLES = r"""
@@ -73,9 +77,15 @@ cluster:
   description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
   type: dict
   returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, each with a C(subject). The runbooks see to them.
+  type: list
+  elements: dict
+  returned: when the options are valid
 """
 
 from ..module_utils._ansible import Module
+from ..module_utils._carryover import CARRYOVER_SPEC
 from ..module_utils._checks.registry import tasks_for
 from ..module_utils._findings import Stage
 from ..module_utils._goal import Goal, readiness
@@ -86,7 +96,7 @@ SPEC = {
     "checks": {"type": "list", "elements": "str"},
     "options": {"type": "dict"},
     "up_to": {"type": "str", "choices": [stage.name.lower() for stage in Stage], "default": "leftovers"},
-    "previous": {"type": "dict"},
+    **CARRYOVER_SPEC,
 }
 
 

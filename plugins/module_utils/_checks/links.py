@@ -27,6 +27,10 @@ def kubelet_certificate(node: str) -> Key:
     return Key("", "KubeletCertificate", "", node)
 
 
+def failover(node: str) -> Key:
+    return Key("", "Failover", "", node)
+
+
 def webhooks_in(message: str) -> list[Key]:
     return [webhook(name) for name in _WEBHOOK.findall(message)]
 

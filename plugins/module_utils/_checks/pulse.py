@@ -34,6 +34,7 @@ class Pulse:
     life: Life
     state: str  # Completes "node-1 ...".
     node: Obj | None = None
+    lease: Obj | None = None  # Only where it has stopped.
 
     @property
     def alive(self) -> bool:
@@ -47,6 +48,11 @@ class Pulse:
     def out_of_service(self) -> bool:
         taints = self.node.each("spec.taints") if self.node else ()
         return any(taint.text("key") == OUT_OF_SERVICE for taint in taints)
+
+    @property
+    def witnesses(self) -> tuple[Obj, ...]:
+        """The objects that change as soon as a down node comes back."""
+        return tuple(filter(None, (self.node, self.lease)))
 
     def __str__(self) -> str:
         return f"node {self.name} {self.state}"
@@ -79,8 +85,8 @@ def _take(cluster: Snapshot, name: str) -> Pulse:
             return Pulse(name, Life.SKEWED, state, node)
     silence = "has no Lease" if renewed is None else f"has been silent for {span(cluster.now - renewed)}"
     if node.holds("Ready"):
-        return Pulse(name, Life.SILENT, f"is still marked Ready, but {silence}", node)
-    return Pulse(name, Life.DOWN, f"is not Ready and {silence}", node)
+        return Pulse(name, Life.SILENT, f"is still marked Ready, but {silence}", node, lease)
+    return Pulse(name, Life.DOWN, f"is not Ready and {silence}", node, lease)
 
 
 def _moves(cluster: Snapshot, lease: Obj, renewed: float) -> bool:

@@ -10,20 +10,26 @@ from .._errors import OptionError
 from .._options import blank, load, unknown, words
 from .api import API
 from .check import Check, Task
+from .failover.decide import STRANDED_VOLUMES
+from .failover.way_back import NODE_RETURN
 from .flux.immutable_job import FLUX_IMMUTABLE_JOB
 from .flux.wait import FLUX_WAIT
 from .longhorn_nodes import LONGHORN_NODES
+from .nebula.pods import NEBULA_PODS
 from .nodes import CLOCKS, NODES
 from .orphaned_namespace.decide import ORPHANED_NAMESPACE
-from .stale_volume_owner.decide import STALE_VOLUME_OWNER
+from .stale_volume_owner.sidecars import STALE_VOLUME_OWNER
 from .workloads.readiness import WORKLOADS
 
 _ALL: Sequence[Check[Any]] = (
     API,
     CLOCKS,
     NODES,
+    NODE_RETURN,
     LONGHORN_NODES,
+    STRANDED_VOLUMES,
     STALE_VOLUME_OWNER,
+    NEBULA_PODS,
     FLUX_IMMUTABLE_JOB,
     FLUX_WAIT,
     WORKLOADS,

@@ -46,6 +46,7 @@ class Writer:
             for write in finding.repair.writes if finding.repair else ():
                 self._carry_on()
                 self._respect_ignore(write.target)
+                self._confirm(write)
                 self._make(write)
                 done.append(write)
                 made(write)
@@ -62,6 +63,12 @@ class Writer:
         namespace = self._client.get(Ref(NAMESPACE, target.namespace)) if target.namespace else None
         if target.ignored or (namespace and namespace.ignored):
             raise Conflict(f"{target} or its namespace is annotated {IGNORE}")
+
+    def _confirm(self, write: Write) -> None:
+        for judged in write.rests_on:
+            current = self._client.get(judged.ref)
+            if current is None or current.version != judged.version:
+                raise Conflict(f"{judged} changed after it was judged")
 
     def _make(self, write: Write) -> None:
         if isinstance(write, Effect):

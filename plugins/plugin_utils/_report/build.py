@@ -21,7 +21,9 @@ _ARTIFACT_BYTES = 200_000  # AWX drops an event of more than 700,000.
 def build(result: Mapping[str, Any], runbook: str, *, check_mode: bool) -> Report:
     """`result` is a module's. Where that never got as far as findings, its message becomes one."""
     if "findings" not in result:
-        finding = failure(ColdstartError(clean(str(result.get("msg") or "The module gave no result.")))).as_dict()
+        error = ColdstartError(clean(str(result.get("msg") or "The module gave no result.")))
+        error.reason = result.get("reason") or error.reason
+        finding = failure(error).as_dict()
         result = {"findings": [finding], "first_blocker": finding}
     statuses = Counter(finding["status"] for finding in result["findings"])
     return {

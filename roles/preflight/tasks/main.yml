@@ -1,1 +1,13 @@
---- []
+---
+- name: Check the variables
+  coldstart.k8s.runbook_preflight:
+  register: _coldstart_preflight
+  failed_when: false  # The report says why, and then fails.
+
+- name: Report a mistake in them
+  ansible.builtin.include_role:
+    name: coldstart.k8s.report
+  vars:
+    report_runbook: "{{ preflight_runbook }}"
+    report_result: "{{ _coldstart_preflight }}"
+  when: _coldstart_preflight.hooks is undefined

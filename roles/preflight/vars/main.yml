@@ -28,6 +28,7 @@ _coldstart_shared:
 _coldstart_options:
   stale_volume_owner:
     grace: "{{ coldstart_stale_volume_grace | default(omit) }}"
+    stop_sidecars: "{{ coldstart_stop_sidecars | default(omit) }}"
   longhorn_nodes:
     storage_nodes: "{{ coldstart_longhorn_storage_nodes | default(omit) }}"
   flux_wait:
@@ -44,3 +45,5 @@ _coldstart_options:
     grace: "{{ coldstart_orphan_grace | default(omit) }}"
     confirmations: "{{ coldstart_orphan_confirmations | default(omit) }}"
     discard_namespaces: "{{ coldstart_discard_namespaces | default(omit) }}"
+
+_coldstart_hooks: "{{ _coldstart_preflight.hooks }}"

@@ -1,13 +1,11 @@
 ---
-- name: Repair and wait
-  coldstart.k8s.cluster_wait:
-    heal: true
-    checks: "{{ coldstart_checks | default(omit) }}"
-    options: "{{ _coldstart_options }}"
-  module_defaults:
-    coldstart.k8s.cluster_wait: "{{ _coldstart_shared }}"
-  register: _coldstart_result
-  failed_when: false  # The report says why, and then fails.
+- name: Forget any earlier run in this play
+  ansible.builtin.set_fact:
+    _coldstart_result: {}
+    _coldstart_stops: {results: []}
+
+- name: Repair until everything is ready
+  ansible.builtin.import_tasks: repair.yml
 
 - name: Report
   ansible.builtin.import_role:

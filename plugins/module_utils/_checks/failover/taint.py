@@ -24,14 +24,13 @@ def set_taint(node: Obj, now: float, volumes: Sequence[Json] = ()) -> Patch:
     """One patch, so that the taint never exists without its record."""
     added = stamp(now)
     note = record(added=added, outage=node.condition("Ready").text("lastTransitionTime"), volumes=list(volumes))
-    taints = [*(taint.raw for taint in node.each("spec.taints")), {**TAINT, "timeAdded": added}]
+    taints = [*_taints_of_others(node), {**TAINT, "timeAdded": added}]
     body = {**annotate({RECORD: note}), "spec": {"taints": taints}}
     return Patch(node, f"Taint {node} out of service", risky=True, body=body)
 
 
 def lift_taint(node: Obj) -> Patch:
-    ours = our_taint(node)
-    taints = [taint.raw for taint in node.each("spec.taints") if taint.raw != ours.raw]
+    ours, taints = our_taint(node), _taints_of_others(node)
     summary = f"Lift our out-of-service taint from {node}" if ours else f"Remove our old record from {node}"
     return Patch(node, summary, body={**annotate({RECORD: None}), "spec": {"taints": taints or None}})
 
@@ -40,6 +39,11 @@ def our_taint(node: Obj) -> Data:
     """The taint that we set. One that somebody has set since then bears another time."""
     ours = {**TAINT, "timeAdded": recorded(node, RECORD).text("added")}
     return next((taint for taint in node.each("spec.taints") if taint.raw == ours), Data())
+
+
+def _taints_of_others(node: Obj) -> list[Json]:
+    ours = our_taint(node)
+    return [taint.raw for taint in node.each("spec.taints") if taint.raw != ours.raw]
 
 
 def proven_off(node: Pulse) -> bool:

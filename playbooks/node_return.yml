@@ -1,0 +1,10 @@
+---
+# Lift our out-of-service taint from each node that is back and holds nothing old.
+- name: Put returned nodes back in service
+  hosts: "{{ lookup('coldstart.k8s.clusters', coldstart_clusters | default('')) }}"
+  connection: local
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  roles:
+    - coldstart.k8s.node_return

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Free the volumes of a dead node: prove it off, taint it, and see each volume through."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ..._errors import RequestError
+from ..._findings import Finding, Repair, Stage, Status
+from ..._kinds import NODE
+from ..._objects import Ref
+from ..._options import NoOptions, duration, many, name, object_name, option, switch
+from ..._snapshot import Snapshot
+from ..._text import count, listing
+from ..._writes import Write
+from .. import links
+from ..check import Check
+from ..nebula.pods import storaged_of
+from ..pulse import Life, Pulse, pulse, pulses
+from .guards import Objection, endangers_etcd, objection, too_soon
+from .moving import moves
+from .proof import Device, IsPoweredOff, devices, fence_by_tasks, power_off, three_ways, vouched_for, word_for
+from .stranded import Stranded, stranded_on
+from .taint import our_taint, outage, proven_off, set_taint
+
+
+@dataclass(frozen=True)
+class Options:
+    nodes: tuple[str, ...] = many(name)
+    down_for: float = option(duration, "60s")
+    fence_devices: Mapping[str, Device] = option(devices, {}, type="dict")
+    fence_timeout: float = option(duration, "90s")
+    fence_tasks: bool = switch(False)
+    powered_off_nodes: tuple[str, ...] = many(str)
+    nebula_clusters: tuple[tuple[str, str], ...] = many(object_name)
+
+
+def decide(cluster: Snapshot, options: Options, *, follow: bool = True) -> Iterator[Finding]:
+    named = [pulse(cluster, each) for each in dict.fromkeys(options.nodes)]
+    # A node that is not Ready but renews its Lease still looks after its volumes.
+    lost = (Life.DOWN, Life.SILENT, *[Life.UNWELL] * follow)
+    for node in named or [each for each in pulses(cluster) if each.life in lost]:
+        yield from _node(cluster, node, options, follow=follow)
+
+
+def _node(cluster: Snapshot, node: Pulse, options: Options, *, follow: bool) -> Iterator[Finding]:
+    volumes = stranded_on(cluster, node.name) if node.node and not node.alive else []
+    movable = [each for each in volumes if not each.pinned_by]
+    rebuilt = [each for each in volumes if each.local and _listed(each, options)]
+    yield from (_pinned(node, each, rebuilt=each in rebuilt) for each in volumes if each.pinned_by)
+    freeing = [*movable, *rebuilt]
+    # Our taint from an earlier outage proves nothing about this one.
+    outdated = node.node and our_taint(node.node) and not proven_off(node) and freeing
+    if node.node and node.out_of_service and not outdated:
+        yield from moves(cluster, node.node, movable, follow=follow)
+    elif freeing or (options.nodes and node.life not in (Life.DOWN, Life.SILENT)):
+        yield _failover(cluster, node, freeing, options)
+        for each in movable:
+            message = f"The claim {each.claim.obj.ref.path} is stranded on {node.name}."
+            yield Finding(
+                each.claim.obj.ref, "VolumeStranded", Status.WAITING, message, causes=(links.failover(node.name),)
+            )
+
+
+def _listed(volume: Stranded, options: Options) -> bool:
+    owners = {storaged_of(obj) for obj in (volume.claim.obj, *volume.holders)}
+    return any("/".join(listed) in owners for listed in options.nebula_clusters)
+
+
+def _pinned(node: Pulse, volume: Stranded, *, rebuilt: bool) -> Finding:
+    return Finding(
+        volume.claim.obj.ref,
+        "VolumeCannotMove",
+        Status.NOTICE if rebuilt else Status.BLOCKED,
+        f"The claim {volume.claim.obj.ref.path} cannot leave {node.name}: {volume.pinned_by}.",
+        tuple(f"{pod} holds it." for pod in volume.holders),
+        ""
+        if rebuilt
+        else f"Bring {node.name} back, " + ("or restore the data elsewhere." if volume.local else "or change that."),
+        causes=(NODE.key(node.name),),
+    )
+
+
+def _failover(cluster: Snapshot, node: Pulse, volumes: Sequence[Stranded], options: Options) -> Finding:
+    claims = [each.claim.obj.ref.path for each in volumes]
+    trouble = (
+        f"Node {node.name} strands {count(len(claims), 'volume')} ({listing(claims, 3)})"
+        if claims
+        else f"Node {node.name} is named for failover"
+    )
+    verdict = partial(
+        Finding,
+        node.node.ref if node.node else Ref(NODE, node.name),
+        evidence=(f"The {node}.", f"Its Ready condition last changed at {outage(node) or 'no known time'}.", *claims),
+        causes=(NODE.key(node.name),),
+        covers=(links.failover(node.name),),
+        identity=f"{node.node.uid if node.node else ''} {word_for(node)}",
+    )
+    try:
+        steps = objection(cluster, node) or _proof(cluster, node, options)
+    except RequestError as error:
+        if error.reason != "FenceFailed":
+            raise
+        message = f"{trouble}, and is not proven off. {error}"
+        return verdict("FenceFailed", Status.BLOCKED, message, next_step=three_ways(node), failed=True)
+    if isinstance(steps, Objection):
+        message = f"{trouble}, but is left alone, since {steps.why}."
+        return verdict(steps.reason, steps.status, message, next_step=steps.next_step)
+    assert node.node
+    # The taint is a step of its own, so that the guards and the power are checked again before it.
+    first, *later = *steps, set_taint(node.node, cluster.now, [each.note for each in volumes if not each.pinned_by])
+    repair = Repair("fail over", (replace(first, rests_on=node.witnesses),), tuple(later))
+    message = f"{trouble}, and {'can be powered off' if steps else 'is proven off'}."
+    return verdict("StrandedVolumes", Status.REPAIRABLE, message, repair=repair)
+
+
+def _proof(cluster: Snapshot, node: Pulse, options: Options) -> Objection | tuple[Write, ...]:
+    """The fence that is still needed, if any, or what stands against going on."""
+    assert node.node
+    device = options.fence_devices.get(node.name)
+    by_tasks = cluster.run.errands.get(word_for(node))
+    proven = by_tasks or vouched_for(node, options.powered_off_nodes)
+    if not (proven or device or options.fence_tasks):
+        stale = any(word.partition("@")[0] == node.name for word in options.powered_off_nodes)
+        hint = "; what coldstart_powered_off_nodes says of it does not name this outage" * stale
+        return Objection("PowerOffNotProven", f"nothing proves that it is off{hint}", three_ways(node))
+    if early := too_soon(cluster, node, options.down_for):
+        return early
+    if proven:
+        return ()
+    if device:
+        device = replace(device, timeout=options.fence_timeout)
+        if cluster.ask(IsPoweredOff(device)):
+            return ()
+        return endangers_etcd(cluster, node) or (power_off(node.node, device),)
+    if by_tasks is False:
+        why = "the fence tasks did not hand it back in coldstart_fenced_nodes"
+        return Objection("FenceNotConfirmed", why, three_ways(node))
+    return endangers_etcd(cluster, node) or (fence_by_tasks(node.node, word_for(node)),)
+
+
+def report(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """The same decision with no means of proof, so that startup can never fence or taint."""
+    return decide(cluster, Options(), follow=False)
+
+
+VOLUME_FAILOVER = Check("stranded_volumes", Stage.STORAGE, Options, decide)
+STRANDED_VOLUMES = Check("stranded_volumes", Stage.STORAGE, NoOptions, report)

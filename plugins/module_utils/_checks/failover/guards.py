@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""When a node must not be fenced or tainted. Kubernetes itself would take the taint on a healthy node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..._findings import Status
+from ..._kinds import POD
+from ..._objects import Kind, Obj
+from ..._snapshot import Query, Snapshot
+from ..._text import listing, span
+from ..pods import node_of
+from ..pulse import Life, Pulse, pulses
+
+WORTH_WAITING = 120.0
+
+_REMEDIATIONS = tuple(
+    Kind(name, f"{group}.medik8s.io", f"{name.lower()}s")
+    for name, group in (
+        ("SelfNodeRemediation", "self-node-remediation"),
+        ("FenceAgentsRemediation", "fence-agents-remediation"),
+        ("MachineDeletionRemediation", "machine-deletion-remediation"),
+    )
+)
+_HEALTH_CHECK = Kind("NodeHealthCheck", "remediation.medik8s.io", "nodehealthchecks", namespaced=False)
+# By a part of the key of the taint that each sets on a node that it acts on.
+_TAINTS = {"medik8s.io/": "medik8s", "podmon": "podmon", "drbd.linbit.com/": "Piraeus"}
+
+
+class Objection(NamedTuple):
+    reason: str
+    why: str  # Completes "node-1 is not fenced, since ...".
+    next_step: str = ""
+    status: Status = Status.BLOCKED
+
+
+def objection(cluster: Snapshot, node: Pulse) -> Objection | None:
+    """What stands against it whatever the proof, and however long the node has been down."""
+    if node.node is None:
+        return Objection("NodeNotFound", "there is no such node", "Check the name: kubectl get nodes")
+    if node.life is Life.SILENT:
+        return Objection("NodeStillAlive", f"it {node.state}", status=Status.WAITING)
+    if node.life is not Life.DOWN:
+        how = f"Nothing overrides this. Mend {node.name}, or drain it, or power it off yourself and run again."
+        return Objection("NodeStillAlive", f"it {node.state}", how)
+    counted = [each for each in pulses(cluster) if each.name not in cluster.run.absent_nodes]
+    down = [each.name for each in counted if not each.alive]
+    if 2 * len(down) > len(counted):
+        why = f"{len(down)} of {len(counted)} nodes are down ({listing(down)}), which looks like a wider failure"
+        how = "Check the network and the power. List the nodes that are meant to be off in coldstart_absent_nodes."
+        return Objection("TooManyNodesDown", why, how)
+    if other := next(_others_acting(cluster, node.node), None):
+        return Objection("AnotherRemediationActive", other, "Let it finish, or stop it first.")
+    return None
+
+
+def too_soon(cluster: Snapshot, node: Pulse, down_for: float) -> Objection | None:
+    since = node.ready.time("lastTransitionTime")
+    if since is None:
+        how = "A node that has never reported holds no volume. Delete it, or wait for Kubernetes to mark it."
+        return Objection("NodeDownTooBriefly", "nothing says since when it is down", how)
+    left = since + down_for - cluster.now
+    if left <= 0:
+        return None
+    why = f"it has been down for {span(cluster.now - since)}, less than {span(down_for)}, and may be rebooting"
+    if left <= WORTH_WAITING:
+        return Objection("NodeDownTooBriefly", why, status=Status.WAITING)
+    return Objection("NodeDownTooBriefly", why, f"Run again in {span(left)}, or lower coldstart_node_down_for.")
+
+
+def endangers_etcd(cluster: Snapshot, node: Pulse) -> Objection | None:
+    """A member whose kubelet is down may still vote. Absent members count, as they do for etcd."""
+    members = _etcd_members(cluster)
+    if node.name not in members:
+        return None
+    live = {each.name for each in pulses(cluster) if each.life in (Life.ALIVE, Life.UNWELL)} & members - {node.name}
+    if 2 * len(live) > len(members):
+        return None
+    why = f"that would leave {len(live)} of etcd's {len(members)} members ({listing(members)}) known to be alive"
+    return Objection("EtcdQuorumAtRisk", why, "Bring another etcd member back first.")
+
+
+def _etcd_members(cluster: Snapshot) -> set[str]:
+    """kubeadm runs etcd as static pods, k3s and RKE2 label its nodes, and Talos runs it on the control plane."""
+    pods = cluster.query(Query(POD, "kube-system"))
+    members = {
+        node_of(pod) for pod in pods if pod.labels.get("component") == "etcd" or pod.name == f"etcd-{node_of(pod)}"
+    }
+    for node in filter(None, (each.node for each in pulses(cluster))):
+        talos = node.text("status.nodeInfo.osImage").startswith("Talos")
+        if any(f"node-role.kubernetes.io/{role}" in node.labels for role in ("etcd", *["control-plane"] * talos)):
+            members.add(node.name)
+    return members - {""}
+
+
+def _others_acting(cluster: Snapshot, node: Obj) -> Iterator[str]:
+    for taint in node.each("spec.taints"):
+        for mark, who in _TAINTS.items():
+            if mark in taint.text("key"):
+                yield f"{who} is already acting on it (the taint {taint.text('key')})"
+    for kind in _REMEDIATIONS:
+        for each in cluster.everywhere(kind):
+            if node.name == each.annotations.get("remediation.medik8s.io/node-name", each.name):
+                yield f"medik8s is already acting on it ({each})"
+    for each in cluster.everywhere(_HEALTH_CHECK):
+        if any(
+            entry.text("name") == node.name and entry.each("remediations")
+            for entry in each.each("status.unhealthyNodes")
+        ):
+            yield f"medik8s is already acting on it ({each})"

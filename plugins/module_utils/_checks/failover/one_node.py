@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The fence and the taint as separate steps for one node, under the runbook's guards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ..._findings import Finding, Repair, Stage, Status
+from ..._kinds import NODE
+from ..._objects import Ref
+from ..._options import duration, name, option, required, switch
+from ..._snapshot import Snapshot
+from ..._writes import Write
+from ..check import Check
+from ..pulse import Life, Pulse, pulse
+from .guards import Objection, endangers_etcd, objection, too_soon
+from .proof import Device, IsPoweredOff, agent_lines, power_off, word_for
+from .stranded import stranded_on
+from .taint import our_taint, proven_off, set_taint
+from .way_back import way_back
+
+
+@dataclass(frozen=True)
+class FenceOptions:
+    node: str = required(name)
+    agent: str = required(str)
+    agent_options: tuple[tuple[str, str], ...] = option(agent_lines, {}, type="dict")
+    agent_secrets: tuple[tuple[str, str], ...] = option(agent_lines, {}, type="dict", no_log=False)
+    agent_timeout: float = option(duration, "90s")
+    down_for: float = option(duration, "60s")
+
+
+@dataclass(frozen=True)
+class TaintOptions:
+    node: str = required(name)
+    state: str = option(str, "present", choices=["present", "absent"])
+    powered_off: bool = switch(False)
+    down_for: float = option(duration, "60s")
+
+
+def decide_fence(cluster: Snapshot, options: FenceOptions) -> Iterator[Finding]:
+    node = pulse(cluster, options.node)
+    device = Device(options.agent, options.agent_options, options.agent_secrets, options.agent_timeout)
+    if against := objection(cluster, node) or too_soon(cluster, node, options.down_for):
+        yield _refusal(node, "fenced", against)
+    elif node.node and not cluster.ask(IsPoweredOff(device)):
+        if against := endangers_etcd(cluster, node):
+            yield _refusal(node, "fenced", against)
+        else:
+            yield _step(
+                node, "NodePoweredOn", f"Node {node.name} is down, but has power.", power_off(node.node, device)
+            )
+
+
+def decide_taint(cluster: Snapshot, options: TaintOptions) -> Iterator[Finding]:
+    node = pulse(cluster, options.node)
+    if node.node and options.state == "absent":
+        yield from way_back(cluster, node)
+    elif (
+        node.node and node.out_of_service and node.life is Life.DOWN and (proven_off(node) or not our_taint(node.node))
+    ):
+        return
+    elif against := objection(cluster, node) or too_soon(cluster, node, options.down_for):
+        yield _refusal(node, "changed", against)
+    elif not options.powered_off:
+        how = "Prove it with node_fence, or see it off yourself. Then pass powered_off: true."
+        yield _refusal(node, "changed", Objection("PowerOffNotProven", "nothing proves that it is off", how))
+    elif node.node:
+        notes = [each.note for each in stranded_on(cluster, node.name) if not each.pinned_by]
+        message = f"Node {node.name} is down and powered off."
+        yield _step(node, "NodePoweredOff", message, set_taint(node.node, cluster.now, notes))
+
+
+def _step(node: Pulse, reason: str, message: str, write: Write) -> Finding:
+    ref = write.target.ref
+    repair = Repair(f"{reason} {word_for(node)}", (replace(write, rests_on=node.witnesses),))
+    return Finding(ref, reason, Status.REPAIRABLE, message, (f"The {node}.",), repair=repair)
+
+
+def _refusal(node: Pulse, verb: str, against: Objection) -> Finding:
+    ref = node.node.ref if node.node else Ref(NODE, node.name)
+    message = f"Node {node.name} is not {verb}, since {against.why}."
+    # One step does not wait out a guard: its caller has to decide what happens next.
+    how = against.next_step or "Run again in a minute."
+    return Finding(ref, against.reason, Status.BLOCKED, message, (f"The {node}.",), how)
+
+
+NODE_FENCE = Check("node_fence", Stage.NODES, FenceOptions, decide_fence)
+NODE_OUT_OF_SERVICE = Check("node_out_of_service", Stage.NODES, TaintOptions, decide_taint)

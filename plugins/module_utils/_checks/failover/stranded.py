@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The single-writer volumes that a node holds, and whether each could move."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..._kinds import ATTACHMENT, NAMESPACE, NODE, POD, VOLUME
+from ..._objects import IGNORE, Json, Obj
+from ..._snapshot import Snapshot
+from ..matching import fits_terms
+from ..pods import active, finished, node_of, replaceable, workload_key
+from ..volumes import Claim, single_writer, single_writers_of, users_of
+from .taint import outlasts_taint
+
+
+@dataclass(frozen=True)
+class Stranded:
+    claim: Claim
+    holders: tuple[Obj, ...]  # Its pods on the node. There may be none left.
+    local: bool
+    pinned_by: str  # Why it cannot move, or "".
+    note: Json  # What the taint's record keeps, so that any run can see the move through.
+
+
+def stranded_on(cluster: Snapshot, node: str) -> list[Stranded]:
+    claims = {claim.obj.key: claim for pod in pods_on(cluster, node) for claim in single_writers_of(cluster, pod)}
+    for attachment in attachments_on(cluster, node):
+        volume = cluster.get(VOLUME, attachment.text("spec.source.persistentVolumeName"))
+        namespace, name = (volume.text(f"spec.claimRef.{part}") if volume else "" for part in ("namespace", "name"))
+        claim = single_writer(cluster, namespace, name) if cluster.covers(namespace) else None
+        if claim and claim.volume and volume and claim.volume.name == volume.name:
+            claims[claim.obj.key] = claim
+    return [_judge(cluster, node, claims[key]) for key in sorted(claims)]
+
+
+def pods_on(cluster: Snapshot, node: str) -> Sequence[Obj]:
+    return cluster.derive(_pods_by_node, cluster.run.namespaces).get(node, ())
+
+
+def attachments_on(cluster: Snapshot, node: str) -> list[Obj]:
+    return [each for each in cluster.list(ATTACHMENT) if each.text("spec.nodeName") == node]
+
+
+def is_local(cluster: Snapshot, claim: Claim, node: str) -> bool:
+    """Whether no other node could reach the volume."""
+    if claim.volume is None:
+        return False
+    terms = claim.volume.each("spec.nodeAffinity.required.nodeSelectorTerms")
+    if not terms:
+        return bool(claim.volume.part("spec.hostPath"))
+    return not any(fits_terms(terms, other.name, other.labels) for other in cluster.list(NODE) if other.name != node)
+
+
+def _judge(cluster: Snapshot, node: str, claim: Claim) -> Stranded:
+    users = users_of(cluster, claim)
+    holders = tuple(pod for pod in users if node_of(pod) == node)
+    wanting = [pod for pod in users if (replaceable(pod) if pod in holders else active(pod))]
+    workload = next(filter(None, map(workload_key, wanting)), None)
+    note = {
+        "namespace": claim.obj.namespace,
+        "claim": claim.name,
+        "wanted": bool(wanting),
+        "kind": workload.kind if workload else "",
+        "workload": workload.name if workload else "",
+    }
+    local = is_local(cluster, claim, node)
+    pinned_by = f"its volume is local to {node}" if local else _pinned_by(cluster, node, claim, holders)
+    return Stranded(claim, holders, local, pinned_by, note)
+
+
+def _pinned_by(cluster: Snapshot, node: str, claim: Claim, holders: Sequence[Obj]) -> str:
+    for pod in holders:
+        if outlasts_taint(pod):
+            return f"{pod} tolerates the out-of-service taint"
+        if pod.controller.text("kind") == "DaemonSet":
+            return f"{pod} belongs to a DaemonSet"
+        for other in single_writers_of(cluster, pod):
+            if is_local(cluster, other, node):
+                return f"{pod} also needs the claim {other.name}, which is local to {node}"
+    for obj in (claim.obj, *holders, cluster.get(NAMESPACE, claim.obj.namespace)):
+        if obj and obj.ignored:
+            return f"{obj} is annotated {IGNORE}"
+    return ""
+
+
+def _pods_by_node(cluster: Snapshot, _scope: tuple[str, ...]) -> Mapping[str, Sequence[Obj]]:
+    grouped = defaultdict(list)
+    for pod in cluster.list(POD):
+        if pod.deleted or not finished(pod):
+            grouped[node_of(pod)].append(pod)
+    return grouped

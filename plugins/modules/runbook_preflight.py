@@ -1,0 +1,36 @@
+#!/usr/bin/python
+# Copyright: Contributors to coldstart.k8s
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: runbook_preflight
+short_description: Check a runbook's variables
+version_added: 0.1.0
+author: coldstart.k8s maintainers (!UNKNOWN)
+description:
+  - Fails on a C(coldstart_) variable that no runbook knows, and suggests the nearest name.
+  - Finds the task files that the variables name, in the current folder, beside the playbook, or beside the inventory.
+  - Every runbook begins with it. It runs on the control node, and does not connect to the cluster.
+attributes:
+  check_mode:
+    description: It changes nothing.
+    support: full
+  diff_mode:
+    description: It changes nothing.
+    support: none
+"""
+
+EXAMPLES = r"""
+- name: Catch a misspelt variable
+  coldstart.k8s.runbook_preflight:
+"""
+
+RETURN = r"""
+hooks:
+  description: The absolute path of each task file that is set, under V(before), V(storage_ready), V(after) or V(fence).
+  type: dict
+  returned: success
+"""

@@ -1,0 +1,20 @@
+---
+argument_specs:
+  main:
+    short_description: Summarise and publish the result of a run
+    description:
+      - Shows the summary, writes the report's files, publishes the report with C(set_stats), and then fails where
+        that is due.
+    options:
+      report_result:
+        type: raw
+        description: The registered result of one of this collection's modules.
+      report_runbook:
+        type: raw
+        description: The name to report under.
+      report_fail_on_findings:
+        type: raw
+        description: Whether findings fail the run. Unset, true.
+      coldstart_report_dir:
+        type: raw
+        description: The folder for each host's JSON, Markdown and HTML report. It is created if missing.

@@ -1,0 +1,21 @@
+---
+- name: Prove each down node off, taint it, and wait for its workloads
+  coldstart.k8s.volume_failover:
+    nodes: "{{ coldstart_failover_nodes | default(omit) }}"
+    down_for: "{{ coldstart_node_down_for | default(omit) }}"
+    fence_devices: "{{ coldstart_fence_devices | default(omit) }}"
+    fence_timeout: "{{ coldstart_fence_timeout | default(omit) }}"
+    fence_tasks: "{{ 'fence' in _coldstart_hooks }}"
+    powered_off_nodes: "{{ coldstart_powered_off_nodes | default(omit) }}"
+    nebula_clusters: "{{ coldstart_nebula_clusters | default(omit) }}"
+    nebula_options: "{{ _coldstart_nebula_options }}"
+    previous: "{{ _coldstart_result }}"
+    confirmed: "{{ _coldstart_confirmed }}"
+  module_defaults:
+    coldstart.k8s.volume_failover: "{{ _coldstart_shared }}"
+  register: _coldstart_result
+  failed_when: false  # The report says why, and then fails.
+
+- name: Run your fence tasks, and carry on
+  ansible.builtin.include_tasks: fence_tasks.yml
+  when: _coldstart_result.errands | default([]) != []

@@ -1,0 +1,2 @@
+---
+_coldstart_nebula_options: {}
