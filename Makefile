@@ -18,8 +18,9 @@ lint: .venv/installed
 pytest: .lab/installed
 	pytest -n 3 --dist worksteal
 
+# A lab ends with its owner, so none is left even where Molecule is killed before its destroy step.
 molecule: .lab/installed
-	molecule test --all
+	ANSIBLE_HOME="$(CURDIR)/.ansible" COLDSTART_LAB_OWNER=$$$$ exec molecule test --all
 
 clean:
 	rm -rf .venv .lab .ansible dist

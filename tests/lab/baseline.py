@@ -62,9 +62,7 @@ def _deployment_is_healthy(obj):
 
 
 def _daemon_set_is_healthy(obj):
-    return _rolled_out(
-        obj, obj["status"]["desiredNumberScheduled"], "updatedNumberScheduled", "numberAvailable"
-    )
+    return _rolled_out(obj, obj["status"]["desiredNumberScheduled"], "updatedNumberScheduled", "numberAvailable")
 
 
 HEALTH = {"Deployment": _deployment_is_healthy, "DaemonSet": _daemon_set_is_healthy, "Node": is_true}

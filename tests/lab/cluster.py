@@ -129,8 +129,7 @@ class Lab:
         version = self.api.request("GET", "/version")["gitVersion"]
         labels = NODE_LABELS if longhorn else {}
         self.nodes = {
-            name: simulation.add(Node(simulation, name, address, labels, version))
-            for name, address in NODES.items()
+            name: simulation.add(Node(simulation, name, address, labels, version)) for name, address in NODES.items()
         }
         self.storage = simulation.add(Storage(simulation))
         self.flux = simulation.add(Flux(simulation, self.env(), SYSTEM_NODE)) if flux else None

@@ -18,6 +18,11 @@ USERS = ("coldstart", "auditor", "repairer", "nobody")
 CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
 A_DAY = 86400
 
+# A staged outage stays as it was staged, instead of being evicted five minutes later.
+PATIENT_PODS = {
+    "default-not-ready-toleration-seconds": A_DAY,
+    "default-unreachable-toleration-seconds": A_DAY,
+}
 QUICK_CONTROLLERS = {
     "concurrent-namespace-syncs": 20,
     "pvclaimbinder-sync-period": "2s",
@@ -31,14 +36,18 @@ QUICK_CONTROLLERS = {
 
 
 class ControlPlane:
-    """`prefix` goes before each command; `flags` maps a program to flags that add to or replace ours."""
+    """`prefix` goes before each command; `flags` maps a program to flags that add to or replace ours.
 
-    def __init__(self, folder, address="127.0.0.1", prefix=(), flags=None, audit_file=None):
+    With `real_timings`, the controllers and the default tolerations wait as long as in any cluster.
+    """
+
+    def __init__(self, folder, address="127.0.0.1", prefix=(), flags=None, audit_file=None, real_timings=False):
         self.folder = folder
         self.address = address
         self.processes = {}
         self._prefix = prefix
         self._flags = flags or {}
+        self._real_timings = real_timings
         self._programs = programs.install()
         self._ports = {name: _reserve_port() for name in ("api", "etcd", "peer")}
         self.port = self._ports["api"].getsockname()[1]
@@ -116,11 +125,8 @@ class ControlPlane:
             "audit-log-path": self.audit.path,
             "audit-log-mode": "blocking",
             "audit-log-maxsize": 100_000,
-            # A staged outage stays as it was staged, instead of being evicted five minutes later.
-            "default-not-ready-toleration-seconds": A_DAY,
-            "default-unreachable-toleration-seconds": A_DAY,
         }
-        self._run("kube-apiserver", flags)
+        self._run("kube-apiserver", flags | self._timings(PATIENT_PODS))
         eventually(self._is_ready, timeout=120)
 
     def stop_api_server(self):
@@ -141,7 +147,7 @@ class ControlPlane:
             "root-ca-file": self.authority.file,
             "flex-volume-plugin-dir": self.folder / "flex",
         }
-        self._run("kube-controller-manager", common | manager | QUICK_CONTROLLERS)
+        self._run("kube-controller-manager", common | manager | self._timings(QUICK_CONTROLLERS))
         self._run("kube-scheduler", common)
 
     def check(self):
@@ -157,6 +163,9 @@ class ControlPlane:
             return self.api.request("GET", "/readyz") == "ok"
         except (ApiError, HTTPError):
             return False
+
+    def _timings(self, flags):
+        return {} if self._real_timings else flags
 
     def _run(self, name, flags):
         flags = flags | self._flags.get(name, {})

@@ -114,9 +114,7 @@ class Flux:
             if kind == "HelmRelease":
                 return Failure("SourceNotReady", f"{reference['kind']} '{key}' is not ready")
             missing = f'{reference["kind"]}.source.toolkit.fluxcd.io "{reference["name"]}" not found'
-            return Failure(
-                "ArtifactFailed", "Source artifact not found, retrying in 30s" if source else missing
-            )
+            return Failure("ArtifactFailed", "Source artifact not found, retrying in 30s" if source else missing)
         for key in (_resolve(obj, entry) for entry in spec.get("dependsOn", [])):
             dependency = self.simulation.get(kind, key)
             if not is_true(dependency) or _is_new(dependency):
@@ -128,12 +126,9 @@ class Flux:
         for obj in desired:
             controller = CONTROLLERS[owner["kind"]]
             labels = {
-                f"{controller}.toolkit.fluxcd.io/{field}": owner["metadata"][field]
-                for field in ("name", "namespace")
+                f"{controller}.toolkit.fluxcd.io/{field}": owner["metadata"][field] for field in ("name", "namespace")
             }
-            owned = obj | {
-                "metadata": obj["metadata"] | {"labels": obj["metadata"].get("labels", {}) | labels}
-            }
+            owned = obj | {"metadata": obj["metadata"] | {"labels": obj["metadata"].get("labels", {}) | labels}}
             try:
                 self._api.apply(owned, f"{controller}-controller", dry_run=True)
                 self._api.apply(owned, f"{controller}-controller")

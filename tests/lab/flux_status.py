@@ -23,9 +23,7 @@ def succeeded(obj, applied):
         return status | {"conditions": [ready], "lastAppliedRevision": REVISION, **_inventory(applied)}
     if obj["kind"] == "HelmRelease":
         message = f"Helm upgrade succeeded for {_release(obj)}"
-        conditions = [
-            _condition(obj, name, True, "UpgradeSucceeded", message) for name in ("Ready", "Released")
-        ]
+        conditions = [_condition(obj, name, True, "UpgradeSucceeded", message) for name in ("Ready", "Released")]
         return status | {
             "conditions": conditions,
             "failures": None,
@@ -74,9 +72,7 @@ def rejected(owner, obj, error, helm_version):
 def _release(obj):
     metadata, spec = obj["metadata"], obj["spec"]
     namespace = spec.get("targetNamespace", metadata["namespace"])
-    return (
-        f"release {namespace}/{spec.get('releaseName', metadata['name'])} with chart {metadata['name']}@1.0.0"
-    )
+    return f"release {namespace}/{spec.get('releaseName', metadata['name'])} with chart {metadata['name']}@1.0.0"
 
 
 def _inventory(applied):

@@ -56,9 +56,7 @@ class Longhorn:
             status = obj.get("status", {})
             if conditions != status.get("conditions"):
                 with ignoring_races():
-                    self.simulation.api.replace(
-                        obj | {"status": status | {"conditions": conditions}}, "status"
-                    )
+                    self.simulation.api.replace(obj | {"status": status | {"conditions": conditions}}, "status")
 
     def _why_unready(self, name):
         # As in Longhorn, trouble with the Kubernetes node hides trouble with the manager.

@@ -14,7 +14,8 @@ _prctl = ctypes.CDLL(None).prctl
 _forker = ThreadPoolExecutor(max_workers=1, thread_name_prefix="lab-forker")
 
 
-def spawn(command, log_file, env):
+def tether():
+    """Return a `preexec_fn` that has the child killed when this process ends."""
     parent = os.getpid()
 
     def die_with_parent():
@@ -22,6 +23,10 @@ def spawn(command, log_file, env):
         if os.getppid() != parent:
             os._exit(1)
 
+    return die_with_parent
+
+
+def spawn(command, log_file, env):
     with log_file.open("ab") as log:
         return _forker.submit(
             subprocess.Popen,
@@ -31,5 +36,5 @@ def spawn(command, log_file, env):
             stdout=log,
             stderr=log,
             start_new_session=True,
-            preexec_fn=die_with_parent,
+            preexec_fn=tether(),
         ).result()

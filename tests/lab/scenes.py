@@ -44,9 +44,7 @@ def volume_app(
         pod = eventually(lambda: _pod(lab, key, lambda pod: pod["spec"].get("nodeName")))
     eventually(lambda: lab.api.get(workload, key)["status"].get("readyReplicas"))
     attachments = lab.api.list("VolumeAttachment")
-    attachment = next(
-        obj for obj in attachments if obj["spec"]["source"].get("persistentVolumeName") == volume
-    )
+    attachment = next(obj for obj in attachments if obj["spec"]["source"].get("persistentVolumeName") == volume)
     return SimpleNamespace(
         namespace=namespace,
         name=name,
@@ -73,9 +71,7 @@ def stale_owner(
 ):
     """A pod on node-1 is past its deletion time, with container `stuck` still up, and holds the claim."""
     target = "node-1" if same_node else "node-2"
-    scene = volume_app(
-        lab, namespace, name, "node-1", access, workload, sidecar=True, prefer=target, **template
-    )
+    scene = volume_app(lab, namespace, name, "node-1", access, workload, sidecar=True, prefer=target, **template)
     key = f"{namespace}/{scene.pod}"
     steering = {pods.IGNORES_SIGTERM: stuck, pods.KEEPS_MOUNT: str(keeps_mount).lower()}
     lab.api.patch("Pod", key, {"metadata": {"annotations": steering}})
@@ -190,13 +186,9 @@ def _settled_successor(lab, scene, access, same_node=False):
         if same_node or access == "ReadWriteMany":
             return is_true(pod)
         events = [
-            event
-            for event in lab.api.list("Event", scene.namespace)
-            if event["involvedObject"].get("uid") == uid
+            event for event in lab.api.list("Event", scene.namespace) if event["involvedObject"].get("uid") == uid
         ]
-        return "startTime" in pod["status"] and any(
-            event["reason"] == "FailedAttachVolume" for event in events
-        )
+        return "startTime" in pod["status"] and any(event["reason"] == "FailedAttachVolume" for event in events)
 
     return eventually(lambda: _pod(lab, f"{scene.namespace}/{scene.name}", settled))["metadata"]["name"]
 

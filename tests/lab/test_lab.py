@@ -52,9 +52,7 @@ def census(lab):
 
 def running_containers(lab, node, uid):
     pods = lab.api.request("GET", f"/api/v1/nodes/{node}/proxy/runningpods/")["items"]
-    return [
-        entry["name"] for pod in pods if pod["metadata"]["uid"] == uid for entry in pod["spec"]["containers"]
-    ]
+    return [entry["name"] for pod in pods if pod["metadata"]["uid"] == uid for entry in pod["spec"]["containers"]]
 
 
 def ready_pod(lab, namespace):
