@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Install the Debian packages that the nodes need, where their programs are missing."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.lab import programs
+
+from .shell import PATH
+
+BUSYBOX = Path("/bin/busybox")
+CNI_PLUGINS = Path("/usr/lib/cni")
+SERVICE_POLICY = Path("/usr/sbin/policy-rc.d")
+
+# By program, not by package: Docker's containerd.io brings three of them, and apt would remove it for ours.
+PACKAGES = {
+    "containerd": "containerd",
+    "ctr": "containerd",
+    "runc": "runc",
+    str(CNI_PLUGINS / "bridge"): "containernetworking-plugins",
+    "fence_redfish": "fence-agents",
+    "/usr/bin/python3": "python3",
+    "ip": "iproute2",
+    "mkfs.ext4": "e2fsprogs",
+    "losetup": "mount",
+    "nsenter": "util-linux",
+    "unshare": "util-linux",
+}
+
+
+def find(program):
+    return shutil.which(program, path=PATH)
+
+
+def missing():
+    packages = {package for program, package in PACKAGES.items() if not find(program)}
+    if not _has_static_busybox():
+        packages.add("busybox-static")
+    return sorted(packages)
+
+
+def install():
+    if os.geteuid() != 0:
+        sys.exit("The lab with real kubelets needs root.")
+    if packages := missing():
+        if not find("apt-get"):
+            sys.exit(f"Install what Debian calls: {' '.join(packages)}")
+        _apt("update")
+        with _no_services():
+            _apt("install", "--yes", "--no-install-recommends", *packages)
+    programs.install()
+
+
+def _has_static_busybox():
+    return BUSYBOX.exists() and subprocess.run(["ldd", BUSYBOX], capture_output=True).returncode != 0
+
+
+def _apt(*arguments):
+    env = os.environ | {"DEBIAN_FRONTEND": "noninteractive", "PATH": PATH}
+    subprocess.run(["apt-get", "-qq", *arguments], env=env, stdin=subprocess.DEVNULL, check=True)
+
+
+@contextlib.contextmanager
+def _no_services():
+    """Keep packages from starting their services, unless the machine has a policy of its own."""
+    if os.path.lexists(SERVICE_POLICY):
+        yield
+        return
+    SERVICE_POLICY.write_text("#!/bin/sh\nexit 101\n")
+    try:
+        SERVICE_POLICY.chmod(0o755)
+        yield
+    finally:
+        SERVICE_POLICY.unlink()
+
+
+if __name__ == "__main__":
+    install()
