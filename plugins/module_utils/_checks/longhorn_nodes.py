@@ -20,7 +20,11 @@ from .matching import REQUIRED_AFFINITY, fits_node, fits_terms, meets, selects, 
 from .pods import finished, node_of
 
 # The kubelet states these as facts. Another hostname would also move the node's local volumes.
-_FACTS = frozenset(f"kubernetes.io/{label}" for label in ("hostname", "os", "arch"))
+_FACTS = {
+    "kubernetes.io/hostname": "metadata.name",
+    "kubernetes.io/os": "status.nodeInfo.operatingSystem",
+    "kubernetes.io/arch": "status.nodeInfo.architecture",
+}
 # The DaemonSet controller adds these to every pod that it makes.
 _ALWAYS_TOLERATED = [
     Data({"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": effect})
@@ -141,8 +145,10 @@ def _labels_to_restore(template: Data, node: Obj) -> dict[str, str] | None:
             if requirement.text("operator") == "In" and len(values) == 1 and not meets(requirement, node.labels):
                 wanted.setdefault(requirement.text("key"), values[0])
     changes = {key: value for key, value in wanted.items() if node.labels.get(key) != value}
-    rewrites_a_fact = _FACTS & changes.keys() & node.labels.keys()
-    return changes if fits_node(template, node.name, node.labels | changes) and not rewrites_a_fact else None
+    untrue = any(
+        key in node.labels or node.text(_FACTS[key]) not in ("", changes[key]) for key in changes.keys() & _FACTS.keys()
+    )
+    return changes if fits_node(template, node.name, node.labels | changes) and not untrue else None
 
 
 def _manager_on(cluster: Snapshot, storage: Obj, daemons: Obj | None) -> Obj | None:

@@ -12,7 +12,7 @@ from ..._kinds import JOB
 from ..._objects import Obj, Ref
 from ..._snapshot import Snapshot
 from ..._text import listing, without_dumps
-from ..._writes import Delete, Patch, annotate, record, recorded
+from ..._writes import Delete, Patch, UnknownRecord, annotate, record, recorded
 from ..check import Check
 from .messages import NamedJob, immutable_jobs
 from .objects import HELM_RELEASE, KUSTOMIZATION, current, retry_command
@@ -37,7 +37,8 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
 
 def named_jobs(owner: Obj) -> dict[NamedJob, str]:
     """The Jobs that its current errors name. After a rollback, only Released still holds the error."""
-    if current(owner, "Ready").text("status") != "False":
+    # With a kubeConfig it applies to another cluster, so a Job of that name here is not the one meant.
+    if current(owner, "Ready").text("status") != "False" or owner.part("spec.kubeConfig"):
         return {}
     conditions = (current(owner, name) for name in ("Released", "Ready"))
     errors = [each.text("message") for each in conditions if each.text("status") == "False"]
@@ -116,7 +117,10 @@ def _state(job: Obj) -> str:
 
 def _unfinished(cluster: Snapshot, owner: Obj, findings: list[Finding | None]) -> Finding | None:
     """What is left to do after a run that died between its writes."""
-    note = recorded(owner, UNFINISHED)
+    try:
+        note = recorded(owner, UNFINISHED)
+    except UnknownRecord as error:
+        return Finding(owner.ref, error.reason, Status.BLOCKED, str(error), failed=True)
     if not note:
         return None
     ref = Ref(JOB, note.text("name"), note.text("namespace"), note.text("uid"))

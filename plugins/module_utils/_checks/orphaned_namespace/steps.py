@@ -16,7 +16,7 @@ from ..._kinds import CLAIM, NAMESPACE
 from ..._objects import IGNORE, Obj, Ref
 from ..._snapshot import Snapshot
 from ..._text import count, listing, span
-from ..._writes import Create, Delete, Patch, annotate, record, recorded
+from ..._writes import Create, Delete, Patch, UnknownRecord, annotate, record, recorded
 from .contents import Options, contents, recreated_by, unexpected
 
 MARKER = "coldstart.k8s/recreated"  # Not eno's own: eno deletes any namespace that bears that.
@@ -27,7 +27,10 @@ Verdict = Callable[..., Finding]
 
 def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Options) -> Finding:
     ref = namespace.ref if namespace else Ref(NAMESPACE, name)
-    marker = recorded(namespace, MARKER) if namespace else None
+    try:
+        marker = recorded(namespace, MARKER) if namespace else None
+    except UnknownRecord as error:
+        return Finding(ref, error.reason, Status.BLOCKED, str(error), failed=True)
     try:
         objects = contents(cluster, name)
     except RequestError as error:

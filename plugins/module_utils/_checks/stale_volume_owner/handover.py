@@ -64,12 +64,20 @@ def still_missing(cluster: Snapshot, holder: Obj, claim: Claim, *, attachable: b
     nodes = {node_of(pod) for pod in users if active(pod)} - {""}
     if not nodes:
         return f"no pod that uses the claim {claim.name} has a node yet"
+    # There the attachment never moved, and the kubelet refuses a second mount while the old one lasts.
+    if claim.one_pod and node_of(holder) in nodes and not any(_has_mounted(pod) for pod in users if active(pod)):
+        return f"{node_of(holder)} has not mounted the claim {claim.name} for the new pod yet"
     attached = {
         each.text("spec.nodeName")
         for each in attachments_of(cluster, claim)
         if each.flag("status.attached") and not each.deleted
     }
     return f"the claim {claim.name} is not attached to {min(nodes)} yet" if attachable and not nodes & attached else ""
+
+
+def _has_mounted(pod: Obj) -> bool:
+    """A kubelet makes a pod's sandbox only once its volumes are mounted."""
+    return not is_pending(pod) or pod.holds("PodReadyToStartContainers")
 
 
 def complaints(cluster: Snapshot, pod: Obj | None) -> list[str]:

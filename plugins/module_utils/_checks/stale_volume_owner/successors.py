@@ -71,7 +71,9 @@ def _deadlock(cluster: Snapshot, pod: Obj, holder: Obj, claim: Claim, grace: flo
     if not pulse(cluster, node_of(holder)).alive:
         return  # The node is the trouble, and has its own finding.
     # Where the Deployment may have a pod unavailable, it is about to remove the old one.
-    certain = _never_unavailable(owner) or cluster.now - pod.created > grace
+    # And a volume that needs no attachment, as on NFS, may well let the new pod start.
+    exclusive = claim.one_pod or bool(attachments_of(cluster, claim))
+    certain = (exclusive and _never_unavailable(owner)) or cluster.now - pod.created > grace
     yield Finding(
         owner.ref,
         "RollingUpdateDeadlock",
