@@ -2,7 +2,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test lint pytest molecule clean
+.PHONY: demo test lint pytest molecule test-nodes bench-failover clean
 
 demo: .lab/installed
 	@python -m tests.demo
@@ -22,6 +22,13 @@ pytest: .lab/installed
 molecule: .lab/installed
 	ANSIBLE_HOME="$(CURDIR)/.ansible" COLDSTART_LAB_OWNER=$$$$ exec molecule test --all
 
+# These two run real kubelets. They need root, and install the Debian packages that they lack.
+test-nodes: .venv/nodes-installed
+	python -m tests.nodes.lab pytest tests/nodes
+
+bench-failover: .venv/nodes-installed
+	python -m tests.nodes.lab python -m tests.bench.failover
+
 clean:
 	rm -rf .venv .lab .ansible dist
 
@@ -34,3 +41,7 @@ clean:
 .lab/installed: .venv/installed tests/lab/programs.py
 	.venv/bin/python -m tests.lab.programs
 	mkdir -p .lab && touch $@
+
+.venv/nodes-installed: .lab/installed tests/nodes/requirements.txt
+	.venv/bin/pip install --quiet -r tests/nodes/requirements.txt
+	touch $@

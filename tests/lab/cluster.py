@@ -64,12 +64,15 @@ class Lab:
         """Return an environment in which a subprocess can find this cluster and no other."""
         home = self.folder / "home"
         home.mkdir(exist_ok=True)
+        # The user's own inventory could name a kubeconfig too.
+        inventory = self.folder / "empty-inventory"
+        inventory.touch()
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("K8S_AUTH_", "KUBERNETES_")) and not name.lower().endswith("_proxy")
+            if not name.startswith(("ANSIBLE_", "K8S_AUTH_", "KUBERNETES_")) and not name.lower().endswith("_proxy")
         }
-        return inherited | {"KUBECONFIG": str(self.kubeconfig), "HOME": str(home)}
+        return inherited | {"KUBECONFIG": str(self.kubeconfig), "HOME": str(home), "ANSIBLE_INVENTORY": str(inventory)}
 
     def stop_api_server(self):
         self.control_plane.stop_api_server()
