@@ -113,7 +113,11 @@ def demonstrate(lab):
     say(f"   The audit made {len(audit_writes)} writes. Besides its Lease and Events, startup made these:")
     for verb, resource, name in repairs_in(writes):
         say(f"     {verb} {resource}/{name}")
-    outcome = sorted((each["status"], each["reason"]) for each in report["findings"] if each["status"] != "notice")
+    outcome = sorted(
+        (each["status"], each["reason"])
+        for each in report["findings"]
+        if each["status"] != "notice" and not each["routine"]
+    )
     if outcome != EXPECTED or audit_writes or any(write.namespace == "vault" for write in writes):
         sys.exit(f"\nThat is not what should have happened: {outcome}")
     say()

@@ -20,7 +20,7 @@ ansible:
   executor:
     args:
       ansible_playbook:
-        - --inventory=${MOLECULE_PROJECT_DIRECTORY}/extensions/molecule/shared/inventory.yml
+        - --inventory=${MOLECULE_PROJECT_DIRECTORY}/extensions/molecule/inventory.yml
   playbooks:
     create: ${MOLECULE_PROJECT_DIRECTORY}/extensions/molecule/shared/create.yml
     destroy: ${MOLECULE_PROJECT_DIRECTORY}/extensions/molecule/shared/destroy.yml

@@ -17,6 +17,7 @@ SPEC = {
     "result": {"type": "dict", "required": True},
     "runbook": {"type": "str", "required": True},
     "directory": {"type": "str"},
+    "failures": {"type": "list", "elements": "str", "default": []},
     "fail_on_findings": {"type": "bool", "default": True},
 }
 
@@ -28,7 +29,9 @@ class ActionModule(ActionBase):
         self._task.args = tidy(self._task.args)
         args = self.validate_argument_spec(SPEC)[1]  # type: ignore[no-untyped-call]
         host = task_vars["inventory_hostname"]
-        report = build(args["result"], args["runbook"], check_mode=bool(self._task.check_mode))
+        report = build(
+            args["result"], args["runbook"], check_mode=bool(self._task.check_mode), failures=args["failures"]
+        )
         passed = passes(report, fail_on_findings=args["fail_on_findings"])
         why = report["first_blocker"]["message"] if report["first_blocker"] else ""
         text, paths = summary(report, host), []
@@ -41,4 +44,5 @@ class ActionModule(ActionBase):
                 passed, why = False, f"The report cannot be written to {directory}: {error.strerror}."
         if not self._task.no_log:
             Display().display(text)
-        return {"changed": False, "report": artifact(report), "files": paths, "passed": passed, "why": why}
+        bounded = artifact(report, len(task_vars["ansible_play_hosts_all"]))
+        return {"changed": False, "report": bounded, "files": paths, "passed": passed, "why": why}

@@ -13,14 +13,17 @@ from typing import Any
 from ansible.plugins.action.normal import ActionModule as Normal
 from ansible.utils.display import Display
 
-from ..module_utils._lifeline import VARIABLE
+from ..module_utils._lifeline import FOLDER, VARIABLE
 from ..module_utils._text import clean
-from ..plugin_utils._arguments import tidy
+from ..plugin_utils._arguments import anchored, tidy
 
 
 class ActionModule(Normal):
     def run(self, tmp: Any = None, task_vars: Any = None) -> Any:
         self._task.args = tidy(self._task.args)
+        if self._connection.transport == "local":
+            self._task.args = anchored(self._task.args, Path(self._loader.get_basedir()))
+            self._task.environment = [*(self._task.environment or ()), {FOLDER: str(Path.cwd())}]
         if self._task.async_val:
             return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
         with tempfile.TemporaryDirectory(prefix="coldstart-") as folder:

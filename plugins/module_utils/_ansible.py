@@ -19,7 +19,7 @@ from ._errors import ColdstartError
 from ._findings import Finding
 from ._goal import Goal, Outside, Waits
 from ._journal import Journal
-from ._lifeline import Lifeline
+from ._lifeline import Lifeline, enter_launch_folder
 from ._options import argument_spec, load
 from ._result import complaint, diff, in_the_way
 from ._secrets import secrets_in
@@ -55,6 +55,7 @@ class Module(AnsibleModule):
         if importlib.util.find_spec("kubernetes") is None:
             self.fail_json(msg=missing_required_lib("kubernetes"))
         earlier = Carryover(self.params.get("previous"), self.params.get("confirmed") or ())
+        enter_launch_folder()
         lifeline = Lifeline()
         journal = Journal(lifeline.show)
         try:
@@ -70,7 +71,8 @@ class Module(AnsibleModule):
             "cluster": dataclasses.asdict(run.session.identity),
             "timeline": [*earlier.timeline, *journal.timeline],
             "timed_out": run.timed_out,
-            **earlier.passed_on(run.handed_back),
+            "ready": not any(each.failed or (each.unresolved and each.stage <= goal.up_to) for each in findings),
+            **earlier.passed_on(run.handed_back, run.memos),
             **(more(findings) if more else {}),
         }
         if self._diff:
@@ -81,7 +83,8 @@ class Module(AnsibleModule):
 
     def _temper(self, goal: Goal, settings: Settings, earlier: Carryover) -> Goal:
         """Check mode is the same loop, without its writes and its waits."""
-        goal = replace(goal, spent_seconds=max(0.0, time.time() - earlier.began), errands=earlier.errands)
+        spent = max(0.0, time.time() - earlier.began)
+        goal = replace(goal, spent_seconds=spent, errands=earlier.errands, memos=earlier.memos)
         if self.check_mode:
             return replace(goal, writes=False, plans=goal.writes, waits=Waits.NEVER, must_be_ready=False)
         return replace(

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from ._findings import Finding, Status
@@ -22,6 +22,7 @@ class Carryover:
         self._previous = Data(previous)
         self.began: float = self._previous.get("began") or time.time()
         self.risky_actions = self._previous.number("risky_actions")
+        self.memos: dict[str, float] = self._previous.get("memos") or {}
         self.timeline: list[Public] = self._previous.get("timeline") or []
         self._errands = [dict(each.raw) for each in self._previous.each("settled_errands")] + [
             {**each.raw, "done": each.text("subject") in confirmed} for each in self._previous.each("errands")
@@ -31,12 +32,12 @@ class Carryover:
     def errands(self) -> dict[str, bool]:
         return {each["token"]: each["done"] for each in self._errands}
 
-    def passed_on(self, handed_back: Iterable[tuple[Finding, Errand]]) -> Public:
+    def passed_on(self, handed_back: Iterable[tuple[Finding, Errand]], memos: Mapping[str, float]) -> Public:
         errands = [
             {"finding": finding.id, "token": errand.token, "subject": errand.subject, **errand.details}
             for finding, errand in handed_back
         ]
-        return {"began": self.began, "errands": errands, "settled_errands": self._errands}
+        return {"began": self.began, "errands": errands, "settled_errands": self._errands, "memos": dict(memos)}
 
     def story(self, findings: Sequence[Finding]) -> list[Public]:
         """The findings, with what earlier tasks did for them, and then the rest of what those did."""

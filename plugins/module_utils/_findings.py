@@ -83,6 +83,10 @@ class Finding:
     may_clear: bool = False
     # Dropped where another check has more to say about the same object.
     generic: bool = False
+    # For a notice: what it becomes where it alone explains something that is in the way.
+    dormant: Status | None = None
+    # Once this is written for, the rest of the runbook finds the time under this key in `Context.memos`.
+    memo: str = ""
 
     # Set by the survey, the writer and the loop.
     check: str = ""
@@ -101,6 +105,10 @@ class Finding:
     @property
     def unresolved(self) -> bool:
         return self.status not in (Status.REPAIRED, Status.NOTICE)
+
+    @property
+    def in_the_way(self) -> bool:
+        return self.unresolved and not self.routine
 
     @property
     def planned(self) -> tuple[Write, ...]:

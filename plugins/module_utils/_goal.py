@@ -33,6 +33,7 @@ class Goal:
     spent_seconds: float = 0.0  # By earlier tasks of the same runbook, as are the risky actions.
     spent_risky_actions: int = 0
     errands: Mapping[str, bool] = field(default_factory=dict)
+    memos: Mapping[str, float] = field(default_factory=dict)
 
     def awaits(self, finding: Finding) -> bool:
         if self.waits is Waits.FOR_EVERYTHING:

@@ -11,6 +11,13 @@ import select
 from ._errors import Abandoned
 
 VARIABLE = "COLDSTART_LIFELINE"
+FOLDER = "COLDSTART_LAUNCH_FOLDER"
+
+
+def enter_launch_folder() -> None:
+    """Ansible starts a local module beside the playbook, where KUBECONFIG=./config would mean another file."""
+    with contextlib.suppress(KeyError, OSError):
+        os.chdir(os.environ[FOLDER])
 
 
 class Lifeline:

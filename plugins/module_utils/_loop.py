@@ -40,6 +40,7 @@ class Run:
         self.timeout = goal.default_timeout if settings.wait_timeout is None else settings.wait_timeout
         self.timed_out = False
         self.handed_back: list[tuple[Finding, Errand]] = []
+        self.memos = dict(goal.memos)
         self.session = session
         self._goal = goal
         self._settings = settings
@@ -91,7 +92,10 @@ class Run:
                 self._ensure_wanted()
             else:
                 self._journal.say(f"connected to {self.session.identity}")
-                self._context = replace(self._context, started=self.session.client.clock.now())
+                now = self.session.client.clock.now()
+                started = self.memos.setdefault("started", now)
+                # Between two tasks, the user's own steps may have cleared a cause.
+                self._context = replace(self._context, started=started, cleared=now if self._goal.memos else 0.0)
                 return None
 
     def _converge(self) -> list[Finding]:
@@ -126,7 +130,7 @@ class Run:
     def _look(self) -> list[Finding]:
         cluster, found = self._decide(self.session.cache, self._goal.tasks)
         findings = in_order_of_blame(self.ledger.merge(cluster, found))
-        if any(each.stage < Stage.FLUX and not each.routine for each in self._journal.saw(cluster.now, findings)):
+        if any(each.stage is not Stage.FLUX and not each.routine for each in self._journal.saw(cluster.now, findings)):
             self._context = replace(self._context, cleared=cluster.now)
         if self._context.waits:
             self._stretch(cluster)
@@ -143,7 +147,7 @@ class Run:
                 continue  # The check itself has reported this.
 
     def _decide(self, source: Source, tasks: Sequence[Task], namespace: str = "") -> tuple[Snapshot, list[Finding]]:
-        context = replace(self._context, repaired=tuple(self.ledger.written.values()))
+        context = replace(self._context, repaired=tuple(self.ledger.written.values()), memos=dict(self.memos))
         cluster = Snapshot(source, replace(context, namespaces=(namespace,)) if namespace else context)
         return cluster, screen(cluster, survey(cluster, tasks), self._settings, self.ledger.risky_actions)
 
@@ -228,8 +232,11 @@ class Run:
         return self._look()
 
     def _wrote(self, finding: Finding, write: Write) -> None:
+        now = self.session.client.clock.now()
+        if finding.memo:
+            self.memos.setdefault(finding.memo, now)
         self.ledger.wrote(finding, write)
-        self._journal.wrote(self.session.client.clock.now(), finding, write)
+        self._journal.wrote(now, finding, write)
 
     def _failed(self, finding: Finding, error: Conflict | RequestError) -> None:
         passing = isinstance(error, Conflict) or error.passing

@@ -13,7 +13,7 @@ from ._text import clean, count, span
 
 def in_the_way(findings: Sequence[Finding], *, strict: bool) -> list[Finding]:
     """An audit or a plan lets routine pass. A run that was to finish the job does not."""
-    return [each for each in findings if each.unresolved and (strict or not each.routine)]
+    return [each for each in findings if (each.unresolved if strict else each.in_the_way)]
 
 
 def complaint(findings: Sequence[Finding], goal: Goal, *, waited: float | None) -> str:

@@ -45,9 +45,10 @@ class Context:
     namespaces: tuple[str, ...] = ()
     absent_nodes: tuple[str, ...] = ()
     started: float = 0.0
+    memos: Mapping[str, float] = field(default_factory=dict)  # When each was first written for.
     repaired: tuple[Finding, ...] = ()  # The findings that this run has written for.
     errands: Mapping[str, bool] = field(default_factory=dict)  # Whether each succeeded, by token.
-    cleared: float = 0.0  # When this run last saw a finding below Flux go away.
+    cleared: float = 0.0  # When this run last saw something that Flux may need come back.
     audits: bool = False  # It will not write, and is no plan for a run that will.
     waits: bool = False
     ending: bool = False  # The last look: take back whatever must not outlast the run.
@@ -58,6 +59,7 @@ class Snapshot:
         self.run = context
         self.now = source.now()
         self.earlier: list[Finding] = []  # What the checks before this one have found.
+        self.surveyed: set[str] = set()  # The names of those checks.
         self._source = source
         self._known: dict[Hashable, Any] = {}
 

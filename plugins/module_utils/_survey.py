@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from ._checks import links
 from ._checks.check import Task
 from ._errors import ColdstartError, RequestError
 from ._findings import Finding, Stage, Status
@@ -23,13 +24,14 @@ def survey(cluster: Snapshot, tasks: Iterable[Task]) -> list[Finding]:
         try:
             for finding in task.check.decide(cluster, task.options):
                 cluster.earlier.append(replace(finding, check=task.check.name, stage=task.check.stage))
+            cluster.surveyed.add(task.check.name)
         except (RequestError, UnknownRecord) as error:
             if error.reason in _NO_CONNECTION:
                 cluster.earlier.append(failure(error))
                 break
             if not any(each.failed and each.message == str(error) for each in cluster.earlier):
                 cluster.earlier.append(failure(error, task.check.name, task.check.stage))
-    return _without_generic_twins(cluster.earlier)
+    return _woken(_without_generic_twins(cluster.earlier))
 
 
 def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API) -> Finding:
@@ -41,6 +43,7 @@ def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API)
         error.reason,
         status,
         str(error),
+        causes=(links.DISCOVERY,) if error.reason == "PartialDiscovery" else (),
         check=check,
         stage=stage,
         awaited=True,
@@ -50,7 +53,7 @@ def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API)
 
 def _without_generic_twins(findings: Sequence[Finding]) -> list[Finding]:
     generic = {each.object.key: each for each in findings if each.generic}
-    explained = {each.object.key for each in findings if not each.generic and each.unresolved}
+    explained = {each.object.key for each in findings if not each.generic and each.in_the_way}
     kept = {}
     for finding in findings:
         twin = generic.get(finding.object.key) if finding.object.key in explained else None
@@ -59,6 +62,22 @@ def _without_generic_twins(findings: Sequence[Finding]) -> list[Finding]:
         elif not finding.generic:
             kept[finding.id] = replace(finding, covers=finding.covers + twin.covers)
     return list(kept.values())
+
+
+def _woken(findings: list[Finding]) -> list[Finding]:
+    """A cordon or a broken webhook is in nobody's way, until it is all that explains something that is."""
+    dormant = {key: at for at, each in enumerate(findings) if each.dormant for key in (each.object.key, *each.covers)}
+    pending = [each for each in findings if dormant and each.in_the_way]
+    explained = {key for each in pending for key in (each.object.key, *each.covers)}
+    for symptom in pending:  # Grows as it is walked.
+        causes = [key for key in symptom.causes if key != symptom.object.key]
+        if explained.intersection(causes).difference(symptom.covers):
+            continue
+        for at in (dormant[key] for key in causes if key in dormant):
+            if status := findings[at].dormant:
+                findings[at] = replace(findings[at], status=status, dormant=None)
+                pending.append(findings[at])
+    return findings
 
 
 def in_order_of_blame(findings: Sequence[Finding]) -> list[Finding]:

@@ -1,12 +1,22 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""When certificates expire."""
+"""The little that checks need from certificates. The imports are late, since they are slow."""
 
 from __future__ import annotations
+
+import base64
+import binascii
+
+
+def decoded(text: str) -> str:
+    """PEM, from the base64 in which the API holds it."""
+    try:
+        return base64.b64decode(text).decode(errors="replace")
+    except (binascii.Error, ValueError):
+        return ""
 
 
 def expiries_in(pem: str) -> list[float]:
     """The expiry of each certificate in the text. What is not a certificate has none."""
-    # Imported late: only the certificate check needs it. ansible-core itself depends on it.
     from cryptography import x509
 
     try:
@@ -14,3 +24,14 @@ def expiries_in(pem: str) -> list[float]:
     except ValueError:
         return []
     return [certificate.not_valid_after_utc.timestamp() for certificate in certificates]
+
+
+def requested_name(pem: str) -> str:
+    """The common name that a signing request asks for, or ""."""
+    from cryptography import x509
+
+    try:
+        subject = x509.load_pem_x509_csr(pem.encode(errors="replace")).subject
+    except ValueError:
+        return ""
+    return next((str(each.value) for each in subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)), "")

@@ -32,6 +32,11 @@ options:
   directory:
     description: Where to write the files, which are named after the inventory host. It is created if missing.
     type: str
+  failures:
+    description: What went wrong in the playbook's own tasks. Each sentence becomes a blocked finding.
+    type: list
+    elements: str
+    default: []
   fail_on_findings:
     description: Whether a finding that is in the way makes RV(passed) false. An unreadable cluster always does.
     type: bool

@@ -77,6 +77,10 @@ cluster:
   description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
   type: dict
   returned: when the options are valid
+ready:
+  description: Whether nothing is unresolved in the stages that O(up_to) names.
+  type: bool
+  returned: when the options are valid
 errands:
   description: The steps that only the playbook can take, each with a C(subject). The runbooks see to them.
   type: list

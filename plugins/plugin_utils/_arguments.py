@@ -3,13 +3,24 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ..module_utils._options import blank
+
+_PATHS = ("kubeconfig", "ca_cert", "ssl_ca_cert", "client_cert", "cert_file", "client_key", "key_file")
 
 
 def tidy(args: Mapping[str, Any]) -> dict[str, Any]:
     """Trim each answer. An empty one is unset, except that an empty approval approves nothing."""
     given = {key: value.strip() if isinstance(value, str) else value for key, value in args.items() if not blank(value)}
     return {"approved": []} | given if "approved" in args else given
+
+
+def anchored(args: Mapping[str, Any], playbook_folder: Path) -> dict[str, Any]:
+    """A relative path is where the command was typed or, only where there is no such file, beside the playbook."""
+    paths = {key: value for key in _PATHS if isinstance(value := args.get(key), str)}
+    beside = {key: str(playbook_folder / path) for key, path in paths.items() if not os.path.lexists(path)}
+    return {**args, **{key: path for key, path in beside.items() if os.path.lexists(path)}}

@@ -15,7 +15,7 @@ PREFIX = "coldstart_"
 HOOKS = {hook: f"{PREFIX}{hook}_tasks" for hook in ("before", "storage_ready", "after", "fence")}
 _ROLES = Path(__file__).parents[2] / "roles"
 # What our own runs set. AWX hands a job's artifacts to the next job as variables.
-_OUR_OWN = frozenset(PREFIX + name for name in ("report", "plan", "nodes_to_fence", "fenced_nodes"))
+_OUR_OWN = frozenset(PREFIX + name for name in ("report", "nodes_to_fence", "fenced_nodes"))
 
 
 def known_variables() -> set[str]:

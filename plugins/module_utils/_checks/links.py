@@ -11,7 +11,9 @@ from .pods import WORKLOAD_KINDS
 _WEBHOOK = re.compile(r'failed calling webhook \\?"([^"\\]{1,253})')
 _WORKLOAD = re.compile(r"\b(Deployment|StatefulSet|DaemonSet)/([-a-z0-9]{1,63})/([-a-z0-9.]{1,253})")
 
+DISCOVERY = Key("", "ApiDiscovery", "", "")
 NETWORK = Key("", "NetworkPlugin", "", "")
+VAULT = Key("", "Vault", "", "")
 
 
 def webhook(name: str) -> Key:

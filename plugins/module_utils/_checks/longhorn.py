@@ -9,5 +9,6 @@ LONGHORN_NODE = Kind("Node", "longhorn.io", "nodes")
 LONGHORN_VOLUME = Kind("Volume", "longhorn.io", "volumes")
 REPLICA = Kind("Replica", "longhorn.io", "replicas")
 ENGINE = Kind("Engine", "longhorn.io", "engines")
+SETTING = Kind("Setting", "longhorn.io", "settings")
 
 MANAGER = "longhorn-manager"

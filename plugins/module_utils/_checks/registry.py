@@ -8,31 +8,50 @@ from typing import Any
 
 from .._errors import OptionError
 from .._options import blank, load, unknown, words
+from .admission.api_services import API_SERVICES
+from .admission.webhooks import WEBHOOK_DEADLOCK
 from .api import API
+from .certificates import CERTIFICATES, KUBELET_REQUESTS
 from .check import Check, Task
 from .failover.decide import STRANDED_VOLUMES
 from .failover.way_back import NODE_RETURN
 from .flux.immutable_job import FLUX_IMMUTABLE_JOB
+from .flux.reconcile import FLUX_RECONCILE
 from .flux.wait import FLUX_WAIT
 from .longhorn_nodes import LONGHORN_NODES
+from .longhorn_volumes import LONGHORN_VOLUMES
 from .nebula.pods import NEBULA_PODS
+from .node_cordon import NODE_CORDON
 from .nodes import CLOCKS, NODES
 from .orphaned_namespace.decide import ORPHANED_NAMESPACE
 from .stale_volume_owner.sidecars import STALE_VOLUME_OWNER
+from .stuck_pods.decide import STUCK_PODS
+from .vault import VAULT
 from .workloads.readiness import WORKLOADS
+from .workloads.replicas import WORKLOAD_REPLICAS
 
 _ALL: Sequence[Check[Any]] = (
     API,
     CLOCKS,
+    CERTIFICATES,
+    KUBELET_REQUESTS,
     NODES,
     NODE_RETURN,
+    NODE_CORDON,
+    WEBHOOK_DEADLOCK,
+    API_SERVICES,
     LONGHORN_NODES,
+    LONGHORN_VOLUMES,
     STRANDED_VOLUMES,
     STALE_VOLUME_OWNER,
     NEBULA_PODS,
+    VAULT,
     FLUX_IMMUTABLE_JOB,
     FLUX_WAIT,
+    STUCK_PODS,
+    WORKLOAD_REPLICAS,
     WORKLOADS,
+    FLUX_RECONCILE,  # Late, as it asks what all the others have found.
     ORPHANED_NAMESPACE,
 )
 CHECKS = {check.name: check for check in _ALL}

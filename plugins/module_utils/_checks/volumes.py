@@ -55,7 +55,11 @@ def users_of(cluster: Snapshot, claim: Claim) -> Sequence[Obj]:
 
 
 def attachments_of(cluster: Snapshot, claim: Claim) -> Sequence[Obj]:
-    return cluster.derive(_by_volume).get(claim.obj.text("spec.volumeName"), ())
+    return attachments_of_volume(cluster, claim.obj.text("spec.volumeName"))
+
+
+def attachments_of_volume(cluster: Snapshot, name: str) -> Sequence[Obj]:
+    return cluster.derive(_by_volume).get(name, ())
 
 
 def describe_attachment(attachment: Obj) -> str:

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,13 +18,13 @@ Report = dict[str, Any]
 _ARTIFACT_BYTES = 200_000  # AWX drops an event of more than 700,000.
 
 
-def build(result: Mapping[str, Any], runbook: str, *, check_mode: bool) -> Report:
+def build(result: Mapping[str, Any], runbook: str, *, check_mode: bool, failures: Sequence[str] = ()) -> Report:
     """`result` is a module's. Where that never got as far as findings, its message becomes one."""
     if "findings" not in result:
-        error = ColdstartError(clean(str(result.get("msg") or "The module gave no result.")))
-        error.reason = result.get("reason") or error.reason
-        finding = failure(error).as_dict()
+        finding = _failure(result.get("msg") or "The module gave no result.", result.get("reason") or "RunFailed")
         result = {"findings": [finding], "first_blocker": finding}
+    if ours := [_failure(message, "YourTasksFailed", f"tasks-{at}") for at, message in enumerate(failures, 1)]:
+        result = {**result, "findings": [*ours, *result["findings"]], "first_blocker": ours[0], "healthy": False}
     statuses = Counter(finding["status"] for finding in result["findings"])
     return {
         "schema": SCHEMA,
@@ -38,9 +38,20 @@ def build(result: Mapping[str, Any], runbook: str, *, check_mode: bool) -> Repor
         "counts": {status.value: statuses[status.value] for status in Status},
         "first_blocker": result["first_blocker"],
         "findings": result["findings"],
+        "plan": _plan(result["findings"]),
         "omitted": 0,
         "timeline": result.get("timeline", []),
     }
+
+
+def _failure(message: object, reason: str, check: str = "api") -> dict[str, Any]:
+    error = ColdstartError(clean(str(message)))
+    error.reason = reason
+    return failure(error, check).as_dict()
+
+
+def _plan(findings: Sequence[Mapping[str, Any]]) -> list[str]:
+    return [finding["id"] for finding in findings if finding["status"] == Status.REPAIRABLE]
 
 
 def passes(report: Report, *, fail_on_findings: bool) -> bool:
@@ -49,9 +60,10 @@ def passes(report: Report, *, fail_on_findings: bool) -> bool:
     return bool(report["complete"] and (report["healthy"] or plan or not fail_on_findings))
 
 
-def artifact(report: Report) -> Report:
-    """The report, cut to a size that AWX keeps. Roots outlast their symptoms."""
-    kept, room = set(), _ARTIFACT_BYTES
+def artifact(report: Report, clusters: int = 1) -> Report:
+    """The report, cut to its share of what AWX keeps. Roots outlast symptoms, and only what is shown is planned."""
+    kept, room = set(), min(_ARTIFACT_BYTES, 2 * _ARTIFACT_BYTES // clusters)
+    timeline = report["timeline"][: room // 2000]
     for finding in sorted(report["findings"], key=lambda each: bool(each["caused_by"])):
         room -= len(ascii(finding))
         if room < 0:
@@ -59,7 +71,7 @@ def artifact(report: Report) -> Report:
         kept.add(finding["id"])
     findings = [finding for finding in report["findings"] if finding["id"] in kept]
     omitted = len(report["findings"]) - len(findings)
-    return report | {"findings": findings, "omitted": omitted, "timeline": report["timeline"][:100]}
+    return report | {"findings": findings, "plan": _plan(findings), "omitted": omitted, "timeline": timeline}
 
 
 @dataclass
@@ -84,6 +96,28 @@ def roots(report: Report, *statuses: str) -> list[Branch]:
         elif branch.finding["status"] in statuses:
             found.append(branch)
     return found
+
+
+def sections(report: Report) -> list[tuple[str, list[Branch]]]:
+    """The roots under their headings, without the headings that have none."""
+    found = {
+        "In the way" if report["first_blocker"] else "Under way": roots(report, "blocked", "repairable", "waiting"),
+        "Repaired": roots(report, "repaired"),
+        "In nobody's way": roots(report, "notice"),
+    }
+    return [(title, branches) for title, branches in found.items() if branches]
+
+
+def particulars(report: Report) -> dict[str, str]:
+    cluster = report["cluster"]
+    known = {
+        "Findings": tally(report),
+        "Mode": "check mode: nothing was written" * report["check_mode"],
+        "Server": f"{cluster['server']} {cluster['version']}".strip(),
+        "User": cluster["user"],
+        "Cluster": cluster["uid"],
+    }
+    return {name: value for name, value in known.items() if value}
 
 
 def subject(finding: Mapping[str, Any]) -> str:

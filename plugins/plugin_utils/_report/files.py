@@ -8,12 +8,14 @@ import os
 from pathlib import Path
 
 from .build import Report
+from .markdown import markdown
+from .page import page
 
 
 def write(report: Report, folder: str, host: str) -> list[str]:
     directory = Path(folder).expanduser()
     directory.mkdir(parents=True, exist_ok=True)
-    contents = {"json": json.dumps(report, indent=2) + "\n"}
+    contents = {"json": json.dumps(report, indent=2) + "\n", "md": markdown(report, host), "html": page(report, host)}
     paths = []
     for suffix, content in contents.items():
         path = directory / f"{host.replace(os.sep, '_')}.{suffix}"

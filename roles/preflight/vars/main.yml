@@ -26,6 +26,12 @@ _coldstart_shared:
   approved: "{{ coldstart_approved | default(omit) }}"
 
 _coldstart_options:
+  certificates:
+    warning: "{{ coldstart_certificate_warning | default(omit) }}"
+  node_cordon:
+    nodes: "{{ coldstart_uncordon_nodes | default(omit) }}"
+  webhook_deadlock:
+    webhooks: "{{ coldstart_webhooks | default(omit) }}"
   stale_volume_owner:
     grace: "{{ coldstart_stale_volume_grace | default(omit) }}"
     stop_sidecars: "{{ coldstart_stop_sidecars | default(omit) }}"
@@ -38,6 +44,10 @@ _coldstart_options:
     heal: "{{ coldstart_flux_heal | default(omit) }}"
   flux_immutable_job:
     rerun_completed: "{{ coldstart_flux_rerun_completed | default(omit) }}"
+  flux_reconcile:
+    resume: "{{ coldstart_flux_resume | default(omit) }}"
+  stuck_pods:
+    grace: "{{ coldstart_stuck_pod_grace | default(omit) }}"
   workloads:
     workloads: "{{ coldstart_critical_workloads | default(omit) }}"
   orphaned_namespace:

@@ -12,6 +12,9 @@ argument_specs:
       report_runbook:
         type: raw
         description: The name to report under.
+      report_failures:
+        type: raw
+        description: What went wrong in the playbook's own tasks, as a list of sentences.
       report_fail_on_findings:
         type: raw
         description: Whether findings fail the run. Unset, true.

@@ -4,6 +4,7 @@
     result: "{{ report_result }}"
     runbook: "{{ report_runbook }}"
     directory: "{{ coldstart_report_dir | default(omit) }}"
+    failures: "{{ report_failures | default(omit) }}"
     fail_on_findings: "{{ report_fail_on_findings | default(omit) }}"
   register: _coldstart_outcome
 
@@ -15,4 +16,4 @@
 - name: Fail on what is left
   ansible.builtin.fail:
     msg: "{{ _coldstart_outcome.why }}"
-  when: not _coldstart_outcome.passed
+  when: not (_coldstart_outcome.passed or _coldstart_fails_later | default(false))

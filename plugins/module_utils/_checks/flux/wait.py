@@ -31,7 +31,12 @@ from .requests import awaits_our_request, pending, request
 
 NORMAL = 600.0  # For a reconciliation without a timeout of its own.
 MARGIN = 120.0
-_DNS = DEPLOYMENT.key("coredns", "kube-system")
+# Words in an error, and the cause that they point to.
+_SIGNS = {
+    "lookup ": DEPLOYMENT.key("coredns", "kube-system"),
+    "is sealed": links.VAULT,
+    "retrieve the complete list of server APIs": links.DISCOVERY,
+}
 
 
 def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
@@ -118,7 +123,7 @@ def _unready(cluster: Snapshot, obj: Obj) -> Finding:
             for each in obj.each("status.conditions")
         ),
         next_step=f"flux events --for {obj.kind.name}/{obj.name} -n {obj.namespace}",
-        causes=(*causes, *([_DNS] if "lookup " in error else [])),
+        causes=(*causes, *(key for sign, key in _SIGNS.items() if sign in error)),
         generic=True,
     )
     if obj.deleted:

@@ -17,6 +17,7 @@ from ..._objects import IGNORE, Obj, Ref
 from ..._snapshot import Snapshot
 from ..._text import count, listing, span
 from ..._writes import Create, Delete, Patch, UnknownRecord, annotate, record, recorded
+from .. import links
 from .contents import Options, contents, recreated_by, unexpected
 
 MARKER = "coldstart.k8s/recreated"  # Not eno's own: eno deletes any namespace that bears that.
@@ -44,6 +45,7 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
             message,
             (str(error),),
             how,
+            causes=(links.DISCOVERY,),
             identity=marker.text("id") if marker else "",
             awaited=True,
         )
@@ -135,7 +137,8 @@ def _finish(cluster: Snapshot, namespace: Obj, objects: Sequence[Obj], options: 
         how = "Bring back the controller that owns that finalizer. Do not force-finalize the namespace."
         return verdict("OrphanFinalizerStuck", Status.BLOCKED, message, next_step=how)
     held = f", held by the finalizer {finalizers}" if finalizers else ""
-    return verdict("OrphanedNamespace", Status.WAITING, f"{namespace} is terminating{held}.", awaited=True)
+    message = f"{namespace} is terminating{held}."
+    return verdict("OrphanedNamespace", Status.WAITING, message, causes=(links.DISCOVERY,), awaited=True)
 
 
 def _trouble(name: str, objects: Sequence[Obj]) -> str:

@@ -6,10 +6,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..._errors import RequestError
-from ..._kinds import DEPLOYMENT, EVENT, STATEFUL_SET
+from ..._kinds import DEPLOYMENT, STATEFUL_SET
 from ..._objects import Obj
-from ..._snapshot import Query, Snapshot
+from ..._snapshot import Snapshot
+from ..events import warnings_about
 from ..pods import active, claims_of, node_of, workload_of
 from ..volumes import Claim, attachments_of, single_writers_of, users_of
 
@@ -81,18 +81,4 @@ def _has_mounted(pod: Obj) -> bool:
 
 
 def complaints(cluster: Snapshot, pod: Obj | None) -> list[str]:
-    """What Kubernetes has said about the successor. Events expire, so nothing rests on these."""
-    if pod is None:
-        return []
-    try:
-        events = cluster.query(Query(EVENT, pod.namespace, "type=Warning"))
-    except RequestError:
-        return []
-    return sorted(
-        {
-            f"Event {event.text('reason')}: {event.text('message')}"
-            for event in events
-            if event.text("involvedObject.uid") == pod.uid
-            and event.text("reason") in ("FailedAttachVolume", "FailedMount", "FailedScheduling")
-        }
-    )[:3]
+    return warnings_about(cluster, pod, "FailedAttachVolume", "FailedMount", "FailedScheduling") if pod else []

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ..._findings import Finding, Stage, Status
@@ -13,6 +14,7 @@ from ..._snapshot import Snapshot
 from .. import links
 from ..check import Check
 from ..longhorn import MANAGER
+from ..matching import REQUIRED_AFFINITY, fits_node
 from ..pods import (
     WORKLOAD_KINDS,
     active,
@@ -38,12 +40,19 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         for each in workloads.values()
         if each.labels.get("app.kubernetes.io/part-of") == "flux" or (each.kind, each.name) == (DAEMON_SET, MANAGER)
     }
+    backends = {key for each in cluster.earlier if each.stage is Stage.ADMISSION for key in each.causes}
     yield from (missing(ref) for key, ref in listed.items() if key not in workloads)
     for key, workload in workloads.items():
-        if not workload.deleted and (
-            finding := unready(cluster, workload, critical=key in listed or key.namespace in system)
-        ):
-            yield finding
+        critical = key in listed or key.namespace in system
+        if not workload.deleted and (finding := unready(cluster, workload, critical=critical)):
+            yield replace(finding, dormant=Status.WAITING) if key in backends and not critical else finding
+
+
+def decide_listed(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    for ref in (each.ref for each in options.workloads if cluster.covers(each.ref.namespace)):
+        workload = cluster.get(ref.kind, ref.name, ref.namespace)
+        if finding := unready(cluster, workload, critical=True) if workload else missing(ref):
+            yield replace(finding, awaited=True)
 
 
 def missing(ref: Ref) -> Finding:
@@ -107,7 +116,7 @@ def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | No
 
 def _daemon_node(pod: Obj) -> str:
     """A DaemonSet's pod names its node in its affinity until it is scheduled."""
-    terms = pod.each("spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms")
+    terms = pod.each(f"spec.{REQUIRED_AFFINITY}")
     named = (name for term in terms for field in term.each("matchFields") for name in field.texts("values"))
     return node_of(pod) or next(named, "")
 
@@ -145,9 +154,14 @@ def _causes(
         yield links.pod_admission(workload.namespace)
     for pod in waiting:
         yield from rests_on(pod)
-    if any(not node_of(pod) for pod in waiting):
-        yield from (NODE.key(node.name) for node in pulses(cluster) if not node.alive)
-        yield from (node.key for node in cluster.list(NODE) if node.flag("spec.unschedulable"))
+        if pod.annotations.get("vault.hashicorp.com/agent-inject") == "true":
+            yield links.VAULT
+    if homeless := next((pod for pod in waiting if not node_of(pod)), None):
+        for node in pulses(cluster):
+            closed = node.node and (not node.alive or node.node.flag("spec.unschedulable"))
+            if closed and node.node and fits_node(homeless.part("spec"), node.name, node.node.labels):
+                yield node.node.key
 
 
 WORKLOADS = Check("workloads", Stage.WORKLOADS, Options, decide)
+LISTED_WORKLOADS = Check("workloads", Stage.WORKLOADS, Options, decide_listed)

@@ -1,0 +1,11 @@
+---
+# A runbook's first play lets each cluster go at its own pace. This one waits for them all.
+- name: Finish
+  hosts: "{{ lookup('coldstart.k8s.clusters', coldstart_clusters | default('')) }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Show the fleet, and fail on what is left
+      ansible.builtin.import_role:
+        name: coldstart.k8s.report
+        tasks_from: finish

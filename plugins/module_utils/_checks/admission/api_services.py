@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Aggregated APIs that do not answer, and the namespaces that cannot be deleted until they do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._findings import Finding, Stage, Status
+from ..._kinds import API_SERVICE, NAMESPACE
+from ..._objects import Obj
+from ..._options import NoOptions
+from ..._snapshot import Snapshot
+from .. import links
+from ..check import Check
+from .backends import backend_of
+
+
+def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    down = [each for each in cluster.list(API_SERVICE) if each.part("spec.service") and not each.holds("Available")]
+    yield from (_unavailable(cluster, each) for each in down)
+    for namespace in cluster.list(NAMESPACE) if down else ():
+        said = namespace.condition("NamespaceDeletionDiscoveryFailure")
+        if namespace.deleted and said.text("status") == "True" and cluster.covers(namespace.name):
+            named = [each for each in down if each.text("spec.group") in said.text("message")] or down
+            yield Finding(
+                namespace.ref,
+                "NamespaceHeldUp",
+                Status.WAITING,
+                f"{namespace} cannot finish terminating while {named[0]} is unavailable.",
+                (said.text("message"),),
+                "Bring that API back. Never force-finalize the namespace: that orphans what is in it.",
+                causes=tuple(each.key for each in named),
+                generic=True,
+            )
+
+
+def _unavailable(cluster: Snapshot, api: Obj) -> Finding:
+    backend = backend_of(cluster, api.part("spec.service"))
+    said = api.condition("Available")
+    if backend.up or backend.service:
+        status, how = Status.WAITING, (backend.workloads[0].ref if backend.workloads else api.ref).kubectl("describe")
+    else:
+        status = Status.BLOCKED
+        how = f"Install {backend.ref} again or, if that was removed for good: {api.ref.kubectl('delete')}"
+    return Finding(
+        api.ref,
+        "ApiServiceUnavailable",
+        status,
+        f"{api} is unavailable ({said.text('reason') or 'not yet checked'}), which breaks API discovery.",
+        (said.text("message"),),
+        how,
+        causes=backend.keys,
+        covers=(links.DISCOVERY,),
+    )
+
+
+API_SERVICES = Check("api_services", Stage.ADMISSION, NoOptions, decide)

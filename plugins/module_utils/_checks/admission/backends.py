@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What stands behind the Service of a webhook or an APIService."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._kinds import ENDPOINT_SLICE, SERVICE
+from ..._objects import Data, Key, Obj, Ref
+from ..._snapshot import Query, Snapshot
+from ..pods import WORKLOAD_KINDS
+from ..pulse import Life, pulse
+
+
+@dataclass(frozen=True)
+class Backend:
+    ref: Ref
+    service: Obj | None
+    up: bool
+    workloads: tuple[Obj, ...] = ()  # Looked for only where it is not up.
+
+    @property
+    def keys(self) -> tuple[Key, ...]:
+        return tuple(workload.key for workload in self.workloads)
+
+
+def backend_of(cluster: Snapshot, reference: Data) -> Backend:
+    ref = Ref(SERVICE, reference.text("name"), reference.text("namespace"))
+    if any(_serves(cluster, endpoint) for endpoint in _endpoints(cluster, ref)):
+        return Backend(ref, None, up=True)
+    service = next((each for each in cluster.query(Query(SERVICE, ref.namespace)) if each.name == ref.name), None)
+    if service is None or service.text("spec.type") == "ExternalName":  # That has no endpoints to judge by.
+        return Backend(ref, service, up=service is not None)
+    selector = service.strings("spec.selector").items()
+    candidates = (each for kind in WORKLOAD_KINDS.values() for each in cluster.within(ref.namespace, kind))
+    workloads = (each for each in candidates if selector and selector <= template_labels(each).items())
+    return Backend(ref, service, up=False, workloads=tuple(workloads))
+
+
+def template_labels(workload: Obj) -> dict[str, str]:
+    return workload.strings("spec.template.metadata.labels")
+
+
+def _endpoints(cluster: Snapshot, service: Ref) -> list[Data]:
+    slices = cluster.query(Query(ENDPOINT_SLICE, service.namespace))
+    ours = (each for each in slices if each.labels.get("kubernetes.io/service-name") == service.name)
+    return [endpoint for each in ours for endpoint in each.each("endpoints")]
+
+
+def _serves(cluster: Snapshot, endpoint: Data) -> bool:
+    """After a power cut, an endpoint's readiness is left over, as its node's is."""
+    node = endpoint.text("nodeName")
+    lost = bool(node) and pulse(cluster, node).life in (Life.SILENT, Life.DOWN)
+    return endpoint.get("conditions.ready") is not False and not lost

@@ -1,0 +1,170 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Fail-closed webhooks without a backend. A listed one that blocks its own recovery is opened, and closed again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from ..._findings import Finding, Repair, Stage, Status
+from ..._kinds import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
+from ..._objects import Data, Key, Obj
+from ..._options import many
+from ..._snapshot import Snapshot
+from ..._text import listing
+from ..._writes import Patch, UnknownRecord, annotate, record, recorded
+from .. import links
+from ..check import Check
+from .backends import Backend, backend_of
+from .rules import closed_namespaces, guards_built_ins, victims
+
+OPENED = "coldstart.k8s/webhook-opened"
+
+
+@dataclass(frozen=True)
+class Options:
+    webhooks: tuple[str, ...] = many(str)
+
+    def lists(self, configuration: Obj, webhook: Data) -> bool:
+        names = (configuration.name, f"{configuration.kind.name}/{configuration.name}", webhook.text("name"))
+        return any(name in self.webhooks for name in names)
+
+
+class Outage(NamedTuple):
+    webhook: Data
+    backend: Backend
+    victims: Mapping[str, Obj | None]
+
+    @property
+    def name(self) -> str:
+        return self.webhook.text("name")
+
+
+def configurations(cluster: Snapshot) -> list[Obj]:
+    return [*cluster.list(MUTATING_WEBHOOKS), *cluster.list(VALIDATING_WEBHOOKS)]
+
+
+def fails_closed(webhook: Data) -> bool:
+    return webhook.text("failurePolicy") != "Ignore"
+
+
+def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    for configuration in configurations(cluster):
+        try:
+            policies = recorded(configuration, OPENED).strings("policies")
+        except UnknownRecord as error:
+            yield Finding(configuration.ref, error.reason, Status.BLOCKED, str(error), failed=True)
+            continue
+        if OPENED in configuration.annotations:
+            yield _open(cluster, configuration, policies)
+        elif outages := list(_outages(cluster, list(filter(fails_closed, configuration.each("webhooks"))))):
+            deadlocks = [each for each in outages if each.victims]
+            if deadlocks:
+                yield _deadlock(cluster, configuration, deadlocks, outages, options)
+            else:
+                yield _unavailable(cluster, configuration, outages)
+
+
+def _outages(cluster: Snapshot, webhooks: Sequence[Data]) -> Iterator[Outage]:
+    for webhook in webhooks:
+        # A webhook that is reached by URL has no endpoints to judge by.
+        if (service := webhook.part("clientConfig.service")) and not (backend := backend_of(cluster, service)).up:
+            yield Outage(webhook, backend, victims(cluster, webhook, backend) if backend.service else {})
+
+
+def _symptoms(cluster: Snapshot, outages: Sequence[Outage]) -> tuple[Key, ...]:
+    namespaces = {name for each in outages for name in closed_namespaces(cluster, each.webhook)}
+    return (*(links.webhook(each.name) for each in outages), *map(links.pod_admission, sorted(namespaces)))
+
+
+def _unavailable(cluster: Snapshot, configuration: Obj, outages: Sequence[Outage]) -> Finding:
+    backend = outages[0].backend
+    if backend.service:
+        reason, status, state = "WebhookUnavailable", Status.WAITING, "has no ready endpoint"
+        how = (backend.workloads[0].ref if backend.workloads else backend.ref).kubectl("describe")
+    else:
+        reason, status, state = "WebhookServiceMissing", Status.BLOCKED, "does not exist"
+        how = f"Install its backend again or, if that was removed for good: {configuration.ref.kubectl('delete')}"
+    # One that guards only an add-on's own kinds is that add-on's trouble, until something else meets it.
+    everybodys = any(guards_built_ins(each.webhook) for each in outages)
+    return Finding(
+        configuration.ref,
+        reason,
+        status if everybodys else Status.NOTICE,
+        f"The webhook {listing((each.name for each in outages), 2)} rejects all it is asked, as {backend.ref} {state}.",
+        next_step=how,
+        causes=tuple(key for each in outages for key in each.backend.keys),
+        covers=_symptoms(cluster, outages),
+        dormant=None if everybodys else status,
+    )
+
+
+def _deadlock(
+    cluster: Snapshot, configuration: Obj, deadlocks: Sequence[Outage], outages: Sequence[Outage], options: Options
+) -> Finding:
+    first = deadlocks[0]
+    trouble = f"The webhook {first.name} has no ready backend and fails closed, so it blocks {min(first.victims)}"
+    verdict = partial(
+        Finding,
+        configuration.ref,
+        "WebhookDeadlock",
+        evidence=tuple(f"{each.name} ({each.backend.ref}) blocks {listing(each.victims)}." for each in deadlocks),
+        covers=(*_symptoms(cluster, outages), *(obj.key for each in deadlocks for obj in each.victims.values() if obj)),
+        identity=_memo(configuration),
+    )
+    if not all(options.lists(configuration, each.webhook) for each in deadlocks):
+        how = (
+            "If what it checks or injects can be spared until its backend is up, "
+            f"run again with -e coldstart_webhooks={configuration.name}"
+        )
+        return verdict(Status.BLOCKED, f"{trouble}.", next_step=how)
+    if cluster.run.ending and _memo(configuration) in cluster.run.memos:
+        message = f"{trouble}; opening it did not bring the backend up, so it is closed again."
+        return verdict(Status.BLOCKED, message, next_step=first.backend.ref.kubectl("describe"))
+    # In one patch, so that it is never open without the record of what it was.
+    before = {each.name: each.webhook.text("failurePolicy") or "Fail" for each in deadlocks}
+    opening = _set(configuration, "Open", dict.fromkeys(before, "Ignore"), record(policies=before))
+    repair = Repair("open", (opening,), later=(_set(configuration, "Close", before, None),), needs_lease=False)
+    return verdict(Status.REPAIRABLE, f"{trouble}.", repair=repair, memo=_memo(configuration))
+
+
+def _open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str]) -> Finding:
+    still_open = [
+        each for each in configuration.each("webhooks") if each.text("name") in policies and not fails_closed(each)
+    ]
+    ours = _memo(configuration) in cluster.run.memos
+    verdict = partial(
+        Finding, configuration.ref, "WebhookDeadlock" if ours else "WebhookLeftOpen", identity=_memo(configuration)
+    )
+    subject = f"The webhook {listing(policies, 2)}"
+    down = list(_outages(cluster, still_open)) if ours and not (cluster.run.ending and cluster.run.waits) else []
+    if down:
+        return verdict(
+            Status.WAITING,
+            f"{subject} is open, and lets everything pass, until {down[0].backend.ref} has a ready endpoint.",
+            next_step="The next run closes it." * (not cluster.run.waits),
+            causes=down[0].backend.keys,
+            awaited=True,
+        )
+    restored = {each.text("name"): policies[each.text("name")] for each in still_open}
+    repair = Repair("open", (_set(configuration, "Close", restored, None),), needs_lease=False, undoes=True)
+    story = "blocked its own recovery, and was opened for a while" if ours else "was left open by an earlier run"
+    return verdict(Status.REPAIRABLE, f"{subject} {story}.", repair=repair)
+
+
+def _set(configuration: Obj, verb: str, policies: Mapping[str, str], note: str | None) -> Patch:
+    webhooks = [
+        {**each.raw, "failurePolicy": policies[each.text("name")]} if each.text("name") in policies else each.raw
+        for each in configuration.each("webhooks")
+    ]
+    summary = f"{verb} {listing(policies)} of {configuration}" if policies else f"Remove our note from {configuration}"
+    return Patch(configuration, summary, body={**annotate({OPENED: note}), "webhooks": webhooks})
+
+
+def _memo(configuration: Obj) -> str:
+    return f"opened {configuration.uid}"
+
+
+WEBHOOK_DEADLOCK = Check("webhook_deadlock", Stage.ADMISSION, Options, decide)

@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Pods that a shutdown, an eviction or a failed admission has left dead."""
+
+from __future__ import annotations
+
+from ..._findings import Finding, Repair, Status
+from ..._kinds import NODE
+from ..._objects import Obj
+from ..._snapshot import Snapshot
+from ..._writes import Delete
+from ..pods import node_of, workload_of
+from ..workloads.readiness import counts
+
+_REASONS = frozenset(
+    {
+        *("Terminated", "Shutdown", "NodeShutdown", "Evicted", "Preempting"),
+        *("NodeAffinity", "NodePorts", "UnexpectedAdmissionError", "TopologyAffinityError", "SMTAlignmentError"),
+    }
+)
+
+
+def judge_dead(cluster: Snapshot, pod: Obj) -> Finding | None:
+    reason = _cause_of_death(pod)
+    if not reason:
+        return None
+    owner = f"{pod.controller.text('kind')} {pod.namespace}/{pod.controller.text('name')}"
+    evidence = (f"On {node_of(pod) or 'no node'}: {pod.text('status.message') or reason}",)
+    memo = f"dead {pod.controller.text('uid')} {reason}"
+    if memo in cluster.run.memos and pod.created >= int(cluster.run.memos[memo]):
+        return Finding(
+            pod.ref,
+            "PodFailsAgain",
+            Status.BLOCKED,
+            f"The pods of {owner} fail with {reason} again after our delete, so this one is kept.",
+            evidence,
+            f"Mend the cause on its node: {pod.ref.kubectl('describe')}",
+            causes=(NODE.key(node_of(pod)),),
+            covers=(workload.key,) if (workload := workload_of(cluster, pod)) else (),
+            identity=memo,  # One finding, however fast the controller makes them.
+        )
+    workload = workload_of(cluster, pod)
+    ready, wanted = counts(workload) if workload else (0, 0)
+    return Finding(
+        pod.ref,
+        "DeadPod",
+        Status.REPAIRABLE,
+        f"{pod} of {owner} was left dead ({reason}).",
+        evidence,
+        repair=Repair("delete", (Delete(pod, f"Delete the dead {pod}"),)),
+        routine=ready >= wanted,
+        memo=memo,
+    )
+
+
+def _cause_of_death(pod: Obj) -> str:
+    reason = pod.text("status.reason")
+    if reason in _REASONS or reason.startswith("OutOf"):
+        return reason
+    # A pod that exits cleanly during a node's shutdown has no reason, only this condition.
+    return pod.condition("DisruptionTarget").text("reason") if pod.holds("DisruptionTarget") else ""

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Remove dead pods and recycle stuck ones, where a controller is sure to make another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..._findings import Finding, Stage
+from ..._kinds import POD
+from ..._objects import Obj
+from ..._options import duration, option
+from ..._snapshot import Snapshot
+from ..check import Check
+from ..pods import finished, replaceable
+from .dead import judge_dead
+from .stuck import judge_stuck
+
+_KEEPS_PODS_RUNNING = ("ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController")
+
+
+@dataclass(frozen=True)
+class Options:
+    grace: float = option(duration, "5m")
+
+
+def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    for pod in cluster.list(POD):
+        if (finished(pod) or not pod.holds("Ready")) and not pod.deleted and _expendable(pod):
+            finding = judge_dead(cluster, pod) if finished(pod) else judge_stuck(cluster, pod, options.grace)
+            if finding:
+                yield finding
+
+
+def _expendable(pod: Obj) -> bool:
+    """A pod that runs to an end is the record of that run, whether a Job or a workflow engine owns it."""
+    kind = pod.controller.text("kind")
+    runs_once = kind not in _KEEPS_PODS_RUNNING and pod.text("spec.restartPolicy") in ("Never", "OnFailure")
+    return replaceable(pod) and kind != "Job" and not runs_once
+
+
+STUCK_PODS = Check("stuck_pods", Stage.WORKLOADS, Options, decide)

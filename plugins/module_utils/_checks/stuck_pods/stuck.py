@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Pods that stay Unknown, or without a sandbox, on a node that is alive."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ..._findings import Finding, Repair, Status
+from ..._kinds import DAEMON_SET, NODE, POD
+from ..._objects import Obj
+from ..._snapshot import Snapshot
+from ..._text import span
+from ..._writes import Delete, Patch, Write, annotate, record, recorded
+from .. import links
+from ..events import warnings_about
+from ..pods import is_network_plugin, node_of, pods_of, statuses_of, workload_of
+from ..pulse import pulse
+from ..volumes import attachments_of, single_writers_of
+
+RECYCLED = "coldstart.k8s/recycled"
+SAME_OUTAGE = 3600.0  # A pod that sticks this soon after a recycling has the same trouble.
+NORMAL_START = 60.0
+_UNKNOWN, _NO_SANDBOX = "PodUnknown", "PodWithoutSandbox"
+_WORDS = {_UNKNOWN: "in an unknown state", _NO_SANDBOX: "without a sandbox"}
+
+
+def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
+    node = pulse(cluster, node_of(pod))
+    if not node.alive:
+        return None
+    # After a reboot, the kubelet gets the whole grace to sort its pods out.
+    times = (each.time("lastTransitionTime") for each in (pod.condition("Ready"), node.ready))
+    since = max(pod.created, *(time or 0 for time in times))
+    stuck_for = cluster.now - since
+    reason = _UNKNOWN if _is_unknown(pod) else _NO_SANDBOX
+    if reason == _NO_SANDBOX and (stuck_for <= min(grace, NORMAL_START) or not _lacks_sandbox(cluster, pod)):
+        return None
+    trouble = f"{pod} has been {_WORDS[reason]} on {node.name} for {span(stuck_for)}"
+    evidence = (f"Its {node}.", *warnings_about(cluster, pod, "FailedCreatePodSandBox"))
+    verdict = partial(Finding, pod.ref, evidence=evidence, causes=(NODE.key(node.name),))
+    if stuck_for <= grace:
+        message = f"{trouble}; it has {span(grace - stuck_for)} more to recover."
+        return verdict(reason, Status.WAITING, message, routine=True)
+    if plugin := _network_awaited(cluster, pod):
+        return verdict(reason, Status.WAITING, f"{trouble}, and waits for {plugin}.", causes=(links.NETWORK,))
+    memo = f"recycled {pod.controller.text('uid')} {reason}"
+    workload = workload_of(cluster, pod)
+    last = (recorded(workload, RECYCLED).number(reason) if workload else 0) or int(cluster.run.memos.get(memo, 0))
+    if last and pod.created >= last and since < last + SAME_OUTAGE:
+        message = f"{trouble}, just like the pod that we recycled, so the fault is the node's."
+        how = f"On {node.name}, read the logs of the kubelet and the runtime, and look for empty files in /var/lib/cni."
+        return verdict("PodFailsAgain", Status.BLOCKED, message, next_step=how)
+    writes = (*_note(cluster, workload, reason, last), Delete(pod, f"Recycle {pod}"))
+    repair = Repair("recycle", writes, missing=partial(_still_there, pod))
+    return verdict(reason, Status.REPAIRABLE, f"{trouble}.", repair=repair, memo=memo)
+
+
+def _is_unknown(pod: Obj) -> bool:
+    reasons = {status.text("state.terminated.reason") for status in statuses_of(pod).values()}
+    return pod.text("status.phase") == "Unknown" or "Unknown" in reasons
+
+
+def _lacks_sandbox(cluster: Snapshot, pod: Obj) -> bool:
+    """A pod that waits for a volume has no sandbox either, and a new pod would wait just the same."""
+    condition = pod.condition("PodReadyToStartContainers").text("status")
+    if condition == "True" or (not condition and pod.text("status.phase") != "Pending"):
+        return False
+    if not condition:
+        return bool(warnings_about(cluster, pod, "FailedCreatePodSandBox"))
+    attachments = [each for claim in single_writers_of(cluster, pod) for each in attachments_of(cluster, claim)]
+    if any(each.text("spec.nodeName") != node_of(pod) or not each.flag("status.attached") for each in attachments):
+        return False
+    return not warnings_about(cluster, pod, "FailedMount", "FailedAttachVolume")
+
+
+def _network_awaited(cluster: Snapshot, pod: Obj) -> Obj | None:
+    """The network plugin's pod on the same node, where that is not Ready. The one recycling is saved for later."""
+    wide = cluster.widened()
+    plugins = [each for daemons in filter(is_network_plugin, wide.list(DAEMON_SET)) for each in pods_of(wide, daemons)]
+    if pod.flag("spec.hostNetwork") or any(each.uid == pod.uid for each in plugins):
+        return None
+    return next((each for each in plugins if node_of(each) == node_of(pod) and not each.holds("Ready")), None)
+
+
+def _note(cluster: Snapshot, workload: Obj | None, reason: str, last: int) -> tuple[Write, ...]:
+    """The pod will be gone, so its workload remembers. One note serves all the pods of one outage."""
+    if workload is None or cluster.now - last < NORMAL_START:
+        return ()
+    times = {each: time for each in _WORDS if (time := recorded(workload, RECYCLED).number(each))}
+    note = record(**times | {reason: int(cluster.now)})
+    return (Patch(workload, f"Note on {workload} that a pod is recycled", body=annotate({RECYCLED: note})),)
+
+
+def _still_there(pod: Obj, cluster: Snapshot) -> str:
+    current = cluster.get(POD, pod.name, pod.namespace)
+    return "the pod has not gone yet" if current and current.uid == pod.uid else ""

@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Bring the listed workloads back up to their replicas. Nothing is ever scaled down."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._findings import Finding, Repair, Stage, Status
+from ..._kinds import AUTOSCALER, DAEMON_SET
+from ..._objects import Obj
+from ..._snapshot import Query, Snapshot
+from ..._text import count
+from ..._writes import Patch
+from ..check import Check
+from .options import Options
+
+
+def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    for entry in options.workloads:
+        ref = entry.ref
+        workload = cluster.get(ref.kind, ref.name, ref.namespace) if cluster.covers(ref.namespace) else None
+        if workload is None or workload.deleted or workload.kind == DAEMON_SET:
+            continue
+        current, wanted = workload.number("spec.replicas", 1), entry.replicas or 1
+        if current < wanted:
+            yield _too_few(cluster, workload, current, wanted)
+
+
+def _too_few(cluster: Snapshot, workload: Obj, current: int, wanted: int) -> Finding:
+    trouble = f"The critical {workload} is set to {count(current, 'replica')}, not {wanted}"
+    autoscaler = _autoscaler(cluster, workload)
+    if autoscaler is None:
+        scale = Patch(workload, f"Scale {workload} from {current} to {wanted}", body={"spec": {"replicas": wanted}})
+        repair = Repair(f"scale to {wanted}", (scale,))
+        return Finding(workload.ref, "WorkloadScaledDown", Status.REPAIRABLE, f"{trouble}.", repair=repair)
+    # An autoscaler takes zero for "switched off", unless it was KEDA or its own minimum that chose zero.
+    wakes = autoscaler.get("spec.minReplicas") == 0 or autoscaler.controller.text("kind") == "ScaledObject"
+    if current or wakes:
+        message = f"{trouble}, which is for {autoscaler} to decide."
+        return Finding(workload.ref, "WorkloadAutoscaled", Status.NOTICE, message)
+    message = f"{trouble}; it is left to {autoscaler}, but that never scales up from zero."
+    how = workload.ref.kubectl("scale", f"--replicas={wanted}")
+    return Finding(workload.ref, "WorkloadAutoscaled", Status.BLOCKED, message, next_step=how)
+
+
+def _autoscaler(cluster: Snapshot, workload: Obj) -> Obj | None:
+    for each in cluster.query(Query(AUTOSCALER, workload.namespace)):
+        target = each.part("spec.scaleTargetRef")
+        if (target.text("kind"), target.text("name")) == (workload.kind.name, workload.name):
+            return each
+    return None
+
+
+WORKLOAD_REPLICAS = Check("workload_replicas", Stage.WORKLOADS, Options, decide)

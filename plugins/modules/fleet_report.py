@@ -1,0 +1,36 @@
+#!/usr/bin/python
+# Copyright: Contributors to coldstart.k8s
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: fleet_report
+short_description: Show one table of all the clusters of a play
+version_added: 0.1.0
+author: coldstart.k8s maintainers (!UNKNOWN)
+description:
+  - Gives each host of the play a row, from what the C(coldstart.k8s.report) role found for it.
+  - The runbooks end with it where they ran on more than one cluster.
+attributes:
+  check_mode:
+    description: It changes nothing.
+    support: full
+  diff_mode:
+    description: It changes nothing.
+    support: none
+"""
+
+EXAMPLES = r"""
+- name: Show the fleet
+  coldstart.k8s.fleet_report:
+  run_once: true
+"""
+
+RETURN = r"""
+table:
+  description: The table, as text.
+  type: str
+  returned: always
+"""

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The report as Markdown, short enough for a ticket."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...module_utils._text import clean, count
+from .build import Branch, Report, particulars, sections, subject, verdict
+
+MOST_ROOTS = 20
+MOST_LINES = 5
+MOST_EVENTS = 50
+
+
+def markdown(report: Report, host: str) -> str:
+    lines = [f"# {_text(report['runbook'])} on {_text(host)}: {verdict(report)}", ""]
+    lines += (f"- {name}: {_text(value)}" for name, value in particulars(report).items())
+    if blocker := report["first_blocker"]:
+        lines += ("", f"**First blocker:** {_text(blocker['message'])}")
+    for title, branches in sections(report):
+        lines += ("", f"## {title}")
+        lines += (line for branch in branches[:MOST_ROOTS] for line in _root(branch))
+        lines += ("", f"And {len(branches) - MOST_ROOTS} more, in the JSON report.") * (len(branches) > MOST_ROOTS)
+    if timeline := report["timeline"][:MOST_EVENTS]:
+        lines += ("", "## Timeline", "", "| Time | Event | What |", "|---|---|---|")
+        lines += (f"| {each['time'] or ''} | {each['event']} | {_text(each['text'])} |" for each in timeline)
+    return "\n".join(lines) + "\n"
+
+
+def _root(branch: Branch) -> Iterator[str]:
+    finding = branch.finding
+    yield from ("", f"### {finding['reason']} ({finding['status']}): {_text(subject(finding))}", "")
+    yield from (_text(finding["message"]), "", f"- Id: {_text(finding['id'])}")
+    yield from (f"- Evidence: {_text(fact)}" for fact in finding["evidence"][:MOST_LINES])
+    for action in finding["actions"][: 2 * MOST_LINES]:
+        yield f"- {'Done' if action['done'] else 'Planned'}: {_text(action['summary'])}"
+    if symptoms := branch.descendants():
+        yield f"- Causes {count(len(symptoms), 'symptom')}:"
+        yield from (f"  - {_text(each['message'])}" for each in symptoms[:MOST_LINES])
+    if step := finding["next_step"]:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", step))])
+        yield from ("", "Next:", "", f"{fence}text", step, fence)
+
+
+def _text(value: str) -> str:
+    """Escaped, so that it makes no markup, link or mention."""
+    return re.sub(r"[\\`*_{}\[\]<>#|~&!@$]|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]", r"\\\g<0>", clean(value))

@@ -1,0 +1,11 @@
+---
+# For a play of its own, after every cluster has its report. Ansible would skip it had all of them failed.
+- name: Show the fleet
+  coldstart.k8s.fleet_report:
+  run_once: true  # noqa: run-once[task]
+  when: ansible_play_hosts_all | length > 1
+
+- name: Fail on what is left
+  ansible.builtin.fail:
+    msg: "{{ _coldstart_outcome.why }}"
+  when: not _coldstart_outcome.passed

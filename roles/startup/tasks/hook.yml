@@ -1,0 +1,13 @@
+---
+- name: Run your tasks, and report even if they fail
+  block:
+    - name: Run your task file
+      ansible.builtin.include_tasks: "{{ _coldstart_hooks[_coldstart_hook] }}"
+  rescue:
+    # Only the task's name: its result may hold a key.
+    - name: Note the failure
+      ansible.builtin.set_fact:
+        _coldstart_failures: "{{ _coldstart_failures + [_coldstart_sentence] }}"
+      vars:
+        _coldstart_sentence: >-
+          The task '{{ ansible_failed_task.name | default('') }}' of coldstart_{{ _coldstart_hook }}_tasks failed.
