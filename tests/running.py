@@ -2,6 +2,7 @@
 """Run the collection's modules and playbooks as processes, the way that Ansible and its users do."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parent.parent
+COLLECTIONS = REPOSITORY / "collections"
 BIN = Path(sys.executable).parent
 MODULES = "ansible_collections.coldstart.k8s.plugins.modules"
 
@@ -17,7 +19,7 @@ def start_module(env, name, /, *, check=False, diff=False, **args):
     """Start a module without a playbook around it, which would take three times as long."""
     process = subprocess.Popen(
         [sys.executable, "-m", f"{MODULES}.{name}"],
-        env=env | {"PYTHONPATH": str(REPOSITORY / "collections")},
+        env=env | {"PYTHONPATH": os.pathsep.join(filter(None, (str(COLLECTIONS), env.get("PYTHONPATH"))))},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -91,5 +93,9 @@ def verdicts(findings, check=None):
 
 
 def repairs_in(writes):
-    """(verb, resource, name) of the writes in an audit log, without the run's Lease and Events."""
-    return [(each.verb, each.resource, each.name) for each in writes if each.resource not in ("leases", "events")]
+    """(verb, resource, name) of the writes that the server accepted, without the run's Lease and Events."""
+    return [
+        (each.verb, each.resource, each.name)
+        for each in writes
+        if each.resource not in ("leases", "events") and each.code < 300
+    ]

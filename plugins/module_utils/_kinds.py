@@ -24,6 +24,7 @@ AUTOSCALER = Kind("HorizontalPodAutoscaler", "autoscaling", "horizontalpodautosc
 ENDPOINT_SLICE = Kind("EndpointSlice", "discovery.k8s.io", "endpointslices", "v1")
 JOB = Kind("Job", "batch", "jobs", "v1")
 LEASE = Kind("Lease", "coordination.k8s.io", "leases", "v1")
+STORAGE_CLASS = Kind("StorageClass", "storage.k8s.io", "storageclasses", "v1", namespaced=False)
 SIGNING_REQUEST = Kind(
     "CertificateSigningRequest", "certificates.k8s.io", "certificatesigningrequests", "v1", namespaced=False
 )

@@ -124,8 +124,12 @@ def recorded(obj: Obj, annotation: str) -> Data:
     except (ValueError, RecursionError):
         stored = Data()
     if stored.get("version") != RECORD_VERSION:
-        raise UnknownRecord(
-            f"The annotation {annotation} on {obj} is damaged or comes from a newer release; "
-            "upgrade coldstart.k8s, or finish that work by hand and remove the annotation."
-        )
+        raise unknown_record(obj, annotation)
     return stored
+
+
+def unknown_record(obj: Obj, annotation: str) -> UnknownRecord:
+    return UnknownRecord(
+        f"The annotation {annotation} on {obj} is damaged or comes from a newer release; "
+        "upgrade coldstart.k8s, or finish that work by hand and remove the annotation."
+    )

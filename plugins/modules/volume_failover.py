@@ -104,18 +104,24 @@ from ..module_utils._ansible import Module
 from ..module_utils._carryover import CARRYOVER_SPEC
 from ..module_utils._checks.check import Task
 from ..module_utils._checks.failover.decide import VOLUME_FAILOVER, Options
+from ..module_utils._checks.nebula.decide import NEBULA_STORAGED
 from ..module_utils._fence_agent import FENCING
 from ..module_utils._goal import Goal, readiness
-from ..module_utils._options import argument_spec
+from ..module_utils._nebula.outside import Metad
+from ..module_utils._options import argument_spec, load
 
 
 def plan(module: Module) -> Goal:
-    return readiness([Task(VOLUME_FAILOVER, module.options(Options))])
+    options = module.options(Options)
+    shared = module.params["nebula_options"] or {}
+    clusters = ({**shared, "namespace": namespace, "name": name} for namespace, name in options.nebula_clusters)
+    nebulas = (Task(NEBULA_STORAGED, load(NEBULA_STORAGED.options, each, "nebula_storaged")) for each in clusters)
+    return readiness([Task(VOLUME_FAILOVER, options), *nebulas])
 
 
 def main() -> None:
     spec = {**argument_spec(Options), "nebula_options": {"type": "dict"}, **CARRYOVER_SPEC}
-    Module(spec).pursue(plan, FENCING)
+    Module(spec).pursue(plan, FENCING | Metad().outside())
 
 
 if __name__ == "__main__":

@@ -130,7 +130,13 @@ def main():
             stop(folder)
         case "writes":
             print(
-                json.dumps([f"{each.verb} {each.resource}" for each in AuditLog(folder / "audit.log").writes_since(0)])
+                json.dumps(
+                    [
+                        f"{each.verb} {each.resource}"
+                        for each in AuditLog(folder / "audit.log").writes_since(0)
+                        if each.code < 300
+                    ]
+                )
             )
 
 

@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from . import kubelet_server, objects
+from . import access, kubelet_server, objects
 from .api import eventually
 from .baseline import Baseline
 from .control_plane import ControlPlane
@@ -35,6 +35,7 @@ class Lab:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="coldstart-lab-")))
             self._start_control_plane(stack)
             self._start_simulation(stack)
+            self.until_reset = stack.enter_context(contextlib.ExitStack())  # For a scene's own servers.
             self._stack = stack.pop_all()
         return self
 
@@ -84,6 +85,8 @@ class Lab:
 
     def reset(self):
         """Undo what scenes and tests did, and return once the cluster is healthy."""
+        self.until_reset.close()
+        self.network.services.clear()
         if "kube-apiserver" not in self.control_plane.processes:
             self.start_api_server()
         self._sweeper.open_gates()
@@ -113,11 +116,12 @@ class Lab:
     def _start_simulation(self, stack):
         self._add_stand_ins(**self._add_ons)
         add_ons = filter(None, (self.storage, self.flux, self.longhorn, self.eno))
-        manifests = _core() + [manifest for add_on in add_ons for manifest in add_on.manifests()]
+        manifests = [*access.manifests(), objects.deployment("kube-system/coredns", prefer=SYSTEM_NODE)]
+        manifests += [manifest for add_on in add_ons for manifest in add_on.manifests()]
         self._baseline = Baseline(self.api, manifests)
         self._baseline.install()
-        server = kubelet_server.KubeletServer(self.folder, self.control_plane.authority, self.nodes.values())
-        stack.callback(server.stop)
+        self.network = kubelet_server.KubeletServer(self.folder, self.control_plane.authority, self.nodes.values())
+        stack.callback(self.network.stop)
         for node in self.nodes.values():
             node.reset()
         # Only now, since the garbage collector looks for new kinds just twice a minute.
@@ -138,15 +142,3 @@ class Lab:
         self.flux = simulation.add(Flux(simulation, self.env(), SYSTEM_NODE)) if flux else None
         self.longhorn = simulation.add(Longhorn(simulation, NODES)) if longhorn else None
         self.eno = simulation.add(Eno(simulation)) if eno else None
-
-
-def _core():
-    rbac = "rbac.authorization.k8s.io"
-    admin = objects.manifest(
-        f"{rbac}/v1",
-        "ClusterRoleBinding",
-        "lab-admin",
-        roleRef={"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"},
-        subjects=[{"apiGroup": rbac, "kind": "User", "name": "coldstart"}],
-    )
-    return [admin, objects.deployment("kube-system/coredns", prefer=SYSTEM_NODE)]

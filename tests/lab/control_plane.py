@@ -14,7 +14,7 @@ from .api import Api, ApiError, eventually
 from .pki import Authority
 
 ADMIN = "lab"
-USERS = ("coldstart", "auditor", "repairer", "nobody")
+USERS = ("coldstart", "auditor", "admin", "nobody")
 CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
 A_DAY = 86400
 

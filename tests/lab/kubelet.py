@@ -48,7 +48,8 @@ class Kubelet:
                 del self.sandboxes[uid]
         attached = {volume["name"] for volume in node["status"].get("volumesAttached", [])}
         for pod in here.values():
-            if pods.annotation(pod, pods.UNMANAGED) == "true":
+            unmanaged = pods.annotation(pod, pods.UNMANAGED)
+            if unmanaged == "true" or (unmanaged and not is_deleting(pod)):
                 continue
             with ignoring_races():
                 if is_deleting(pod):

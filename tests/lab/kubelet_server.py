@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The simulated kubelets' HTTPS endpoint, behind the API server's nodes/<name>/proxy.
+"""The simulated kubelets' HTTPS endpoint, behind the API server's nodes/<name>/proxy, and the way to Services.
 
 The API server refuses to proxy to a loopback address. So nodes have addresses from a range reserved for
 documentation, and an egress selector sends all traffic for the cluster's network to a Unix socket here.
@@ -37,6 +37,7 @@ class KubeletServer(socketserver.ThreadingUnixStreamServer):
     def __init__(self, folder, authority, nodes):
         super().__init__(_socket(folder), _Tunnel)
         self.nodes = {node.address: node for node in nodes}
+        self.services = {}  # By cluster IP: something with `up()` and `serve(socket)`.
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.tls.load_cert_chain(*authority.issue("kubelet", addresses=self.nodes))
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -53,7 +54,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 class _Tunnel(_Handler):
     def do_CONNECT(self):
-        node = self.server.nodes.get(self.path.rpartition(":")[0])
+        address = self.path.rpartition(":")[0]
+        if (service := self.server.services.get(address)) and service.up():
+            self.send_response(200)
+            self.end_headers()
+            with contextlib.suppress(OSError):
+                service.serve(self.request)
+            return
+        node = self.server.nodes.get(address)
         if not (node and node.in_touch and node.kubelet_answers):
             self.send_error(503, "no route to host")
             return

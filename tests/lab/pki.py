@@ -41,14 +41,14 @@ class Authority:
         builder = builder.add_extension(SIGNING_ONLY, critical=True)
         self.file = self._save(builder, self._key).certificate
 
-    def issue(self, name, groups=(), addresses=(), days=365):
-        """Issue a certificate for a client, or for a server at `addresses`."""
+    def issue(self, name, groups=(), addresses=(), days=365, hosts=()):
+        """Issue a certificate for a client, or for a server at `addresses` or `hosts`."""
         key = ec.generate_private_key(ec.SECP256R1())
         builder = self._builder(_name(name, groups), key, days)
-        usage = ExtendedKeyUsageOID.SERVER_AUTH if addresses else ExtendedKeyUsageOID.CLIENT_AUTH
+        usage = ExtendedKeyUsageOID.SERVER_AUTH if addresses or hosts else ExtendedKeyUsageOID.CLIENT_AUTH
         builder = builder.add_extension(x509.ExtendedKeyUsage([usage]), critical=False)
-        if addresses:
-            names = [x509.IPAddress(ip_address(address)) for address in addresses]
+        if addresses or hosts:
+            names = [x509.IPAddress(ip_address(address)) for address in addresses] + [*map(x509.DNSName, hosts)]
             builder = builder.add_extension(x509.SubjectAlternativeName(names), critical=False)
         return self._save(builder, key)
 

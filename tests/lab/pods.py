@@ -13,7 +13,7 @@ KEEPS_MOUNT = PREFIX + "keeps-mount"
 NEVER_READY = PREFIX + "never-ready"
 # "running", "completed" or "failed". Unless told, a Job's pod completes and any other runs.
 OUTCOME = PREFIX + "outcome"
-# "true": the node leaves the pod alone, so that a test can write its status.
+# "true": the node leaves the pod alone, so that a test can write its status. Or "until-deleted".
 UNMANAGED = PREFIX + "unmanaged"
 
 PHASES = {"running": "Running", "completed": "Succeeded", "failed": "Failed"}
@@ -52,6 +52,9 @@ def status(pod, phase, host_ip):
     truths = {"Initialized": True, "Ready": ready, "ContainersReady": ready, "PodScheduled": True}
     others = [entry for entry in old.get("conditions", []) if entry["type"] not in truths]
     new = old | {"phase": phase, "startTime": started, "hostIP": host_ip, "hostIPs": [{"ip": host_ip}]}
+    if phase == "Running":  # Without an address, a pod is in no EndpointSlice.
+        address = f"203.0.113.{1 + int(pod['metadata']['uid'][:4], 16) % 250}"
+        new |= {"podIP": address, "podIPs": [{"ip": address}]}
     new["conditions"] = others + [_condition(pod, name, truth) for name, truth in truths.items()]
     lasting = lasting_containers(pod)
     for field, status_field in STATUS_FIELDS.items():

@@ -2,6 +2,7 @@
 """Each scene stages one fault, waits until it is really in place, and returns the names involved."""
 
 import contextlib
+import time
 from types import SimpleNamespace
 
 from . import eno, longhorn, objects, pods
@@ -17,6 +18,11 @@ def create_namespace(lab, name):
     if not lab.api.get("Namespace", name):
         lab.api.create(objects.namespace(name))
     eventually(lambda: lab.api.get("ServiceAccount", f"{name}/default"))
+
+
+def let_seconds_pass(seconds):
+    """For a grace to run out: the API server tells the time only in whole seconds."""
+    time.sleep(seconds)
 
 
 def bound_claim(lab, key, access="ReadWriteOnce"):
@@ -39,7 +45,7 @@ def volume_app(
     if workload == "StatefulSet":
         del manifest["spec"]["template"]["spec"]["volumes"]
         manifest["spec"]["volumeClaimTemplates"] = [objects.claim("data", access)]
-    with _only_on(lab, node):
+    with only_on(lab, node):
         lab.api.create(manifest)
         pod = eventually(lambda: _pod(lab, key, lambda pod: pod["spec"].get("nodeName")))
     eventually(lambda: lab.api.get(workload, key)["status"].get("readyReplicas"))
@@ -148,10 +154,10 @@ def orphaned_namespace(lab, namespace="tenant", claim=False, extra=()):
 
 
 @contextlib.contextmanager
-def _only_on(lab, node):
+def only_on(lab, *nodes):
     """Cordon the other nodes for a moment, which leaves no trace in a pod's spec."""
     open_nodes = [key_of(obj) for obj in lab.api.list("Node") if not obj["spec"].get("unschedulable")]
-    others = [name for name in open_nodes if name != node]
+    others = [name for name in open_nodes if name not in nodes]
     _cordon(lab, others, True)
     try:
         yield

@@ -29,3 +29,42 @@ argument_specs:
       coldstart_nebula_clusters:
         type: raw
         description: NebulaClusters, as C(namespace/name), whose storage hosts are failed over too.
+      coldstart_nebula_strategy:
+        type: raw
+        description: C(rebuild), or the experimental C(rebalance). Unset, C(rebuild).
+      coldstart_nebula_discard_hosts:
+        type: raw
+        description: Disks that may be destroyed, as the C(pod@claim-uid) that the finding prints.
+      coldstart_nebula_failover_period:
+        type: raw
+        description: For how long a storage host must be offline before it is restarted. Unset, 5m.
+      coldstart_nebula_restart_tolerance:
+        type: raw
+        description: How long it has to recover from the restart. Unset, 2m.
+      coldstart_nebula_settle:
+        type: raw
+        description: For how long a rebuilt host does not count as a live replica. Unset, 1h.
+      coldstart_nebula_meta_endpoints:
+        type: raw
+        description: metad's addresses, as C(host:port). Unset, a port-forward.
+      coldstart_nebula_meta_timeout:
+        type: raw
+        description: How long each call to metad may take. Unset, 10s.
+      coldstart_nebula_meta_tls:
+        type: raw
+        description: Whether metad speaks TLS. Unset, its config decides.
+      coldstart_nebula_meta_validate_certs:
+        type: raw
+        description: Whether to verify metad's certificate. Unset, true.
+      coldstart_nebula_meta_server_name:
+        type: raw
+        description: The name in metad's certificate.
+      coldstart_nebula_meta_ca_cert:
+        type: raw
+        description: The path of metad's certificate authority.
+      coldstart_nebula_meta_client_cert:
+        type: raw
+        description: The path of a client certificate for metad.
+      coldstart_nebula_meta_client_key:
+        type: raw
+        description: The path of its key.

@@ -6,7 +6,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
-from tests.lab import objects
+from tests.lab import access
 from tests.lab.api import condition, eventually, is_true
 from tests.lab.control_plane import ControlPlane
 
@@ -67,9 +67,13 @@ class NodeLab:
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("K8S_AUTH_", "KUBERNETES_")) and not name.lower().endswith("_proxy")
+            if not name.startswith(("ANSIBLE_", "K8S_AUTH_", "KUBERNETES_")) and not name.lower().endswith("_proxy")
         }
-        return inherited | inventory.ENV | {"KUBECONFIG": str(self.kubeconfig), "HOME": str(home)}
+        return (
+            inherited
+            | inventory.ENV
+            | {"KUBECONFIG": str(self.kubeconfig), "HOME": str(home), "ANSIBLE_INVENTORY": str(self.inventory)}
+        )
 
     def reset(self):
         """Get back to three Ready, untainted and empty nodes."""
@@ -124,7 +128,8 @@ class NodeLab:
         self.ca_file = plane.authority.file
         self.kubeconfig = plane.kubeconfig_for("coldstart")
         plane.start()
-        self.api.create(_administrator("coldstart"))
+        for manifest in access.manifests():
+            self.api.create(manifest)
 
     def _start_nodes(self, stack, workspace):
         archive = image.build(self.folder / "image.tar")
@@ -137,14 +142,3 @@ class NodeLab:
     def _power_on(self):
         with ThreadPoolExecutor() as pool:
             list(pool.map(Node.power_on, self.nodes.values()))
-
-
-def _administrator(user):
-    rbac = "rbac.authorization.k8s.io"
-    return objects.manifest(
-        f"{rbac}/v1",
-        "ClusterRoleBinding",
-        "lab-admin",
-        roleRef={"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"},
-        subjects=[{"apiGroup": rbac, "kind": "User", "name": user}],
-    )

@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""One storage host's case: all that its steps decide from, and the findings that they can end in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from ..._findings import Finding, Repair, Status
+from ..._kinds import CLAIM, NODE, POD
+from ..._objects import Key, Obj, Ref
+from ..._snapshot import Snapshot
+from ..._writes import Delete, Effect, Patch, Write
+from .. import links
+from ..pods import node_of
+from .metad import Address, Route, View
+from .options import REBALANCE, Options
+from .state import Phase, Progress, State
+
+OFFLINE = "NebulaHostOffline"
+
+
+class Refusal(NamedTuple):
+    reason: str
+    why: str
+    next_step: str
+
+
+def claims_named_for(cluster: Snapshot, namespace: str, pod: str) -> list[Obj]:
+    """Those that the operator makes for the pod. Any other volume of it may be shared."""
+    pattern = re.compile(rf"storaged-(data(-[0-9]+)?|log)-{re.escape(pod)}")
+    return [claim for claim in cluster.within(namespace, CLAIM) if pattern.fullmatch(claim.name)]
+
+
+@dataclass(frozen=True)
+class Case:
+    cluster: Snapshot
+    options: Options
+    nebula: Obj
+    view: View
+    state: State
+    host: Address
+    progress: Progress
+
+    @property
+    def name(self) -> str:
+        return self.host.pod
+
+    @property
+    def online(self) -> bool:
+        return self.view.online[self.host]
+
+    @property
+    def pod(self) -> Obj | None:
+        return self.cluster.get(POD, self.name, self.nebula.namespace)
+
+    @property
+    def route(self) -> Route:
+        return self.options.route(self.nebula)
+
+    @property
+    def strategy(self) -> str:
+        return self.progress.strategy or self.options.strategy
+
+    @property
+    def old_claims(self) -> list[Obj]:
+        """The recorded claims that are still there. A new claim of the same name has another UID."""
+        found = claims_named_for(self.cluster, self.nebula.namespace, self.name)
+        return [claim for claim in found if self.progress.claims.get(claim.name) == claim.uid]
+
+    def save(self, summary: str, *, rebuilt: bool = False, **changes: Any) -> Patch:
+        return self._save(summary, {self.name: replace(self.progress, **changes)}, rebuilt)
+
+    def close(self, summary: str, *, rebuilt: bool = False) -> Patch:
+        return self._save(summary, {}, rebuilt)
+
+    def step(self, story: str, *writes: Write, last: bool = False) -> Finding:
+        later = () if last else tuple(each for each in self._remaining() if not _among(each, writes))
+        return self._finding(OFFLINE, Status.REPAIRABLE, story, repair=Repair("fail over", writes, later))
+
+    def wait(self, story: str, *causes: Key) -> Finding:
+        how = "Run again to carry on; the progress is kept in the cluster."
+        finding = self._finding(OFFLINE, Status.WAITING, story, next_step=how, awaited=True)
+        remaining = (f"Still to do: {each.summary}." for each in self._remaining())
+        return replace(finding, evidence=(*finding.evidence, *remaining), causes=(*causes, *finding.causes))
+
+    def refuse(self, refusal: Refusal) -> Finding:
+        story = f"is {'online' if self.online else 'offline'}, and is left as it is, since {refusal.why}"
+        return self._finding(refusal.reason, Status.BLOCKED, story, next_step=refusal.next_step)
+
+    def destroy(self, claim: Obj) -> Delete:
+        return Delete(claim, f"Delete {claim} ({claim.uid}) and its data", risky=True)
+
+    def _save(self, summary: str, ours: dict[str, Progress], rebuilt: bool) -> Patch:
+        hosts = {pod: each for pod, each in self.state.hosts.items() if pod != self.name} | ours
+        times = {**self.state.rebuilt, **({self.name: int(self.cluster.now)} if rebuilt else {})}
+        return State(hosts, times).saved(self.nebula, summary)
+
+    def _remaining(self) -> Iterator[Write]:
+        """For the plan and the limit. Each is decided afresh when its turn comes."""
+        progress, moves = self.progress, self.strategy == REBALANCE
+        if progress.phase is Phase.WATCHING and not progress.restarted and self.pod:
+            yield Delete(self.pod, f"Restart {self.pod}")
+        if progress.phase in (Phase.WATCHING, Phase.REMOVING) and moves:
+            yield Effect(self.nebula, f"Move the partitions off {self.name}, if it stays offline and that is safe")
+        if progress.phase is not Phase.BALANCING:
+            yield from (self.destroy(claim) for claim in self.old_claims if not claim.deleted)
+            yield Effect(self.nebula, f"Wait for {self.name} to come online on a new disk")
+        yield Effect(self.nebula, f"Balance the {'data and the ' * moves}leaders of each space")
+
+    def _finding(self, reason: str, status: Status, story: str, **more: Any) -> Finding:
+        progress = self.progress
+        held = (
+            f"{len(space.on(self.host))} of {space.name} (replica factor {space.replicas})"
+            for space in self.view.spaces
+        )
+        node = (node_of(self.pod) if self.pod else "") or progress.node
+        return Finding(
+            Ref(POD, self.name, self.nebula.namespace),
+            reason,
+            status,
+            f"Storage host {self.name} of {self.nebula} {story}.",
+            (f"metad lists {self.host}, with these partitions: {', '.join(held) or 'none'}.",),
+            # The plan is to destroy exactly these, so an approval covers no others.
+            identity=f"{self.nebula.uid} {self.name} {self.strategy} {sorted(progress.claims.values())}",
+            causes=(links.failover(node), NODE.key(node)) if progress.phase is Phase.WATCHING else (),
+            **more,
+        )
+
+
+def _among(write: Write, writes: tuple[Write, ...]) -> bool:
+    return isinstance(write, Delete) and any(
+        isinstance(each, Delete) and each.target.uid == write.target.uid for each in writes
+    )

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Detect, restart and prove: the steps before anything is destroyed."""
+
+from __future__ import annotations
+
+from ..._findings import Finding
+from ..._kinds import POD
+from ..._text import span
+from ..pods import node_of
+from .case import Case, Refusal
+from .disk import removal, still_useful
+from .jobs import too_few_hosts
+from .options import REBALANCE
+from .quorum import endangered
+from .state import Phase
+
+FORGET_AFTER = 3600.0  # Nobody was watching, so the host may have come and gone meanwhile.
+
+
+def watch(case: Case) -> Finding:
+    progress, now = case.progress, case.cluster.now
+    replaced = len(case.old_claims) < len(progress.claims)  # By somebody else, so its data is new.
+    if case.online:
+        return case.step(
+            "is online again", case.close(f"Note that {case.name} has recovered", rebuilt=replaced), last=True
+        )
+    # With several hosts down the trouble is wider than this one, and even a restart could do harm.
+    if list(case.view.online.values()).count(False) > 1 and (refusal := endangered(case)):
+        return case.refuse(refusal)
+    if case.name not in case.state.hosts:
+        return case.step("is offline", case.save(f"Note that {case.name} is offline, and which claims it has"))
+    due = max(progress.since + case.options.failover_period, progress.restarted + case.options.restart_tolerance)
+    if replaced or now - due > FORGET_AFTER:
+        return case.step("is offline", case.close(f"Forget what was known of {case.name}", rebuilt=replaced))
+    if not progress.restarted and now < due:
+        return case.wait(f"is offline, and has {span(due - now)} more to come back")
+    if finding := _restart(case):
+        return finding
+    if now < due:
+        return case.wait(f"is offline, and has {span(due - now)} more to recover from its restart")
+    return _begin(case)
+
+
+def _restart(case: Case) -> Finding | None:
+    pod, progress = case.pod, case.progress
+    restartable = pod is not None and not pod.deleted and bool(node_of(pod))
+    if progress.restarted and not (pod and restartable and pod.uid == progress.doomed):
+        return None
+    note = case.save(f"Note the restart of {case.name}", restarted=int(case.cluster.now), doomed=pod.uid if pod else "")
+    if pod is None or not restartable:
+        return case.step("is offline, and has no running pod to restart", note)
+    delete = removal(case, pod, "Restart")
+    return case.refuse(delete) if isinstance(delete, Refusal) else case.step("is offline", note, delete)
+
+
+def _begin(case: Case) -> Finding:
+    moves = case.strategy == REBALANCE
+    if refusal := unsafe(case) or (too_few_hosts(case) if moves else None):
+        return case.refuse(refusal)
+    for other, progress in case.state.hosts.items():
+        if progress.phase is not Phase.WATCHING:
+            return case.wait(f"is offline, and waits until {other} is done", POD.key(other, case.nebula.namespace))
+    note = case.save(
+        f"Note that {case.name} is to be rebuilt",
+        phase=Phase.REMOVING if moves else Phase.REBUILDING,
+        strategy=case.strategy,
+        doomed=case.pod.uid if case.pod else "",
+    )
+    return case.step("stays offline, and every partition is safe without its disk", note)
+
+
+def unsafe(case: Case) -> Refusal | None:
+    """The whole proof, for a host that is offline. It is asked again before each destructive write."""
+    if refusal := endangered(case) or (still_useful(case) if case.old_claims or not case.progress.claims else None):
+        return refusal
+    delete = removal(case, case.pod, "Delete") if case.pod else None
+    return delete if isinstance(delete, Refusal) else None
