@@ -108,7 +108,7 @@ def test_one_run_clears_five_stacked_faults_and_tells_the_story(lab, playbook):
         "ImmutableJob",
         "SidecarOnlyStaleRWOPVCOwner",
     ]
-    assert [each["reason"] for each in played.findings if not each["routine"]] == story
+    assert [each["reason"] for each in played.findings if each["actions"] and not each["routine"]] == story
     reasons = {each["id"]: each["reason"] for each in played.findings}
     told = [reasons[each["finding"]] for each in played.report["timeline"] if each["event"] == "wrote"]
     assert [reason for reason in dict.fromkeys(told) if reason in story] == story

@@ -110,6 +110,9 @@ def test_the_stand_in_keeps_the_trap_of_show():
     graph = Graph([host(0)])
     graph.add_space("social", 1)
     job = graph.submit(1, ZONE_BALANCE, [])
-    with Metad(graph) as metad, leader(Route((Address("127.0.0.1", metad.port),), "", None, 5), None) as connection:
-        with pytest.raises(RequestError, match="utf-8"):
-            connection.call("runAdminJob", ttypes.AdminJobReq(1, ttypes.JobOp.SHOW, None, [b"%d" % job]))
+    with (
+        Metad(graph) as metad,
+        leader(Route((Address("127.0.0.1", metad.port),), "", None, 5), None) as connection,
+        pytest.raises(RequestError, match="utf-8"),
+    ):
+        connection.call("runAdminJob", ttypes.AdminJobReq(1, ttypes.JobOp.SHOW, None, [b"%d" % job]))

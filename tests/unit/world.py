@@ -5,16 +5,24 @@ import copy
 import hashlib
 
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.check import Task
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
 from ansible_collections.coldstart.k8s.plugins.module_utils._errors import RequestError
 from ansible_collections.coldstart.k8s.plugins.module_utils._guards import screen
 from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Obj
 from ansible_collections.coldstart.k8s.plugins.module_utils._options import load
+from ansible_collections.coldstart.k8s.plugins.module_utils._questions import (
+    CertificateExpiries,
+    Discovery,
+    FailingReadyChecks,
+    NamespacedKinds,
+)
 from ansible_collections.coldstart.k8s.plugins.module_utils._settings import Settings
 from ansible_collections.coldstart.k8s.plugins.module_utils._snapshot import Context, Snapshot
 from ansible_collections.coldstart.k8s.plugins.module_utils._survey import in_order_of_blame, survey
 from ansible_collections.coldstart.k8s.plugins.module_utils._text import stamp
 
 NOW = 1_800_000_000.0
+QUIET = {CertificateExpiries: {}, FailingReadyChecks: (), NamespacedKinds: Discovery(())}
 
 
 def ago(seconds):
@@ -62,16 +70,53 @@ def down_node(name, since=300, **fields):
     return node(name, "Unknown", since + 50, since, **fields)
 
 
+def _flat(items):
+    for item in items:
+        yield from _flat(item) if isinstance(item, list | tuple) else [item]
+
+
+def _place(raw):
+    return (
+        raw["apiVersion"],
+        raw["kind"],
+        *(str((raw.get("metadata") or {}).get(part)) for part in ("namespace", "name")),
+    )
+
+
 class World:
     """`answers` maps a question, or its type, to an answer or to an exception. `unreadable` names kinds."""
 
     def __init__(self, *objects, answers=None, unreadable=()):
-        self.objects = [each for item in objects for each in (item if isinstance(item, list) else [item])]
-        self.answers = answers or {}
+        # Of two with one name, the later stands, so that a table's row can replace a part of its base.
+        self.objects = list({_place(each): each for each in _flat(objects)}.values())
+        self.answers = QUIET | (answers or {})
         self.unreadable = unreadable
+        self.time = NOW
 
     def now(self):
-        return NOW
+        return self.time
+
+    def find(self, kind, name):
+        return next((each for each in self.objects if (each["kind"], each["metadata"]["name"]) == (kind, name)), None)
+
+    def change(self, kind, name, patch):
+        """Apply a merge patch to an object or, with None, remove it."""
+        found = self.find(kind, name)
+        self.objects = [
+            merged(each, patch) if each is found else each
+            for each in self.objects
+            if patch is not None or each is not found
+        ]
+        return self
+
+    def carry_out(self, *writes):
+        for write in writes:
+            if write.verb == "create":
+                self.objects.append(
+                    make(write.target.kind.api_version, write.target.kind.name, write.target.name, **write.target.raw)
+                )
+            elif write.verb in ("patch", "delete"):
+                self.change(write.target.kind.name, write.target.name, getattr(write, "body", None))
 
     def list(self, query):
         if query.kind.name in self.unreadable:
@@ -92,13 +137,14 @@ class World:
         answer = self.answers[question if question in self.answers else type(question)]
         if isinstance(answer, Exception):
             raise answer
-        return answer
+        return answer(question) if callable(answer) else answer
 
     def snapshot(self, **context):
-        return Snapshot(self, Context(**{"started": NOW, **context}))
+        return Snapshot(self, Context(**{"started": self.time, **context}))
 
     def findings(self, *checks, context=None, settings=None, **options):
-        """What the checks find, screened and ordered as in a run. Each takes those of `options` that it knows."""
+        """What the checks find, screened and ordered as in a run. Each takes the `options` that it knows."""
+        checks = [CHECKS.get(check, check) if isinstance(check, str) else check for check in checks]
         known = [check.options.__dataclass_fields__ for check in checks]
         assert all(any(name in fields for fields in known) for name in options)
         tasks = [
@@ -110,4 +156,9 @@ class World:
 
 
 def verdicts(findings):
-    return [(finding.reason, finding.status.value) for finding in findings]
+    """Each finding in two words, with a third where an audit lets it pass."""
+    return [f"{each.reason} {each.status.value}" + " routine" * each.routine for each in findings]
+
+
+def writes(findings):
+    return [write for finding in findings if finding.planned for write in finding.repair.writes]

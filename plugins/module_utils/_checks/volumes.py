@@ -49,6 +49,14 @@ def single_writers_of(cluster: Snapshot, pod: Obj) -> list[Claim]:
     return [claim for name in names if (claim := single_writer(cluster, pod.namespace, name))]
 
 
+def claim_behind(cluster: Snapshot, attachment: Obj) -> Claim | None:
+    volume = cluster.get(VOLUME, attachment.text("spec.source.persistentVolumeName"))
+    if volume is None or not cluster.covers(namespace := volume.text("spec.claimRef.namespace")):
+        return None
+    claim = single_writer(cluster, namespace, volume.text("spec.claimRef.name"))
+    return claim if claim and claim.obj.text("spec.volumeName") == volume.name else None
+
+
 def users_of(cluster: Snapshot, claim: Claim) -> Sequence[Obj]:
     """The pods that name a claim, other than those that have finished and are only a record."""
     return cluster.derive(_by_claim, claim.obj.namespace).get(claim.name, ())

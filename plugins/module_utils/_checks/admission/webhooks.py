@@ -149,9 +149,15 @@ def _open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str]) ->
             awaited=True,
         )
     restored = {each.text("name"): policies[each.text("name")] for each in still_open}
-    repair = Repair("open", (_set(configuration, "Close", restored, None),), needs_lease=False, undoes=True)
+    closing = _set(configuration, "Close", restored, None)
+    missing = partial(_still_down, still_open) if ours else None
+    repair = Repair("open", (closing,), missing=missing, needs_lease=False, undoes=True)
     story = "blocked its own recovery, and was opened for a while" if ours else "was left open by an earlier run"
     return verdict(Status.REPAIRABLE, f"{subject} {story}.", repair=repair)
+
+
+def _still_down(webhooks: Sequence[Data], cluster: Snapshot) -> str:
+    return "its backend did not come up, so it is closed again" if any(_outages(cluster, webhooks)) else ""
 
 
 def _set(configuration: Obj, verb: str, policies: Mapping[str, str], note: str | None) -> Patch:

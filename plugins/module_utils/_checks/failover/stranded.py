@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..._kinds import ATTACHMENT, NAMESPACE, NODE, POD, VOLUME
+from ..._kinds import ATTACHMENT, NAMESPACE, NODE, POD
 from ..._objects import IGNORE, Json, Obj
 from ..._snapshot import Snapshot
 from ..matching import fits_terms
 from ..pods import active, finished, node_of, replaceable, workload_key
-from ..volumes import Claim, single_writer, single_writers_of, users_of
+from ..volumes import Claim, claim_behind, single_writers_of, users_of
 from .taint import outlasts_taint
 
 
@@ -28,10 +28,7 @@ class Stranded:
 def stranded_on(cluster: Snapshot, node: str) -> list[Stranded]:
     claims = {claim.obj.key: claim for pod in pods_on(cluster, node) for claim in single_writers_of(cluster, pod)}
     for attachment in attachments_on(cluster, node):
-        volume = cluster.get(VOLUME, attachment.text("spec.source.persistentVolumeName"))
-        namespace, name = (volume.text(f"spec.claimRef.{part}") if volume else "" for part in ("namespace", "name"))
-        claim = single_writer(cluster, namespace, name) if cluster.covers(namespace) else None
-        if claim and claim.volume and volume and claim.volume.name == volume.name:
+        if claim := claim_behind(cluster, attachment):
             claims[claim.obj.key] = claim
     return [_judge(cluster, node, claims[key]) for key in sorted(claims)]
 

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from ..._findings import Finding, Repair, Stage, Status
@@ -30,7 +30,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     troubled = {
         key: each
         for each in cluster.earlier
-        if each.in_the_way and each.check != "flux_wait"
+        if (each.in_the_way or each.dormant) and each.check != "flux_wait"
         for key in (each.object.key, *each.covers)
     }
     for obj in counted(cluster, options):
@@ -66,7 +66,7 @@ def _due(cluster: Snapshot, obj: Obj, finding: Finding) -> bool:
 
 
 def _reset(cluster: Snapshot, release: Obj, stalled: Finding, troubled: Mapping[Key, Finding]) -> Iterator[Finding]:
-    below: Sequence[Key] = [key for key, each in troubled.items() if each.stage < Stage.FLUX and key == each.object.key]
+    below = [each.object.key for each in cluster.earlier if each.in_the_way and each.stage < Stage.FLUX]
     verdict = partial(Finding, release.ref, evidence=(stalled.message,), causes=(*stalled.causes[1:], *below))
     trouble = f"{release} has spent its retries"
     if danger := reset_danger(cluster, release):

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._findings import Finding, Stage
-from ..._kinds import POD
+from ..._kinds import ATTACHMENT, POD
 from ..._options import duration, option
 from ..._snapshot import Snapshot
 from ..check import Check
 from ..pods import node_of
 from .handover import handovers, is_pending
 from .holders import judge_holder
-from .successors import judge_successor
+from .successors import judge_failed_detach, judge_successor
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,9 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
             yield from judge_successor(cluster, pod, options.grace)
         elif pod.deleted and node_of(pod) and (needs := list(handovers(cluster, pod))):
             yield judge_holder(cluster, pod, needs, options.grace)
+    for attachment in cluster.list(ATTACHMENT):
+        if attachment.part("status.detachError"):
+            yield from judge_failed_detach(cluster, attachment, options.grace)
 
 
 STALE_VOLUME_OWNER = Check("stale_volume_owner", Stage.STORAGE, Options, decide)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A pending pod waits for a claim that no terminating pod holds: an attachment, or a live pod, does."""
+"""A successor needs a claim that no terminating pod holds: an attachment, or a live pod, does."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..._snapshot import Snapshot
 from ..._text import span
 from ..pods import node_of, workload_key, workload_of
 from ..pulse import pulse
-from ..volumes import Claim, attachments_of, describe_attachment, single_writers_of, users_of
+from ..volumes import Claim, attachments_of, claim_behind, describe_attachment, single_writers_of, users_of
 from .handover import Handover, complaints, is_pending
 from .lost_nodes import DETACH_PATIENCE, on_lost_node, stuck_since
 
@@ -32,6 +32,18 @@ def judge_successor(cluster: Snapshot, pod: Obj, grace: float) -> Iterator[Findi
         for attachment in attachments_of(cluster, claim):
             if node_of(pod) and attachment.text("spec.nodeName") not in in_use_on:
                 yield _left_behind(cluster, pod, claim, attachment, grace)
+
+
+def judge_failed_detach(cluster: Snapshot, attachment: Obj, grace: float) -> Iterator[Finding]:
+    """After a failed detach Kubernetes attaches the volume elsewhere all the same, so no pod need be waiting."""
+    claim = claim_behind(cluster, attachment)
+    users = users_of(cluster, claim) if claim else ()
+    if (
+        claim
+        and users
+        and not any(is_pending(pod) or node_of(pod) == attachment.text("spec.nodeName") for pod in users)
+    ):
+        yield _left_behind(cluster, users[0], claim, attachment, grace)
 
 
 def _left_behind(cluster: Snapshot, pod: Obj, claim: Claim, attachment: Obj, grace: float) -> Finding:

@@ -1,0 +1,170 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The small checks."""
+
+import base64
+
+import pytest
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
+from ansible_collections.coldstart.k8s.plugins.module_utils._questions import (
+    CertificateExpiries,
+    FailingReadyChecks,
+    LeaseMoves,
+)
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.lab.pki import Authority
+from tests.unit import things
+from tests.unit.things import pod, workload
+from tests.unit.world import NOW, World, ago, down_node, make, node, verdicts, writes
+
+
+def restamped(moves):
+    """A Lease with an old time, which the server has only just stored."""
+    found, lease = node("node-1", renewed=900)
+    lease["metadata"]["managedFields"] = [{"time": ago(3)}]
+    return World(found, lease, answers={LeaseMoves: moves})
+
+
+def request(signer="kubernetes.io/kube-apiserver-client-kubelet", age=600, **fields):
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "system:node:node-1")])
+    signed = (
+        x509.CertificateSigningRequestBuilder()
+        .subject_name(name)
+        .sign(ec.generate_private_key(ec.SECP256R1()), hashes.SHA256())
+    )
+    pem = base64.b64encode(signed.public_bytes(serialization.Encoding.PEM)).decode()
+    spec = {"signerName": signer, "username": "system:bootstrap:abcdef", "request": pem}
+    return make(
+        "certificates.k8s.io/v1",
+        "CertificateSigningRequest",
+        "csr-1",
+        spec=spec,
+        metadata={"creationTimestamp": ago(age)},
+        **fields,
+    )
+
+
+def vault(started=3600, ready=False, **labels):
+    labels = {
+        "app.kubernetes.io/name": "vault",
+        "component": "server",
+        **{f"vault-{key}": value for key, value in labels.items()},
+    }
+    status = {"containerStatuses": [{"name": "vault", "state": {"running": {"startedAt": ago(started)}}}]}
+    return World(
+        node("node-1"),
+        things.namespace("vault"),
+        pod("vault/vault-0", ready=ready, metadata={"labels": labels}, status=status),
+    )
+
+
+CORDON = {"spec": {"unschedulable": True}}
+CASES = {
+    "healthy": (World(things.nodes(), workload("Deployment", "kube-system/coredns")), []),
+    "readyz": (World(answers={FailingReadyChecks: ("etcd",)}), ["ApiNotReady waiting"]),
+    "a clock ahead": (World(node("node-1", renewed=-60)), ["ClockSkew blocked"]),
+    "a clock behind": (restamped(True), ["ClockSkew blocked"]),
+    "an old Lease that stands still": (restamped(False), ["NodeDown blocked"]),
+    "Ready is left over": (World(node("node-1", renewed=900)), ["NodeDown blocked"]),
+    "not Ready": (World(node("node-1", "False")), ["NodeNotReady waiting"]),
+    "a certificate has long to go": (World(answers={CertificateExpiries: {"it": NOW + 31 * 86400}}), []),
+    "or little": (World(answers={CertificateExpiries: {"it": NOW + 86400}}), ["CertificateExpiring notice"]),
+    "or nothing": (World(answers={CertificateExpiries: {"it": NOW - 1}}), ["CertificateExpired blocked"]),
+    "a kubelet is locked out": (
+        World(down_node("node-1"), request()),
+        ["KubeletCsrPending blocked", "NodeDown blocked"],
+    ),
+    "or only renews": (World(node("node-1"), request()), ["KubeletCsrPending notice"]),
+    "or has only just asked": (World(node("node-1"), request(age=5)), []),
+    "or was approved": (World(node("node-1"), request(status={"conditions": [{"type": "Approved"}]})), []),
+    "a request that is no kubelet's": (World(request("example.com/signer")), []),
+    "a cordon": (World(node("node-1", **CORDON)), ["NodeCordoned notice"]),
+    "Vault is sealed": (vault(sealed="true"), ["VaultSealed blocked"]),
+    "or looks so": (vault(), ["VaultSealed blocked"]),
+    "or may unseal itself": (vault(10), ["VaultSealed waiting"]),
+    "or is unready for another reason": (vault(sealed="false"), []),
+    "or is fine": (vault(ready=True), []),
+    "a system workload": (World(workload("Deployment", "kube-system/coredns", 2, 1)), ["WorkloadNotReady waiting"]),
+    "any other": (World(workload("Deployment", "shop/web", 2, 1)), ["WorkloadNotReady notice"]),
+}
+
+
+@pytest.mark.parametrize(("cluster", "expected"), CASES.values(), ids=CASES)
+def test_verdict(cluster, expected):
+    findings = cluster.findings(*CHECKS)
+    assert (verdicts(findings), writes(findings)) == (expected, [])
+    assert all(each.caused_by for each in findings[1:])
+
+
+def test_a_webhooks_expired_authority(tmp_path):
+    bundle = base64.b64encode(Authority(tmp_path).issue("old", days=-3650).certificate.read_bytes()).decode()
+    hooks = [{"name": "a.example.com", "clientConfig": {"caBundle": bundle}}]
+    cluster = World(make("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "a", webhooks=hooks))
+    assert verdicts(cluster.findings("certificates")) == ["CertificateExpired blocked"]
+
+
+def test_an_absent_node_and_its_daemons_are_notices():
+    daemon = pod("kube-system/proxy-a", owner="DaemonSet/proxy", ready=False)
+    cluster = World(
+        down_node("node-1"), things.namespace("kube-system"), workload("DaemonSet", "kube-system/proxy", 3, 2), daemon
+    )
+    assert verdicts(cluster.findings(*CHECKS, context={"absent_nodes": ("node-1",)})) == ["NodeAbsent notice"] * 2
+
+
+@pytest.mark.parametrize(
+    ("objects", "expected"),
+    [
+        (node("node-1", **CORDON), ["NodeCordoned repairable"]),
+        (node("node-1"), []),
+        (down_node("node-1", **CORDON), ["NodeCordoned waiting"]),
+        (
+            node("node-1", spec={"unschedulable": True, "taints": [{"key": "node.kubernetes.io/out-of-service"}]}),
+            ["NodeCordoned waiting"],
+        ),
+        (
+            [
+                node("node-1", **CORDON),
+                workload(
+                    "DaemonSet",
+                    "kube-system/kured",
+                    metadata={"annotations": {"weave.works/kured-node-lock": '{"nodeID":"node-1"}'}},
+                ),
+            ],
+            ["NodeRebootLockHeld blocked"],
+        ),
+        ([], ["NodeNotFound notice"]),
+    ],
+)
+def test_a_listed_cordon(objects, expected):
+    assert verdicts(World(objects).findings("node_cordon", nodes="node-1")) == expected
+
+
+def autoscaler(name="web", **spec):
+    spec = {"scaleTargetRef": {"kind": "Deployment", "name": name}, **spec}
+    return make("autoscaling/v2", "HorizontalPodAutoscaler", "shop/web", spec=spec)
+
+
+@pytest.mark.parametrize(
+    ("replicas", "listed", "more", "expected"),
+    [
+        (0, "", [], 1),
+        (3, "", [], []),
+        (1, "=3", [], 3),
+        (3, "=3", [], []),
+        (5, "=3", [], []),
+        (1, "=3", autoscaler(), ["WorkloadAutoscaled notice"]),
+        (0, "=3", autoscaler(), ["WorkloadAutoscaled blocked"]),
+        (0, "=3", autoscaler(minReplicas=0), ["WorkloadAutoscaled notice"]),
+        (1, "=3", autoscaler("other"), 3),
+    ],
+)
+def test_replicas(replicas, listed, more, expected):
+    cluster = World(workload("Deployment", "shop/web", replicas), more)
+    findings = cluster.findings("workload_replicas", workloads=f"Deployment/shop/web{listed}")
+    assert (writes(findings)[0].body["spec"]["replicas"] if writes(findings) else verdicts(findings)) == expected
+
+
+def test_a_workload_is_missed_only_where_it_is_listed():
+    assert verdicts(World().findings(*CHECKS, workloads="StatefulSet/shop/db")) == ["WorkloadMissing blocked"]

@@ -1,0 +1,304 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+import json
+
+import pytest
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.messages import NamedJob, immutable_jobs
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.options import Options
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.wait import patience
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
+
+from tests.unit import things
+from tests.unit.things import condition, flux
+from tests.unit.world import NOW, World, ago, conditions, down_node, make, merged, verdicts, writes
+
+GO_DUMP = 'core.PodTemplateSpec{Spec:core.PodSpec{Env:[]core.EnvVar{Name:"PASSWORD", Value:"hunter2"}}}'
+JSON_DUMP = '{"spec":{"containers":[{"env":[{"name":"PASSWORD","value":"hunter2"}]}]}}'
+HELM = "Helm upgrade failed for release db/app with chart app@2.0.0: "
+PREFIXES = {
+    "Job/db/migrate dry-run failed, reason: Invalid, error: ": "db",
+    "Job/db/migrate dry-run failed, reason: Invalid: ": "db",
+    "Job/db/migrate dry-run failed (Invalid): ": "db",
+    "validation failed: ": "",
+    "apply failed: ": "",
+    HELM + 'cannot patch "migrate" with kind Job: ': "",
+    HELM + "server-side apply failed for object db/migrate batch/v1, Kind=Job: ": "db",
+}
+
+
+def invalid(dump=JSON_DUMP, kind="Job.batch", name="migrate"):
+    return f'{kind} "{name}" is invalid: spec.template: Invalid value: {dump}: field is immutable'
+
+
+ERROR = "Job/db/migrate dry-run failed (Invalid): " + invalid()
+CUT = ("Job/db/migrate dry-run failed (Invalid): " + invalid("{" + "x" * 40_000))[:32768]
+
+
+@pytest.mark.parametrize("dump", [GO_DUMP, JSON_DUMP], ids=["go", "json"])
+@pytest.mark.parametrize(("prefix", "namespace"), PREFIXES.items())
+def test_every_shape_of_the_message(prefix, namespace, dump):
+    assert immutable_jobs(prefix + invalid(dump)) == [NamedJob("migrate", namespace)]
+
+
+@pytest.mark.parametrize(
+    ("message", "names"),
+    [
+        (f"[{invalid()}, {invalid(name='seed')}]", ["migrate", "seed"]),
+        (
+            'Job.batch "migrate" is invalid: [spec.selector: Required value, spec.template: {}: field is immutable]',
+            ["migrate"],
+        ),
+        ("CronJob/db/migrate dry-run failed (Invalid): " + invalid(kind="CronJob.batch"), []),
+        (invalid(kind="Job.example.com"), []),
+        ("immutable field detected, failed to delete: " + invalid(), []),
+        ('Job.batch "migrate" is invalid: spec.backoffLimit: must be positive', []),
+        ('Job.batch "migrate" is invalid: bad, ' + invalid(kind="Service"), []),
+        (invalid(json.dumps(invalid()), "Deployment.apps"), []),
+    ],
+)
+def test_look_alikes(message, names):
+    assert [each.name for each in immutable_jobs(message)] == names
+
+
+def job(state="Failed", owner="kustomize", key="db/migrate", **fields):
+    labels = {f"{owner}.toolkit.fluxcd.io/name": "app", f"{owner}.toolkit.fluxcd.io/namespace": "flux-system"}
+    status = {"conditions": conditions(**{state: "True"})} if state else {"active": 1}
+    return make("batch/v1", "Job", key, **merged({"metadata": {"labels": labels}, "status": status}, fields))
+
+
+def failing(message=ERROR, kind="Kustomization", name="app", **fields):
+    return flux(kind, name, condition("Ready", "False", "ReconciliationFailed", message), **fields)
+
+
+def helm(**fields):
+    return failing(HELM + 'cannot patch "migrate" with kind Job: ' + invalid(), "HelmRelease", **fields)
+
+
+UNINSTALLS = {"spec": {"upgrade": {"remediation": {"strategy": "uninstall"}}}}
+DATA = make(
+    "v1", "PersistentVolumeClaim", "flux-system/data", metadata={"labels": {"app.kubernetes.io/instance": "app"}}
+)
+REPLACED = ["ImmutableJob repairable"]
+JOBS = {
+    "it has failed": ([failing(), job()], REPLACED),
+    "it has completed": ([failing(), job("Complete")], ["ImmutableJobCompleted blocked"]),
+    "it runs": ([failing(), job(None)], ["ImmutableJobRunning blocked"]),
+    "it has not started": ([failing(), job("Suspended")], ["ImmutableJobRunning blocked"]),
+    "it has failed, but a pod is still stopping": (
+        [failing(), job(status={"terminating": 1})],
+        ["ImmutableJobRunning blocked"],
+    ),
+    "it is another owner's": ([failing(), job(owner="helm")], ["ImmutableJobNotOwned blocked"]),
+    "it is in another namespace": ([failing(), job(key="web/migrate")], []),
+    "no error names it": ([failing(), job(key="db/other")], []),
+    "it is already going": ([failing(), job(metadata={"deletionTimestamp": ago(1)})], []),
+    "the error is stale": ([failing(metadata={"generation": 2}), job()], []),
+    "the error is cut": ([failing(CUT), job()], ["ImmutableJobErrorTruncated blocked"]),
+    "the owner is suspended": ([failing(spec={"suspend": True}), job()], []),
+    "the owner is being deleted": ([failing(metadata={"deletionTimestamp": ago(1)}), job()], []),
+    "the owner applies to another cluster": ([failing(spec={"kubeConfig": {"secretRef": {}}}), job()], []),
+    # https://github.com/fluxcd/helm-controller/issues/939
+    "Helm names no namespace": ([helm(), job(owner="helm")], REPLACED),
+    "and two fit": (
+        [helm(), job(owner="helm"), job(owner="helm", key="web/migrate")],
+        ["ImmutableJobAmbiguous blocked"],
+    ),
+    "a reset could uninstall data": (
+        [helm(**UNINSTALLS), job(owner="helm"), DATA],
+        ["HelmResetCouldUninstall blocked"],
+    ),
+    "an uninstall would lose nothing": ([helm(**UNINSTALLS), job(owner="helm")], REPLACED),
+    "a rollback would keep the data": ([helm(), job(owner="helm"), DATA], REPLACED),
+}
+
+
+@pytest.mark.parametrize(("objects", "expected"), JOBS.values(), ids=JOBS)
+def test_job(objects, expected):
+    findings = World(objects).findings("flux_immutable_job")
+    assert verdicts(findings) == expected
+    assert [each.verb for each in writes(findings)] == ["patch", "delete", "patch"] * (expected == REPLACED)
+
+
+def test_rerun_completed_never_covers_a_running_job_and_heal_hides_nothing():
+    assert verdicts(World(failing(), job("Complete")).findings("flux_immutable_job", rerun_completed=True)) == REPLACED
+    assert not writes(World(failing(), job(None)).findings("flux_immutable_job", rerun_completed=True))
+    assert verdicts(World(failing(), job()).findings("flux_immutable_job", heal=False)) == ["ImmutableJob blocked"]
+
+
+def test_a_repair_that_died_after_the_delete_is_finished_under_its_id():
+    cluster = World(failing(), job())
+    (planned,) = cluster.findings("flux_immutable_job")
+    cluster.carry_out(*planned.planned[:2])
+    (resumed,) = cluster.findings("flux_immutable_job")
+    assert (resumed.id, [each.summary for each in resumed.planned]) == (planned.id, [planned.planned[2].summary])
+    cluster.carry_out(*resumed.planned)
+    cluster.objects.append(job(metadata={"uid": "new", "creationTimestamp": ago(0)}))
+    assert cluster.findings("flux_immutable_job") == []
+
+
+def test_no_env_value_is_shown():
+    findings = World(failing(), failing("apply failed: " + invalid(GO_DUMP), name="two"), job()).findings(*CHECKS)
+    assert findings
+    assert "hunter2" not in json.dumps([each.as_dict() for each in findings])
+
+
+def stalled(name="app", **fields):
+    said = (condition("Stalled", "True", "RetriesExceeded"), condition("Ready", "False", "UpgradeFailed", "timed out"))
+    return flux("HelmRelease", name, *said, **fields)
+
+
+def behind(name, needed, kind="Kustomization"):
+    return flux(kind, name, condition("Ready", "False", "DependencyNotReady"), spec={"dependsOn": [{"name": needed}]})
+
+
+READINESS = {
+    "ready": (flux("Kustomization", "app"), []),
+    "a status without generations": (
+        flux("GitRepository", "app", conditions(Ready="True")[0], status={"observedGeneration": None}),
+        [],
+    ),
+    "ready for an earlier generation": (
+        flux("Kustomization", "app", metadata={"generation": 2}),
+        ["FluxReconciling waiting routine"],
+    ),
+    "a routine run": (flux("Kustomization", "app", condition("Ready", "Unknown")), ["FluxReconciling waiting routine"]),
+    "a run without end": (
+        flux("Kustomization", "app", condition("Ready", "Unknown", since=900)),
+        ["FluxReconciling waiting"],
+    ),
+    "failing": (failing("no such path"), ["FluxFailing waiting"]),
+    "stalled": (stalled(), ["FluxStalled blocked"]),
+    "stalled, though Ready": (
+        flux("HelmRelease", "app", condition("Ready", "True"), condition("Stalled", "True")),
+        ["FluxStalled blocked"],
+    ),
+    "suspended": (failing(spec={"suspend": True}), []),
+    "being deleted": (
+        flux("Kustomization", "app", metadata={"deletionTimestamp": ago(5)}),
+        ["FluxDeleting waiting routine"],
+    ),
+    "an OCI HelmRepository": (flux("HelmRepository", "app", spec={"type": "oci"}, status=None), []),
+    "an OCIRepository": (flux("OCIRepository", "app", status=None), ["FluxReconciling waiting"]),
+    "a missing dependency": (behind("app", "infra"), ["FluxDependencyMissing waiting"]),
+    "a suspended one": (
+        [behind("app", "infra"), failing(name="infra", spec={"suspend": True})],
+        ["FluxDependencySuspended blocked"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("objects", "expected"), READINESS.values(), ids=READINESS)
+def test_readiness(objects, expected):
+    assert verdicts(World(objects).findings("flux_wait")) == expected
+
+
+def test_required_and_ignored():
+    cluster = World(failing(), flux("HelmRelease", "good"), flux("HelmRelease", "paused", spec={"suspend": True}))
+    assert cluster.findings("flux_wait", ignored="flux-system/app") == []
+    assert cluster.findings("flux_wait", required="HelmRelease/flux-system/good") == []
+    assert verdicts(cluster.findings("flux_wait", required="flux-system/good")) == ["FluxRequiredMissing blocked"]
+    assert verdicts(cluster.findings("flux_wait", required="HelmRelease/flux-system/paused")) == [
+        "FluxRequiredSuspended blocked"
+    ]
+
+
+def test_the_root_stands_above_its_symptoms_even_in_a_ring():
+    source = {"spec": {"sourceRef": {"kind": "GitRepository", "name": "z"}}}
+    findings = World(
+        behind("a", "b"), failing("no artifact", name="b", **source), failing("no route", "GitRepository", "z")
+    ).findings("flux_wait")
+    assert [(each.object.name, each.caused_by) for each in findings] == [
+        ("z", ""),
+        ("b", findings[0].id),
+        ("a", findings[1].id),
+    ]
+    assert [bool(each.caused_by) for each in World(behind("a", "b"), behind("b", "a")).findings("flux_wait")] == [
+        False,
+        True,
+    ]
+
+
+def test_the_wait_is_stretched_to_the_longest_timeout():
+    cluster = World(
+        flux("Kustomization", "a", spec={"timeout": "30m"}), flux("HelmRelease", "b", spec={"timeout": "5m"})
+    )
+    assert patience(cluster.snapshot(), Options()) == 32 * 60
+
+
+def test_a_ready_release_does_not_vouch_for_its_workload():
+    """https://github.com/fluxcd/helm-controller/issues/1288"""
+    cluster = World(flux("HelmRelease", "agent"), things.workload("DaemonSet", "logs/agent", 3, 0))
+    assert verdicts(cluster.findings(*CHECKS, workloads="DaemonSet/logs/agent")) == ["WorkloadNotReady waiting"]
+    assert verdicts(cluster.findings(*CHECKS)) == ["WorkloadNotReady notice"]
+
+
+def test_a_locked_release_is_asked_once_and_again_when_a_cause_clears():
+    """https://github.com/fluxcd/helm-controller/issues/149"""
+    cluster = World(failing("another operation (install/upgrade/rollback) is in progress", "HelmRelease"))
+    (request,) = writes(cluster.findings(*CHECKS))
+    (token,) = request.body["metadata"]["annotations"].values()
+    cluster.carry_out(request)
+    cluster.time += 40
+    assert not writes(cluster.findings(*CHECKS, context={"cleared": NOW + 10}))
+    cluster.change("HelmRelease", "app", {"status": {"lastHandledReconcileAt": token}})
+    assert not writes(cluster.findings(*CHECKS))
+    assert writes(cluster.findings(*CHECKS, context={"cleared": NOW + 10}))
+
+
+def test_nothing_is_asked_while_its_cause_stands_or_in_a_routine_run():
+    dns = things.workload("Deployment", "kube-system/coredns", 1, 0)
+    assert not writes(World(failing("lookup git.example.com: timeout"), dns).findings(*CHECKS))
+    assert not writes(World(failing("no such path")).findings(*CHECKS, heal=False))
+    assert not writes(World(flux("Kustomization", "infra"), behind("app", "infra")).findings(*CHECKS))
+
+
+RETRIES = {"spec": {"install": {"remediation": {"retries": 3}}}}
+DEPLOYED = {"status": {"history": [{"status": "deployed"}]}}
+RESETS = {
+    "all is healthy": ([stalled()], "HelmRetriesExhausted repairable"),
+    "a node is down": ([stalled(), down_node("node-1")], "HelmRetriesExhausted waiting"),
+    "a dependency fails": (
+        [stalled(spec={"dependsOn": [{"name": "db"}]}), stalled("db")],
+        "HelmRetriesExhausted waiting",
+    ),
+    "a dependency is missing": ([stalled(spec={"dependsOn": [{"name": "db"}]})], "FluxStalled blocked"),
+    "it could be uninstalled": ([stalled(**UNINSTALLS), DATA], "HelmResetCouldUninstall blocked"),
+    "its install could be": ([stalled(**RETRIES), DATA], "HelmResetCouldUninstall blocked"),
+    "it was installed long ago": ([stalled(**RETRIES, **DEPLOYED), DATA], "HelmRetriesExhausted repairable"),
+}
+
+
+@pytest.mark.parametrize(("objects", "expected"), RESETS.values(), ids=RESETS)
+def test_reset(objects, expected):
+    assert verdicts(
+        each for each in World(objects, things.namespace("flux-system")).findings(*CHECKS) if each.object.name == "app"
+    ) == [expected]
+
+
+def test_no_reset_unless_the_ground_was_checked():
+    assert verdicts(World(stalled()).findings("flux_wait", "flux_reconcile")) == ["FluxStalled blocked"]
+
+
+def history(chart):
+    return {"status": {"history": [{"status": "superseded", "lastDeployed": ago(-5), "chartVersion": chart}]}}
+
+
+@pytest.mark.parametrize(
+    ("since", "again"), [({}, False), (history("1"), False), (history("2"), True), ("generation", True)]
+)
+def test_one_reset_until_it_has_been_deployed_or_changed(since, again):
+    cluster = World(stalled(status={"lastAttemptedRevision": "2"}))
+    (reset,) = writes(cluster.findings(*CHECKS))
+    tokens = reset.body["metadata"]["annotations"]
+    assert tokens["reconcile.fluxcd.io/resetAt"] == tokens["reconcile.fluxcd.io/requestedAt"]
+    cluster.carry_out(reset)
+    if since == "generation":
+        said = [each | {"observedGeneration": 2} for each in stalled()["status"]["conditions"]]
+        since = {"metadata": {"generation": 2}, "status": {"conditions": said}}
+    cluster.change(
+        "HelmRelease",
+        "app",
+        merged(since, {"status": {"lastHandledReconcileAt": tokens["reconcile.fluxcd.io/resetAt"]}}),
+    )
+    assert verdicts(cluster.findings(*CHECKS)) == [
+        "HelmRetriesExhausted repairable" if again else "HelmResetSpent blocked"
+    ]

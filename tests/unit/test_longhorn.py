@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+import pytest
+
+from tests.unit import things
+from tests.unit.things import condition
+from tests.unit.world import World, ago, down_node, make, node, verdicts, writes
+
+WANTED = {"nodeSelector": {"disk": "ssd"}}
+
+
+def longhorn(kind, name, **fields):
+    return make("longhorn.io/v1beta2", kind, f"storage/{name}", **fields)
+
+
+def storage(reason="ManagerPodMissing", scheduling=True):
+    status = {"conditions": [condition("Ready", "False", reason)]}
+    return longhorn("Node", "node-1", spec={"allowScheduling": scheduling}, status=status)
+
+
+def affinity(*terms):
+    terms = [{"matchExpressions": [{"key": "disk", "operator": "In", "values": values}]} for values in terms]
+    return {
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
+    }
+
+
+def world(*changes, template=WANTED, replicas=True):
+    spec = {"selector": {"matchLabels": {"app": "longhorn-manager"}}, "template": {"spec": template}}
+    replica = longhorn("Replica", "r", spec={"nodeID": "node-1", "volumeName": "pvc-1", "failedAt": ago(3000)})
+    daemons = things.workload("DaemonSet", "storage/longhorn-manager", spec=spec)
+    return World(node("node-1"), storage(), daemons, [replica] * replicas, changes)
+
+
+def tainted(key, effect="NoSchedule"):
+    return node("node-1", spec={"taints": [{"key": key, "effect": effect}]})
+
+
+RESTORED = "LonghornNodeLabelMissing repairable"
+MANAGER = things.pod("storage/manager", metadata={"labels": {"app": "longhorn-manager"}})
+NODES = {
+    "a label is missing": (world(), RESTORED),
+    "a label is wrong": (world(node("node-1", metadata={"labels": {"disk": "hdd"}})), RESTORED),
+    "affinity with one answer": (world(template=affinity(["ssd"])), RESTORED),
+    "affinity with two values": (world(template=affinity(["ssd", "nvme"])), "LonghornPlacementAmbiguous blocked"),
+    "affinity with two terms": (world(template=affinity(["ssd"], ["nvme"])), "LonghornPlacementAmbiguous blocked"),
+    "another hostname": (
+        world(template={"nodeSelector": {"kubernetes.io/hostname": "x"}}),
+        "LonghornPlacementAmbiguous blocked",
+    ),
+    "the stock template asks for nothing": (world(template={}), "LonghornManagerNotCreated waiting"),
+    "a taint": (world(tainted("gpu"), template={}), "LonghornManagerTaintNotTolerated blocked"),
+    "a tolerated taint": (
+        world(tainted("gpu"), template={"tolerations": [{"operator": "Exists"}]}),
+        "LonghornManagerNotCreated waiting",
+    ),
+    "a cordon": (world(tainted("node.kubernetes.io/unschedulable"), template={}), "LonghornManagerNotCreated waiting"),
+    # https://github.com/longhorn/longhorn/issues/10607
+    "it stores nothing": (world(replicas=False), "LonghornNodeStoresNothing notice"),
+    "it is retired": (world(storage(scheduling=False), replicas=False), "LonghornNodeRetired notice"),
+    "it is being retired, but holds replicas": (world(storage(scheduling=False)), RESTORED),
+    # https://github.com/longhorn/longhorn/issues/7475
+    "Longhorn thinks the node gone": (world(storage("KubernetesNodeGone")), "LonghornNodeOutOfSync blocked"),
+    "the node is gone": (world().change("Node", "node-1", None), "LonghornNodeGone notice"),
+    "the manager is there by now": (world(MANAGER), "LonghornNodeNotReady waiting"),
+    "another reason": (world(storage("ManagerPodDown")), "LonghornNodeNotReady waiting"),
+    "there is no DaemonSet": (
+        world().change("DaemonSet", "longhorn-manager", None),
+        "LonghornManagerNotInstalled blocked",
+    ),
+}
+
+
+@pytest.mark.parametrize(("cluster", "expected"), NODES.values(), ids=NODES)
+def test_node(cluster, expected):
+    findings = cluster.findings("longhorn_nodes")
+    assert verdicts(findings) == [expected]
+    assert [each.body for each in writes(findings)] == [{"metadata": {"labels": {"disk": "ssd"}}}] * (
+        expected == RESTORED
+    )
+
+
+def test_a_declared_storage_node_is_labelled_though_it_stores_nothing():
+    assert verdicts(world(replicas=False).findings("longhorn_nodes", storage_nodes="node-1")) == [RESTORED]
+
+
+@pytest.mark.parametrize(
+    ("state", "robustness", "more", "expected"),
+    [
+        ("attached", "degraded", [], []),
+        ("detached", "unknown", [], []),
+        ("detached", "faulted", [], ["LonghornVolumeFaulted blocked"]),
+        ("detached", "faulted", down_node("node-1"), ["LonghornVolumeFaulted waiting"]),
+        ("detached", "faulted", node("node-1", since=30), ["LonghornVolumeFaulted waiting"]),
+        (
+            "detached",
+            "faulted",
+            [node("node-1", since=30), longhorn("Setting", "auto-salvage", value="false")],
+            ["LonghornVolumeFaulted blocked"],
+        ),
+        ("attaching", "unknown", [], ["LonghornVolumeStuck blocked"]),
+        (
+            "attaching",
+            "unknown",
+            things.attachment("pvc-1", "node-1", metadata={"creationTimestamp": ago(5)}),
+            ["LonghornVolumeStuck waiting routine"],
+        ),
+    ],
+)
+def test_volume(state, robustness, more, expected):
+    volume = longhorn("Volume", "pvc-1", status={"state": state, "robustness": robustness})
+    assert verdicts(world(volume, more).findings("longhorn_volumes")) == expected

@@ -1,0 +1,269 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.lab.graph import FAILED, STOPPED, ZONE_BALANCE
+from tests.lab.nebula import host
+from tests.unit.nebula_world import NebulaWorld
+from tests.unit.world import make, verdicts, writes
+
+CLAIMS = ["storaged-data-graph-storaged-0", "storaged-log-graph-storaged-0"]
+QUORUM = "NebulaQuorumAtRisk blocked"
+
+
+def deletes(world):
+    return [each.summary.split()[0] for each in world.made if each.verb == "delete"]
+
+
+@pytest.mark.parametrize("strategy", ["rebuild", "rebalance"])
+def test_a_host_on_a_dead_node_is_rebuilt(strategy):
+    world = NebulaWorld(4, 3, 3).lose()
+    assert world.run(strategy=strategy) == []
+    assert (world.destroyed(), world.graph.offline) == (CLAIMS, set())
+    assert len(world.graph.jobs) == {"rebuild": 2, "rebalance": 6}[strategy]
+
+
+def test_each_period_is_waited_out():
+    world = NebulaWorld()
+    word = world.corrupt()
+    world.run(10, discard_hosts=word)
+    assert deletes(world) == []
+    world.run(4, discard_hosts=word)
+    assert deletes(world) == ["Restart"]
+    assert world.run(discard_hosts=word) == []
+    assert deletes(world) == ["Restart", "Delete", "Delete", "Delete"]
+
+
+def test_what_was_seen_long_ago_starts_the_period_again():
+    world = NebulaWorld().lose()
+    world.run(1)
+    world.pass_time(86400)
+    world.run(10)
+    assert deletes(world) == []
+
+
+def test_the_node_dies_after_a_failed_restart():
+    """https://github.com/vesoft-inc/nebula-operator/issues/585"""
+    world = NebulaWorld()
+    world.corrupt()
+    assert verdicts(world.run()) == ["NebulaDiskStillUseful blocked"]
+    assert (world.lose().run(), world.destroyed()) == ([], CLAIMS)
+
+
+def test_most_peers_are_down():
+    """https://github.com/vesoft-inc/nebula-operator/pull/569"""
+    world = NebulaWorld().lose(0).lose(1)
+    assert (verdicts(world.run()), world.made) == ([QUORUM] * 2, [])
+
+
+def test_a_node_that_is_only_unreachable():
+    """https://github.com/vesoft-inc/nebula-operator/pull/571"""
+    world = NebulaWorld().lose(proven=False)
+    assert verdicts(world.run(discard_hosts=f"graph-storaged-0@{world.disk(0)}")) == ["PowerOffNotProven blocked"]
+    world.change("Pod", "graph-storaged-0", None)
+    assert (verdicts(world.run()), deletes(world)) == (["PowerOffNotProven blocked"], [])
+
+
+def test_too_few_hosts_would_remain():
+    """https://github.com/vesoft-inc/nebula-operator/issues/268"""
+    world = NebulaWorld().lose()
+    assert (verdicts(world.run(strategy="rebalance")), world.graph.jobs) == (["NebulaTooFewHosts blocked"], [])
+    assert world.run() == []
+
+
+@pytest.mark.parametrize(("failures", "left"), [(3, []), (4, ["NebulaJobFailed blocked"])])
+def test_a_failed_removal_is_recovered_three_times(failures, left):
+    """https://github.com/vesoft-inc/nebula-operator/issues/280"""
+    world = NebulaWorld(4).lose()
+    world.graph.failures = failures
+    assert (verdicts(world.run(strategy="rebalance")), world.graph.jobs[0].recoveries) == (left, 3)
+    assert bool(world.destroyed()) == (not left)
+
+
+def test_every_host_is_offline():
+    """https://github.com/vesoft-inc/nebula/issues/5398"""
+    world = NebulaWorld(2, 2)
+    words = [world.corrupt(0), world.corrupt(1)]
+    assert (verdicts(world.run(discard_hosts=words, strategy="rebalance")), world.made) == ([QUORUM] * 2, [])
+
+
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_too_few_replicas_whatever_the_user_says(replicas):
+    world = NebulaWorld(3, 3, replicas)
+    assert (verdicts(world.run(discard_hosts=world.corrupt())), world.destroyed()) == ([QUORUM], [])
+
+
+def test_a_rebuilt_host_is_not_live_until_it_has_settled():
+    world = NebulaWorld().lose()
+    world.run(40)
+    world.graph.refill()
+    word = world.corrupt(1)
+    assert verdicts(world.run(40, discard_hosts=word)) == [QUORUM]
+    assert world.run(120, discard_hosts=word) == []
+
+
+def test_a_partition_without_a_leader():
+    world = NebulaWorld().lose()
+    world.graph.parts()[0].copies = {host(0)}
+    assert verdicts(world.run()) == [QUORUM]
+
+
+def test_one_host_at_a_time_and_never_onto_a_dead_one():
+    world = NebulaWorld(5, 5).lose(0).lose(1)
+    assert set(verdicts(world.run(30, strategy="rebalance"))) == {"NebulaTooFewHosts blocked"}
+    world.pending = True
+    for _ in range(60):
+        world.carry_out(*[each for each in writes(world.decide())[-1:] if "to be rebuilt" in each.summary])
+        world.run(1)
+    assert len({name[-1] for name in world.destroyed()}) == 1
+
+
+def spec(**fields):
+    return "StatefulSet", "graph-storaged", {"spec": {"template": {"spec": fields}}}
+
+
+APART = {
+    "requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "kubernetes.io/hostname", "labelSelector": {}}]
+}
+NO_ROOM, OPERATOR = "NebulaNoNodeForReplacement blocked", "NebulaOperatorActive blocked"
+REFUSALS = {
+    "a volume can move": (
+        [("PersistentVolume", CLAIMS[0], {"spec": {"nodeAffinity": None}})],
+        "NebulaDiskStillUseful blocked",
+    ),
+    "no node matches": ([spec(nodeSelector={"disk": "ssd"})], NO_ROOM),
+    "the spare node is cordoned": (
+        [spec(affinity={"podAntiAffinity": APART}), ("Node", "node-3", {"spec": {"unschedulable": True}})],
+        NO_ROOM,
+    ),
+    "or tainted": (
+        [spec(affinity={"podAntiAffinity": APART}), ("Node", "node-3", {"spec": {"taints": [{"key": "a"}]}})],
+        NO_ROOM,
+    ),
+    "no volume is free": ([("StorageClass", "fast", {"provisioner": "kubernetes.io/no-provisioner"})], NO_ROOM),
+    "auto failover": ([("NebulaCluster", "graph", {"spec": {"enableAutoFailover": True}})], OPERATOR),
+    "suspended": ([("NebulaCluster", "graph", {"spec": {"suspend": True}})], OPERATOR),
+    "scaling": ([("NebulaCluster", "graph", {"status": {"storaged": {"phase": "ScaleIn"}}})], OPERATOR),
+    "balancing": ([("NebulaCluster", "graph", {"status": {"storaged": {"lastBalanceJob": {"jobID": 4}}}})], OPERATOR),
+    "no such cluster": ([("NebulaCluster", "graph", None)], "NebulaClusterMissing blocked"),
+}
+
+
+@pytest.mark.parametrize(("changes", "expected"), REFUSALS.values(), ids=REFUSALS)
+def test_refusal(changes, expected):
+    world = NebulaWorld().lose()
+    for change in changes:
+        world.change(*change)
+    assert (verdicts(world.run(25)), world.destroyed()) == ([expected], [])
+
+
+def test_a_word_names_one_disk_of_one_pod():
+    world = NebulaWorld()
+    world.corrupt()
+    world.run(discard_hosts=[f"graph-storaged-0@{world.disk(1)}", f"graph-storaged-1@{world.disk(0)}"])
+    assert world.destroyed() == []
+
+
+def test_only_its_own_claims_go_and_only_their_protection():
+    world = NebulaWorld().lose()
+    world.objects.append(make("v1", "PersistentVolumeClaim", "nebula/backup-graph-storaged-0"))
+    while len(world.destroyed()) < 2:
+        world.run(1)
+    world.change(
+        "PersistentVolumeClaim", CLAIMS[0], {"metadata": {"finalizers": ["a/b", "kubernetes.io/pvc-protection"]}}
+    )
+    assert "a/b" in world.run(10)[0].message
+    assert (world.find("PersistentVolumeClaim", CLAIMS[0])["metadata"]["finalizers"], world.destroyed()) == (
+        ["a/b"],
+        CLAIMS,
+    )
+
+
+@pytest.mark.parametrize(
+    ("until", "left"), [("to be rebuilt", []), ("Delete PersistentVolumeClaim", ["NebulaHostReturned blocked"])]
+)
+def test_a_host_that_returns_loses_nothing_more(until, left):
+    world = NebulaWorld()
+    word = world.corrupt()
+    while not any(until in each.summary for each in world.made):
+        world.run(1, discard_hosts=word)
+    before = deletes(world)
+    world.broken.clear()
+    world.pass_time(0)
+    assert (verdicts(world.run(discard_hosts=word)), deletes(world)) == (left, before)
+
+
+def test_a_pending_replacement_is_deleted_three_times():
+    world = NebulaWorld().lose()
+    world.pending = True
+    assert verdicts(world.run()) == ["NebulaReplacementPending blocked"]
+    assert (sum("Note replacement" in each.summary for each in world.made), world.destroyed()) == (3, CLAIMS)
+
+
+@pytest.mark.parametrize(
+    ("status", "expected"), [(None, "NebulaHostOffline waiting"), (FAILED, "NebulaForeignJob blocked")]
+)
+def test_somebody_elses_job_is_left_alone(status, expected):
+    world = NebulaWorld(4).lose()
+    world.graph.frozen = True
+    world.graph.submit(1, ZONE_BALANCE, [])
+    world.graph.jobs[0].status = status or world.graph.jobs[0].status
+    assert verdicts(world.run(strategy="rebalance")) == [expected]
+    assert not [each for each in world.made if each.verb == "call"]
+
+
+@pytest.mark.parametrize(
+    ("status", "expected"), [(STOPPED, "NebulaJobFailed blocked"), (3, "NebulaPlacementWrong blocked")]
+)
+def test_a_job_that_ends_without_moving_anything(status, expected):
+    world = NebulaWorld(4).lose()
+    world.graph.frozen = True
+    world.run(30, strategy="rebalance")
+    world.graph.jobs[0].status = status
+    assert (verdicts(world.run(strategy="rebalance")), world.destroyed()) == ([expected], [])
+
+
+HAPPENINGS = st.lists(
+    st.tuples(
+        st.sampled_from(["lose", "cut", "revive", "corrupt", "forget", "idle"]), st.integers(0, 5), st.integers(0, 25)
+    ),
+    max_size=7,
+)
+
+
+@given(
+    st.integers(2, 6),
+    st.lists(st.integers(1, 5), min_size=1, max_size=2),
+    st.sampled_from(["rebuild", "rebalance"]),
+    HAPPENINGS,
+)
+def test_no_write_of_ours_costs_a_partition_its_majority_or_its_last_copy(hosts, replicas, strategy, happenings):
+    world = NebulaWorld(hosts, *(min(each, hosts) for each in replicas))
+    graph, words, wiped_at = world.graph, [], world.time
+    for what, number, rounds in happenings:
+        number %= hosts
+        if what in ("lose", "cut"):
+            world.lose(number, proven=what == "lose")
+        elif what == "revive":
+            world.revive(number)
+        elif what == "corrupt" and world.disk(number):
+            words.append(world.corrupt(number))
+        elif what == "forget":  # A new run, which does not know the last one's jobs.
+            world.purposes.clear()
+        for _ in range(rounds):
+            for finding in world.decide(
+                strategy=strategy, discard_hosts=words, failover_period=30, restart_tolerance=30
+            )[:1]:
+                for write in writes([finding]):
+                    target = host(finding.object.name[-1])
+                    assert write.verb != "delete" or target in graph.offline
+                    if write.verb == "delete" and write.target.kind.name == "PersistentVolumeClaim":
+                        wiped_at = world.time
+                        for part in (each for each in graph.parts() if target in each.peers):
+                            assert 2 * len(part.copies - graph.offline - {target}) > len(part.peers)
+                    world.apply(write)
+            world.pass_time(30)
+            if world.time - wiped_at > 600:  # The data comes back long after the host does.
+                graph.refill()
+            assert all(part.copies for part in graph.parts())

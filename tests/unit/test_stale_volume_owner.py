@@ -1,0 +1,178 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+import pytest
+from ansible_collections.coldstart.k8s.plugins.module_utils._errors import RequestError
+from ansible_collections.coldstart.k8s.plugins.module_utils._questions import RunningContainers
+
+from tests.unit import things
+from tests.unit.things import EXITED, MOUNT, NOT_STARTED, RUNNING, attachment, claim, pod, workload
+from tests.unit.world import World, ago, down_node, merged, node, verdicts, writes
+
+CHECK = "stale_volume_owner"
+FORCED, UNSAFE = ["SidecarOnlyStaleRWOPVCOwner repairable"], ["UnsafeStaleRWOPVCOwner blocked"]
+SILENT = RequestError("The kubelet did not answer.")
+ONE_POD = claim("shop/data", "ReadWriteOncePod")
+
+
+def old(app=RUNNING, owner="ReplicaSet/db-1", deleted=600, name="db-old", **fields):
+    base = pod(f"shop/{name}", owner=owner, claim="data", deleted=deleted)
+    base["spec"]["containers"].append({"name": "proxy"})
+    base["status"]["containerStatuses"] = [{"name": "app", **app}, {"name": "proxy", **RUNNING}]
+    return merged(base, fields)
+
+
+def new(on="node-2", **fields):
+    return pod("shop/db-new", on, "ReplicaSet/db-2", "data", **{"phase": "Pending", "age": 500, **fields})
+
+
+def extra(group, status=RUNNING, uses=MOUNT):
+    statuses = {group.replace("Containers", "ContainerStatuses"): [{"name": "extra", **status}]}
+    return old(spec={group: [{"name": "extra", **uses}]}, status=statuses)
+
+
+def world(*changes, runs=("proxy",), successor=True, holder=None):
+    holder = holder or old()
+    answer = runs if isinstance(runs, Exception) else {holder["metadata"]["uid"]: frozenset(runs)}
+    base = [things.nodes(), things.namespace("shop"), claim("shop/data"), attachment("data", "node-1"), holder]
+    return World(base, [new()] * successor, changes, answers={RunningContainers: answer})
+
+
+def stateful(*changes, name="db-0", **more):
+    holder = old(EXITED, "StatefulSet/db", name=name)
+    return world(workload("StatefulSet", "shop/db"), changes, successor=False, holder=holder, **more)
+
+
+def recreating(wanted=1, strategy="Recreate", volume="data"):
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": volume}}]
+    spec = {"strategy": {"type": strategy}, "template": {"spec": {"volumes": volumes}}}
+    return world(workload("Deployment", "shop/db", wanted, spec=spec), successor=False)
+
+
+def rollout(*changes, **update):
+    spec = {"strategy": {"type": "RollingUpdate", "rollingUpdate": update}}
+    return world(workload("Deployment", "shop/db", spec=spec), old(deleted=None), new(age=5), changes)
+
+
+def left_behind(*changes, age=500):
+    return world(new(age=age), changes).change("Pod", "db-old", None)
+
+
+CASES = {
+    "only a sidecar runs, whatever the frozen status says": (world(), FORCED),
+    "nothing runs": (world(runs=()), FORCED),
+    "the successor is on the same node": (world(new("node-1")), FORCED),
+    "a ReadWriteOncePod successor has no node": (world(ONE_POD, new(None)), FORCED),
+    "a StatefulSet's successor does not exist yet": (stateful(), FORCED),
+    "a StatefulSet that is scaling in wants no successor": (stateful(name="db-1"), []),
+    "a StatefulSet that is being deleted wants none": (
+        stateful(workload("StatefulSet", "shop/db", metadata={"deletionTimestamp": ago(1)})),
+        [],
+    ),
+    "Recreate makes its successor later": (recreating(), FORCED),
+    "Recreate at zero makes none": (recreating(0), []),
+    "Recreate has moved to another claim": (recreating(volume="other"), []),
+    "a RollingUpdate without a successor": (recreating(strategy="RollingUpdate"), []),
+    "nobody needs the claim": (world(successor=False), []),
+    "the successor already runs": (world(new(phase="Running")), []),
+    # https://github.com/kubernetes/kubernetes/issues/124244
+    "the app runs": (world(runs=("app", "proxy")), UNSAFE),
+    "the app runs on NFS, with no attachment": (
+        world(ONE_POD, new(None), runs=("app",)).change("VolumeAttachment", "data-on-node-1", None),
+        UNSAFE,
+    ),
+    "the app runs though its status says not": (world(old(EXITED), runs=("app",)), UNSAFE),
+    "the app may yet start": (world(old(NOT_STARTED)), UNSAFE),
+    "the app of a failed pod will not start": (world(old(NOT_STARTED, status={"phase": "Failed"})), FORCED),
+    "a native sidecar mounts it": (world(extra("initContainers"), runs=("extra",)), UNSAFE),
+    "an init container is done with it": (world(extra("initContainers", EXITED)), FORCED),
+    "an ephemeral container mounts it": (world(extra("ephemeralContainers"), runs=("extra",)), UNSAFE),
+    "a container has it as a device": (
+        world(extra("initContainers", uses={"volumeDevices": [{"name": "data"}]}), runs=("extra",)),
+        UNSAFE,
+    ),
+    "a running container is not in the spec": (world(runs=("stranger",)), UNSAFE),
+    "without the kubelet, a running status stands": (world(runs=SILENT), UNSAFE),
+    "without the kubelet, an exited status stands": (world(old(EXITED), runs=SILENT), FORCED),
+    "but not beside its successor": (world(old(EXITED), new("node-1"), runs=SILENT), UNSAFE),
+    "nor where that may land there": (stateful(runs=SILENT), UNSAFE),
+    "unless ReadWriteOncePod protects it": (stateful(ONE_POD, runs=SILENT), FORCED),
+    # https://github.com/kubernetes/kubernetes/pull/138837
+    "within the grace": (world(old(deleted=120)), ["VolumeOwnerTerminating waiting routine"]),
+    "just past it": (world(old(deleted=121)), FORCED),
+    # https://github.com/hetznercloud/csi-driver/issues/337
+    "the node is down": (world(down_node("node-1")), ["VolumeOwnerNodeDown blocked"]),
+    "the node is silent, with Ready left over": (world(node("node-1", renewed=41)), ["VolumeOwnerNodeDown blocked"]),
+    "the Lease is only just current": (world(node("node-1", renewed=40)), FORCED),
+    "the node is not Ready, but renews": (world(node("node-1", "False")), ["VolumeOwnerNodeDown blocked"]),
+    "the node's clock is ahead": (world(node("node-1", renewed=-600)), ["VolumeOwnerClockSkew blocked"]),
+    "the Node is gone": (world(old(deleted=600)).change("Node", "node-1", None), ["VolumeOwnerNodeGone waiting"]),
+    "the Node has been gone too long": (
+        world(old(deleted=601)).change("Node", "node-1", None),
+        ["VolumeDetachStuck blocked"],
+    ),
+    "a shared volume": (world(claim("shop/data", "ReadWriteMany")), []),
+    "a claim whose volume is shared": (world(claim("shop/data", accessModes=["ReadWriteOnce", "ReadWriteMany"])), []),
+    "a bare pod": (world(old(owner=None)), ["BarePodHoldsClaim blocked"]),
+    "a mirror pod": (world(old(owner="Node/node-1")), ["BarePodHoldsClaim blocked"]),
+    "a finalizer alone keeps it": (
+        world(old(metadata={"finalizers": ["a/b"], "deletionGracePeriodSeconds": 0})),
+        ["PodHeldByFinalizer blocked"],
+    ),
+    "a finalizer and a sidecar keep it": (
+        world(old(metadata={"finalizers": ["a/b"], "deletionGracePeriodSeconds": 30})),
+        FORCED,
+    ),
+    # https://github.com/thaum-xyz/ankhmorpork/pull/1067
+    "a healthy old pod holds it": (rollout(), ["RollingUpdateDeadlock blocked"]),
+    "but is about to go": (rollout(maxUnavailable=1), ["RollingUpdateDeadlock waiting routine"]),
+    "or shares the node": (rollout(new("node-1")), []),
+    "or is on a node that is down": (rollout(down_node("node-1")), []),
+    # https://github.com/longhorn/longhorn/issues/10689
+    "only the attachment is left, on a down node": (left_behind(down_node("node-1")), ["VolumeOwnerNodeDown blocked"]),
+    "it is being detached": (left_behind(age=5), ["VolumeDetaching waiting routine"]),
+    "it is slow": (left_behind(), ["VolumeDetaching waiting"]),
+    "it failed, and the successor runs": (
+        left_behind(new(phase="Running"), attachment("data", "node-1", status={"detachError": {"message": "busy"}})),
+        ["VolumeDetaching waiting"],
+    ),
+    "it is stuck": (left_behind(age=700), ["VolumeDetachStuck blocked"]),
+}
+
+
+@pytest.mark.parametrize(("cluster", "expected"), CASES.values(), ids=CASES)
+def test_verdict(cluster, expected):
+    findings = cluster.findings(CHECK)
+    assert verdicts(findings) == expected
+    assert [(each.force, each.risky) for each in writes(findings)] == [(True, True)] * (expected == FORCED)
+
+
+@pytest.mark.parametrize("wording", ["Multi-Attach error for volume", "Waiting for detach"])
+def test_events_are_evidence_for_their_own_pod_only(wording):
+    ours = world(things.event(new(), "FailedAttachVolume", wording)).findings(CHECK)
+    others = world(things.event(pod("shop/other"), "FailedAttachVolume", wording)).findings(CHECK)
+    assert verdicts(ours) == verdicts(others) == FORCED
+    assert [wording in " ".join(each[0].evidence) for each in (ours, others)] == [True, False]
+
+
+def test_a_live_writer_of_another_claim_counts_too():
+    holder = old(EXITED)
+    holder["spec"]["volumes"].append({"name": "wal", "persistentVolumeClaim": {"claimName": "wal"}})
+    holder["spec"]["containers"][1]["volumeMounts"] = [{"name": "wal"}]
+    assert verdicts(world(holder, claim("shop/wal")).findings(CHECK)) == UNSAFE
+
+
+def test_it_is_done_once_the_successor_has_the_volume():
+    cluster = world()
+    missing = cluster.findings(CHECK)[0].repair.missing
+    assert missing(cluster.snapshot()) == "the pod has not gone"
+    assert "not attached to node-2" in missing(left_behind().snapshot())
+    assert "not attached to node-2" in missing(
+        left_behind(attachment("data", "node-2", status={"attached": False})).snapshot()
+    )
+    assert missing(left_behind(attachment("data", "node-2")).snapshot()) == ""
+
+
+@pytest.mark.parametrize(("errands", "expected"), [({}, ["delegate"]), (True, ["delete"]), (False, [])])
+def test_sidecars_are_stopped_before_the_delete(errands, expected):
+    context = {"errands": errands if errands == {} else {old()["metadata"]["uid"]: errands}}
+    assert [each.verb for each in writes(world().findings(CHECK, stop_sidecars=True, context=context))] == expected
+    assert not writes(world(runs=("app", "proxy")).findings(CHECK, stop_sidecars=True, context=context))
