@@ -8,6 +8,7 @@ import importlib.util
 import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule, missing_required_lib
@@ -44,6 +45,13 @@ class Module(AnsibleModule):
 
     def options(self, kind: type[T]) -> T:
         return load(kind, {name: self.params.get(name) for name in argument_spec(kind)})
+
+    def secret_file(self, path: str, what: str) -> dict[str, Any]:
+        from ._documents import read_mapping  # Late, since PyYAML comes with the kubernetes package.
+
+        content = read_mapping(Path(path), what)
+        self.no_log_values.update(secrets_in(content))
+        return content
 
     def pursue(
         self,

@@ -34,6 +34,8 @@ def _secrets_at(key: str, item: object) -> list[object]:
         return list(_secret_arguments([str(each) for each in item]))
     if key in _URL_KEYS and isinstance(item, str):
         return [item.rpartition("://")[2].rpartition("@")[0].partition(":")[2]]
+    if key == "fence_devices" and isinstance(item, str):
+        return [item]
     if key == "kubeconfig" and isinstance(item, str) and is_document(item):
         return [item]
     return []

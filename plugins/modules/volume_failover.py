@@ -32,6 +32,9 @@ options:
     description: A mapping from a node to its C(agent), C(options) and C(secrets).
     type: dict
     default: {}
+  fence_devices_file:
+    description: A YAML file with more of the same, such as the one that the AWX credential writes.
+    type: path
   fence_timeout:
     description: How long each call of a fence agent may take.
     type: str
@@ -112,6 +115,10 @@ from ..module_utils._options import argument_spec, load
 
 
 def plan(module: Module) -> Goal:
+    if path := module.params["fence_devices_file"]:
+        module.params["fence_devices"] = (
+            module.secret_file(path, "file of fence devices") | module.params["fence_devices"]
+        )
     options = module.options(Options)
     shared = module.params["nebula_options"] or {}
     clusters = ({**shared, "namespace": namespace, "name": name} for namespace, name in options.nebula_clusters)
@@ -120,7 +127,12 @@ def plan(module: Module) -> Goal:
 
 
 def main() -> None:
-    spec = {**argument_spec(Options), "nebula_options": {"type": "dict"}, **CARRYOVER_SPEC}
+    spec = {
+        **argument_spec(Options),
+        "fence_devices_file": {"type": "path"},
+        "nebula_options": {"type": "dict"},
+        **CARRYOVER_SPEC,
+    }
     Module(spec).pursue(plan, FENCING | Metad().outside())
 
 

@@ -108,21 +108,23 @@ def longhorn_label_lost(lab, node="node-2", replicas=True):
     return SimpleNamespace(namespace=longhorn.NAMESPACE, node=node, labels=labels, replica=replica)
 
 
-def immutable_job(lab, owner="Kustomization", job="failed", dependents=2, namespace="billing", helm=3):
+def immutable_job(
+    lab, owner="Kustomization", job="failed", dependents=2, namespace="billing", helm=3, source=objects.REPOSITORY
+):
     """Flux cannot apply a new image to an existing Job. A chain of dependents waits behind it."""
     key, job_key = f"flux-system/{namespace}", f"{namespace}/migrate"
     build = {"Kustomization": objects.kustomization, "HelmRelease": objects.helm_release}[owner]
     create_namespace(lab, namespace)
-    lab.api.apply(objects.git_repository())
+    lab.api.apply(objects.git_repository(source))
     lab.flux.helm_version = helm
     lab.flux.desire(owner, key, objects.job(job_key, annotations={pods.OUTCOME: job}))
-    lab.api.create(build(key, targetNamespace=namespace))
+    lab.api.create(build(key, source, targetNamespace=namespace))
     old = eventually(lambda: _job_in_state(lab.api.get("Job", job_key), job))
     lab.flux.desire(owner, key, objects.job(job_key, image="images.invalid/app:2"))
     lab.flux.reconcile(owner, key)
     chain = [key]
     for number in range(1, dependents + 1):
-        chain.append(key_of(lab.api.create(build(f"{key}-app-{number}", depends_on=chain[-1:]))))
+        chain.append(key_of(lab.api.create(build(f"{key}-app-{number}", source, depends_on=chain[-1:]))))
         _await_reason(lab, owner, chain[-1], "DependencyNotReady")
     return SimpleNamespace(
         namespace=namespace,
@@ -131,7 +133,7 @@ def immutable_job(lab, owner="Kustomization", job="failed", dependents=2, namesp
         owner_kind=owner,
         owner=key,
         dependents=chain[1:],
-        source=objects.REPOSITORY,
+        source=source,
         secret=objects.SECRET,
     )
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import yaml
 
+from .._documents import parse_mapping, read_mapping
 from .._errors import OptionError
 from .._objects import Data
 from .._options import unknown
@@ -36,7 +37,7 @@ class Selection:
         """Store the tokens that an auth provider has refreshed."""
         if self.user_file is None:
             return
-        document = _read(self.user_file)
+        document = read_mapping(self.user_file, "kubeconfig")
         for entry in Data(document).each("users"):
             if entry.text("name") == self.user_name:
                 entry.raw["user"]["auth-provider"] = self.user["auth-provider"]
@@ -77,7 +78,7 @@ def _documents(kubeconfig: object) -> Iterator[tuple[Path | None, Data]]:
     if kubeconfig is not None and not isinstance(kubeconfig, str):
         raise OptionError("The option kubeconfig must be a path or a mapping.")
     if kubeconfig and is_document(kubeconfig):
-        yield None, Data(_parse(kubeconfig, "given as text"))
+        yield None, Data(parse_mapping(kubeconfig, "kubeconfig given as text"))
         return
     named = kubeconfig or os.environ.get("KUBECONFIG") or DEFAULT
     paths = [Path(each).expanduser().absolute() for each in named.split(os.pathsep) if each]
@@ -90,29 +91,7 @@ def _documents(kubeconfig: object) -> Iterator[tuple[Path | None, Data]]:
         )
     for path in paths:
         if path not in missing:
-            yield path, Data(_read(path))
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return _parse(path.read_bytes(), str(path))
-    except OSError as error:
-        raise OptionError(
-            f"The kubeconfig {path} on {socket.gethostname()} cannot be read: {error.strerror}."
-        ) from None
-
-
-def _parse(content: str | bytes, where: str) -> dict[str, Any]:
-    try:
-        document = yaml.safe_load(content)
-    except (yaml.YAMLError, ValueError) as error:
-        # The parser's own message quotes the line, which may hold a key.
-        mark = getattr(error, "problem_mark", None)
-        line = f" (line {mark.line + 1})" if mark else ""
-        raise OptionError(f"The kubeconfig {where} is not valid YAML{line}.") from None
-    if not isinstance(document, dict | None):
-        raise OptionError(f"The kubeconfig {where} is not a mapping of clusters, users and contexts.")
-    return document or {}
+            yield path, Data(read_mapping(path, "kubeconfig"))
 
 
 def _anchored(section: Data, source: Path | None) -> dict[str, Any]:

@@ -15,6 +15,9 @@ argument_specs:
       coldstart_fence_devices:
         type: raw
         description: A mapping from a node to its fence C(agent), C(options) and C(secrets).
+      coldstart_fence_devices_file:
+        type: raw
+        description: A YAML file that holds such a mapping.
       coldstart_fence_timeout:
         type: raw
         description: How long each call of a fence agent may take. Unset, 90s.

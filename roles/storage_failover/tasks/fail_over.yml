@@ -4,6 +4,7 @@
     nodes: "{{ coldstart_failover_nodes | default(omit) }}"
     down_for: "{{ coldstart_node_down_for | default(omit) }}"
     fence_devices: "{{ coldstart_fence_devices | default(omit) }}"
+    fence_devices_file: "{{ coldstart_fence_devices_file | default(omit) }}"
     fence_timeout: "{{ coldstart_fence_timeout | default(omit) }}"
     fence_tasks: "{{ 'fence' in _coldstart_hooks }}"
     powered_off_nodes: "{{ coldstart_powered_off_nodes | default(omit) }}"

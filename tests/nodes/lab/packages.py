@@ -49,10 +49,14 @@ def install():
     if packages := missing():
         if not find("apt-get"):
             sys.exit(f"Install what Debian calls: {' '.join(packages)}")
-        _apt("update")
-        with _no_services():
-            _apt("install", "--yes", "--no-install-recommends", *packages)
+        apt_install(*packages)
     programs.install()
+
+
+def apt_install(*packages):
+    _apt("update")
+    with _no_services():
+        _apt("install", "--yes", "--no-install-recommends", *packages)
 
 
 def _has_static_busybox():

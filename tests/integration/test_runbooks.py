@@ -1,0 +1,173 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+import base64
+import json
+import shutil
+import subprocess
+
+import jsonschema
+import pytest
+
+from tests.lab import Lab, cold_start, objects, scenes
+from tests.lab.api import eventually
+from tests.running import REPOSITORY, playbook_command, result_of, start_module, verdicts
+
+SCHEMA = json.loads((REPOSITORY / "docs" / "report.schema.json").read_text())
+QUICK = {"stale_volume_grace": "1s", "orphan_grace": "1s", "wait_timeout": "2m"}
+
+
+def test_audit_check_repair_and_a_second_run(lab, playbook):
+    for stage in (scenes.orphaned_namespace, scenes.stale_owner, scenes.longhorn_label_lost, scenes.immutable_job):
+        stage(lab)
+    mark = lab.mark()
+    audit, plan = playbook("audit", **QUICK), playbook("startup", "--check", "--diff", **QUICK)
+    assert (audit.status, plan.status, lab.writes_since(mark)) == (2, 0, [])
+    assert audit.report["plan"] == plan.report["plan"]
+
+    certificate, key = (base64.b64encode(path.read_bytes()).decode() for path in lab.client_certificate("coldstart"))
+    kubeconfig = json.loads(lab.kubeconfig.read_text())
+    kubeconfig["users"][0]["user"] = {"client-certificate-data": certificate, "client-key-data": key}
+    played = playbook("startup", "-vvvv", kubeconfig=kubeconfig, **QUICK)
+    assert played.status == 0
+    assert set(plan.report["plan"]) <= {each["id"] for each in played.findings if each["status"] == "repaired"}
+    assert f"connected to {lab.server} as coldstart" in played.output
+    assert not any(secret in played.output + json.dumps(played.report) for secret in (key, objects.SECRET))
+
+    mark = lab.mark()
+    again = playbook("startup", **QUICK)
+    assert (again.status, again.report["counts"]["repaired"], lab.writes_since(mark)) == (0, 0, [])
+    assert "changed=0" in again.output
+    for each in (audit, plan, played):
+        jsonschema.validate(each.report, SCHEMA)
+
+
+def test_answers_as_surveys_give_them(lab, playbook):
+    scenes.longhorn_label_lost(lab)
+    answers = {
+        "wait_timeout": " 1m ",
+        "context": "",
+        "flux_heal": "No",
+        "max_risky_actions": "",
+        "absent_nodes": "a\r\nb, c\n",
+    }
+    assert playbook("audit", fail_on_findings="No", fence_timeout="5s", **answers).status == 0
+    assert [each["refusal"] for each in playbook("startup", approved="", **answers).findings] == ["NotApproved"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "variables", "sentence"),
+    [
+        ([], {"absent_node": "a"}, "did you mean coldstart_absent_nodes?"),
+        ([], {"max_risky_actions": "many"}, "max_risky_actions"),
+        ([], {"kubeconfig": "/no/such/file", "fail_on_findings": False}, "There is no kubeconfig at /no/such/file"),
+        ([], {"clusters": "nothing"}, "No host matches 'nothing'"),
+        (["-i", "other,", "--limit", "other"], {}, "No host matches 'localhost' within --limit"),
+    ],
+)
+def test_a_mistake_never_passes(playbook, flags, variables, sentence):
+    played = playbook("audit", *flags, **variables)
+    assert played.status
+    assert sentence in played.output
+    assert "Traceback" not in played.output
+
+
+def test_a_relative_kubeconfig_is_where_the_command_was_typed(lab, playbook, tmp_path):
+    shutil.copy(lab.kubeconfig_for("auditor"), tmp_path / "mine")
+    (tmp_path / "collections").symlink_to(REPOSITORY / "collections")
+    (tmp_path / "ansible.cfg").write_text("[defaults]\ncollections_path = collections\n")
+    assert playbook("audit", cwd=tmp_path, kubeconfig="./mine").report["cluster"]["user"] == "auditor"
+
+
+def test_startup_waits_for_the_api_server(lab):
+    lab.stop_api_server()
+    waiting = start_module(lab.env(), "cluster_wait", heal=True, wait_timeout="2m")
+    scenes.let_seconds_pass(3)
+    lab.start_api_server()
+    result = result_of(waiting)
+    assert result["healthy"]
+    assert "refused the connection" in result["timeline"][0]["text"]
+
+
+def hooks(folder, **tasks):
+    for name, task in tasks.items():
+        log = {"ansible.builtin.lineinfile": {"path": str(folder / "log"), "line": name, "create": True}}
+        (folder / f"{name}.yml").write_text(json.dumps([log, *task]))
+    return {f"{name}_tasks": folder / f"{name}.yml" for name in tasks}
+
+
+def test_your_tasks_run_in_order_with_repairs_between_them(lab, playbook, tmp_path):
+    scenes.longhorn_label_lost(lab)
+    (pod,) = cold_start.ready_app(lab, "secrets/vault")
+    lab.api.patch("Pod", f"secrets/{pod['metadata']['name']}", {"metadata": {"labels": {"vault-sealed": "true"}}})
+    unseal = {
+        "url": lab.server + lab.api.path("Pod", f"secrets/{pod['metadata']['name']}"),
+        "method": "PATCH",
+        "ca_path": str(lab.ca_file),
+        "headers": {"Authorization": f"Bearer {lab.token('lab')}", "Content-Type": "application/merge-patch+json"},
+        "body": json.dumps({"metadata": {"labels": {"vault-sealed": "false"}}}),
+    }
+    variables = hooks(tmp_path, before=[], storage_ready=[{"ansible.builtin.uri": unseal}], after=[])
+    played = playbook("startup", **variables)
+    assert (played.status, verdicts(played.findings)) == (0, [("LonghornNodeLabelMissing", "repaired")])
+    assert (tmp_path / "log").read_text().split() == ["before", "storage_ready", "after"]
+
+
+def test_your_failing_tasks_still_end_in_a_report(playbook, tmp_path):
+    played = playbook("startup", **hooks(tmp_path, before=[{"name": "Wake the nodes", "ansible.builtin.fail": {}}]))
+    assert (played.status, played.report["first_blocker"]["reason"]) == (2, "YourTasksFailed")
+    assert "Wake the nodes" in played.report["first_blocker"]["message"]
+
+
+def test_hostile_text_stays_text(lab, playbook):
+    hostile = "\x1b[2J\x1b]0;title\x07 <script>alert(1)</script>"
+    lab.api.create(objects.git_repository())
+    lab.flux.fail("GitRepository", objects.REPOSITORY, "Failed", hostile, stalled=True)
+    lab.nodes["node-1"].go_silent()
+    said = [{"type": "Ready", "status": "False", "message": "{{ 7 * 191 }} {% raw %}"}]
+    lab.api.patch("Node", "node-1", {"status": {"conditions": said}}, "status")
+    lab.nodes["node-1"].go_silent(since=0)
+    played = playbook("startup", "-v", wait_timeout="1s")
+    assert played.status == 2
+    assert "{{ 7 * 191 }}" in played.report["first_blocker"]["message"]
+    assert "<script>" in played.output
+    assert not any(sign in played.output for sign in ("1337 ", "\x1b", "\x07"))
+
+
+def test_a_module_stops_with_its_playbook(lab, tmp_path):
+    cold_start.cordoned(lab)
+    lab.nodes["node-2"].power_off()
+    mark = lab.mark()
+    command = playbook_command("startup", tmp_path, [], {"uncordon_nodes": "node-2"})
+    with subprocess.Popen(
+        command, env=lab.env(), cwd=REPOSITORY, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    ) as playbook:
+        eventually(lambda: any(request.verb == "watch" for request in lab.requests_since(mark)), timeout=60)
+        playbook.kill()
+    scenes.let_seconds_pass(1)
+    lab.nodes["node-2"].power_on()
+    scenes.let_seconds_pass(5)
+    assert not lab.writes_since(mark)
+
+
+def test_a_fleet_of_a_healthy_a_broken_and_an_unreachable_cluster(lab, playbook, tmp_path):
+    scenes.stale_owner(lab, stuck="app")
+    bare = {"flux": False, "longhorn": False, "eno": False}
+    with Lab(**bare) as healthy, Lab(**bare) as unreachable:
+        unreachable.stop_api_server()
+        labs = {"a-unreachable": unreachable, "broken": lab, "healthy": healthy}
+        hosts = {name: {"coldstart_kubeconfig": str(each.kubeconfig)} for name, each in labs.items()}
+        (tmp_path / "fleet.json").write_text(json.dumps({"fleet": {"hosts": hosts}}))
+        fleet = {"clusters": "fleet", "stale_volume_grace": "1s", "wait_timeout": "20s"}
+        played = playbook("startup", "-i", tmp_path / "fleet.json", **fleet)
+        assert playbook("audit", "-i", tmp_path / "fleet.json", "--limit", "healthy", **fleet).status == 0
+    assert played.status == 2
+    assert {host: report["healthy"] for host, report in played.reports.items()} == {
+        host: host == "healthy" for host in labs
+    }
+    summaries = [played.output.index(f"startup on {host}:") for host in labs]
+    assert summaries[0] == max(summaries)
+    table = played.output[played.output.index("CLUSTER  ") :].splitlines()[1:4]
+    assert [row.split()[:2] for row in table] == [
+        ["a-unreachable", "incomplete"],
+        ["broken", "not"],
+        ["healthy", "healthy"],
+    ]
