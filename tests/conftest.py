@@ -1,8 +1,15 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Properties are seeded, so that a failure can be repeated. `make test-faults` tries more examples."""
+"""One lab for each pytest process, reset before each test that asks for it."""
 
+from functools import partial
+
+import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.lab import Lab
+from tests.running import run_module, run_playbook
+
+# Seeded, so that a failure can be repeated.
 for name, examples in (("sample", 60), ("thorough", 1500)):
     settings.register_profile(
         name,
@@ -13,3 +20,29 @@ for name, examples in (("sample", 60), ("thorough", 1500)):
         suppress_health_check=list(HealthCheck),
     )
 settings.load_profile("sample")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sample", metavar="SEED", help="run only a seeded sample of the fault suite")
+
+
+@pytest.fixture(scope="session")
+def shared_lab():
+    with Lab() as lab:
+        yield lab
+
+
+@pytest.fixture
+def lab(shared_lab):
+    shared_lab.reset()
+    return shared_lab
+
+
+@pytest.fixture
+def module(lab):
+    return partial(run_module, lab.env())
+
+
+@pytest.fixture
+def playbook(lab):
+    return partial(run_playbook, lab.env())

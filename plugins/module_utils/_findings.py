@@ -81,6 +81,8 @@ class Finding:
     awaited: bool = False
     # Blocked, yet worth waiting for: a down node may still be booting.
     may_clear: bool = False
+    # A state that must not outlast the run, so there is a last look, in which it is undone.
+    temporary: bool = False
     # Dropped where another check has more to say about the same object.
     generic: bool = False
     # For a notice: what it becomes where it alone explains something that is in the way.

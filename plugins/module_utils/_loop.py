@@ -61,7 +61,7 @@ class Run:
                 return [failure(refusal)]
             findings = self._converge()
             self._context = replace(self._context, ending=True)
-            if self.ledger.written:
+            if self._goal.writes and any(each.temporary or (each.made and each.unresolved) for each in findings):
                 findings = self._take_back(findings)
         except Abandoned:
             raise
@@ -218,8 +218,6 @@ class Run:
 
     def _take_back(self, findings: list[Finding]) -> list[Finding]:
         """Undo what must not outlast the run, such as an open webhook."""
-        if not any(each.made and each.unresolved for each in findings):
-            return findings
         for pause in QUICK_RETRIES:
             time.sleep(pause)
             self.session.cache.forget()

@@ -83,7 +83,7 @@ def test_startup_waits_for_the_api_server(lab):
     scenes.let_seconds_pass(3)
     lab.start_api_server()
     result = result_of(waiting)
-    assert result["healthy"]
+    assert result["healthy"], result["findings"]
     assert "refused the connection" in result["timeline"][0]["text"]
 
 

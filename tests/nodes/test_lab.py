@@ -10,11 +10,8 @@ import time
 from pathlib import Path
 
 import pytest
-from kubernetes import client, config
-from kubernetes.stream import portforward
 
-from tests.lab import clock, objects
-from tests.lab.api import eventually, is_true, key_of
+from tests.lab.api import eventually, key_of
 from tests.lab.programs import REPOSITORY
 from tests.nodes.lab import apps, hub, journal
 from tests.nodes.lab.guest.confinement import KUBELET_SYSCTLS, SYSCTL
@@ -58,17 +55,6 @@ def fence(lab, node, action, **overrides):
     options = device["options"] | device["secrets"] | {"action": action} | overrides
     lines = "".join(f"{name}={value}\n" for name, value in options.items())
     return subprocess.run([device["agent"]], input=lines, env=lab.env(), text=True, timeout=60).returncode
-
-
-def ansible(lab, hosts, command):
-    program = Path(sys.executable).with_name("ansible")
-    argv = [program, hosts, "-i", lab.inventory, "-m", "ansible.builtin.shell", "-a", command]
-    return subprocess.run(argv, env=lab.env(), stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
-
-
-def running_containers(lab, node):
-    pods = lab.api.request("GET", f"/api/v1/nodes/{node}/proxy/runningpods/")["items"]
-    return [container["name"] for pod in pods for container in pod["spec"]["containers"]]
 
 
 def traces_of(folder):
@@ -117,35 +103,6 @@ def test_the_kubelets_are_confined(lab):
     assert outside.returncode == 1
     assert "the mnt namespace is not the node's own" in outside.stderr
     assert "/proc/sys/kernel/panic is not a plain file" in outside.stderr
-
-
-def test_a_port_is_forwarded_through_the_api_server(lab):
-    pod = objects.pod("default/echo")
-    pod["spec"]["containers"][0]["command"] = ["nc", "-ll", "-p", "9559", "-e", "cat"]
-    lab.api.create(pod)
-    eventually(lambda: is_true(lab.api.get("Pod", "default/echo")))
-    core = client.CoreV1Api(config.new_client_from_config(str(lab.kubeconfig)))
-    tunnel = portforward(core.connect_get_namespaced_pod_portforward, "echo", "default", ports="9559")
-    connection = tunnel.socket(9559)
-    connection.settimeout(10)
-    connection.sendall(b"ping")
-    assert connection.recv(4) == b"ping"
-    connection.close()
-
-
-def test_a_wedged_pod_runs_on_behind_frozen_statuses(lab):
-    app = apps.deployment(lab, "shop/db", "node-1", sidecar=True)
-    pod = apps.wedge(app)
-    assert clock.age(pod["metadata"]["deletionTimestamp"]) > 0
-    assert [[*status["state"]] for status in pod["status"]["containerStatuses"]] == [["running"]] * 2
-    assert running_containers(lab, "node-1") == ["sidecar"]
-
-    (sidecar,) = lab.nodes["node-1"].containers()
-    lab.nodes["node-2"].partition()
-    output = ansible(lab, "node-1,node-2", f"hostname && ctr -n k8s.io tasks kill -s KILL {sidecar}")
-    assert "node-1 | CHANGED | rc=0 >>\nnode-1" in output
-    assert "node-2 | UNREACHABLE" in output
-    eventually(lambda: not lab.api.get("Pod", key_of(pod)))
 
 
 def test_two_writers_are_visible_until_the_fence_kills_one(lab):

@@ -20,7 +20,9 @@ from tests.unit import things
 from tests.unit.world import World, down_node
 
 SCHEMA = json.loads((REPOSITORY / "docs" / "report.schema.json").read_text())
-HOSTILE = "</pre><img src=//example.com/a onerror=alert(1)> ``` [a](javascript:b) | # **c** @all https://example.com \x1b[2J\n- d"
+HOSTILE = (
+    "</pre><img src=//example.com/a onerror=b()> ``` [a](javascript:b) | # **c** @all http://example.com \x1b[2J\n- d"
+)
 
 
 def report_of(findings, runbook="startup", check_mode=False):

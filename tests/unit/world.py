@@ -96,12 +96,14 @@ class World:
     def now(self):
         return self.time
 
-    def find(self, kind, name):
-        return next((each for each in self.objects if (each["kind"], each["metadata"]["name"]) == (kind, name)), None)
+    def find(self, kind, name, among=None):
+        return next(
+            (each for each in among or self.objects if (each["kind"], each["metadata"]["name"]) == (kind, name)), None
+        )
 
-    def change(self, kind, name, patch):
+    def change(self, kind, name, patch, among=None):
         """Apply a merge patch to an object or, with None, remove it."""
-        found = self.find(kind, name)
+        found = self.find(kind, name, among)
         self.objects = [
             merged(each, patch) if each is found else each
             for each in self.objects
@@ -116,7 +118,9 @@ class World:
                     make(write.target.kind.api_version, write.target.kind.name, write.target.name, **write.target.raw)
                 )
             elif write.verb in ("patch", "delete"):
-                self.change(write.target.kind.name, write.target.name, getattr(write, "body", None))
+                target = write.target
+                beside = [each for each in self.objects if each["metadata"].get("namespace", "") == target.namespace]
+                self.change(target.kind.name, target.name, getattr(write, "body", None), beside)
 
     def list(self, query):
         if query.kind.name in self.unreadable:

@@ -28,10 +28,15 @@ from .._x509 import expiries_in
 from .reader import Answerer, Reader
 
 KUBELET_TIMEOUT = 3.0
+READYZ_TIMEOUT = 10.0
 
 
 def _failing_ready_checks(reader: Reader, _: FailingReadyChecks) -> tuple[str, ...]:
-    with reader.client.open("GET", "/readyz?verbose", "get /readyz", timeout=10, also_fine=500) as response:
+    return reader.client.retrying(lambda: _read_readyz(reader), READYZ_TIMEOUT)
+
+
+def _read_readyz(reader: Reader) -> tuple[str, ...]:
+    with reader.client.open("GET", "/readyz?verbose", "get /readyz", timeout=READYZ_TIMEOUT, also_fine=500) as response:
         failing = re.findall(r"^\[-\](\S+)", response.read().decode(errors="replace"), re.MULTILINE)
         if response.status == 500 and not failing:
             raise RequestError("Could not get /readyz (500): it names no check.", passing=True, status=500)
@@ -53,7 +58,7 @@ def _certificate_expiries(reader: Reader, _: CertificateExpiries) -> Mapping[str
 
 def _running_containers(reader: Reader, question: RunningContainers) -> Mapping[str, frozenset[str]]:
     path = f"/api/v1/nodes/{quote(question.node, safe='')}/proxy/runningpods/"
-    answer = reader.client.send("GET", path, "get nodes/proxy", timeout=KUBELET_TIMEOUT)
+    answer = reader.client.read(path, "get nodes/proxy", timeout=KUBELET_TIMEOUT)
     if "items" not in answer.raw:
         raise RequestError("Could not get nodes/proxy: the kubelet's answer is not a list of pods.")
     running: dict[str, frozenset[str]] = {}

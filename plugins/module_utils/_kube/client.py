@@ -5,9 +5,10 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from http.client import HTTPException
+from typing import TypeVar
 from urllib.parse import quote, urlencode
 
 import urllib3
@@ -17,6 +18,8 @@ from .._objects import Data, Json, Kind, Obj, Ref
 from .clock import ServerClock
 from .diagnosis import refused, unanswered
 from .transport import Transport
+
+T = TypeVar("T")
 
 JSON = "application/json"
 METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
@@ -49,17 +52,22 @@ class Client:
         self._not_before = 0.0
 
     def read(self, path: str, right: str, *, accept: str = JSON, timeout: float = READ_TIMEOUT) -> Data:
-        """A GET. Passing faults get two more tries, unless the first was slow to fail."""
+        return self.retrying(
+            lambda: self.send("GET", path, right, headers={"Accept": accept}, timeout=timeout), timeout
+        )
+
+    def retrying(self, read: Callable[[], T], timeout: float) -> T:
+        """Passing faults get two more tries, unless the first was slow to fail."""
         began = time.monotonic()
         for pause in PAUSES:
             try:
-                return self.send("GET", path, right, headers={"Accept": accept}, timeout=timeout)
+                return read()
             except RequestError as error:
                 late = time.monotonic() > min(self.deadline, began + min(timeout, LONGEST_PAUSE))
                 if not error.passing or error.status == 410 or late:
                     raise
             time.sleep(pause)
-        return self.send("GET", path, right, headers={"Accept": accept}, timeout=timeout)
+        return read()
 
     def get(self, ref: Ref) -> Obj | None:
         try:
@@ -113,7 +121,7 @@ class Client:
                 response = self._attempt(method, path, body, headers or {}, timeout)
             try:
                 if response.status >= 300 and response.status != also_fine:
-                    raise refused(response.status, response.read(), self.transport.server, right)
+                    raise self._refusal(response, right)
                 yield response
             except BaseException:
                 response.close()
@@ -122,6 +130,18 @@ class Client:
                 response.release_conn()
         except (urllib3.exceptions.HTTPError, HTTPException, OSError) as error:
             raise unanswered(error, self.transport.server) from None
+
+    def _refusal(self, response: urllib3.BaseHTTPResponse, right: str) -> RequestError:
+        error = refused(response.status, response.read(), self.transport.server, right)
+        if error.status != 403 or "cannot impersonate" in str(error):
+            return error
+        # A server that is starting listens before it has loaded its RBAC rules, and forbids everything.
+        probe = self._attempt("GET", "/readyz", None, {}, LONGEST_PAUSE)
+        probe.drain_conn()
+        probe.release_conn()
+        if probe.status == 200:
+            return error
+        return RequestError(f"The API server is not ready yet. {error}", "ApiNotReady", passing=True, status=403)
 
     def _attempt(
         self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float

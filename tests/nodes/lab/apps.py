@@ -76,8 +76,8 @@ def wedge(app, elsewhere=True):
     return api.get("Pod", key)
 
 
-def _deploy(lab, build, key, node, access="ReadWriteOnce", sidecar=False, **spec):
-    """The sidecar mounts no claim, and ignores SIGTERM. Other keywords go to the builder in `objects`."""
+def _deploy(lab, build, key, node, access="ReadWriteOnce", sidecar=False, stubborn=False, **spec):
+    """The sidecar mounts no claim, and ignores SIGTERM, as a `stubborn` app does. Other keywords go to `build`."""
     namespace = objects.reference(key)["namespace"]
     if not lab.api.get("Namespace", namespace):
         lab.api.create(objects.namespace(namespace))
@@ -86,7 +86,7 @@ def _deploy(lab, build, key, node, access="ReadWriteOnce", sidecar=False, **spec
     lab.api.create(objects.claim(app.claim, access))
     eventually(lambda: lab.api.get("PersistentVolumeClaim", app.claim)["status"]["phase"] == "Bound")
     workload = build(key, claim=objects.reference(app.claim)["name"], sidecar=sidecar, prefer=node, **spec)
-    _make_writer(workload["spec"]["template"]["spec"], app.acknowledgements)
+    _make_writer(workload["spec"]["template"]["spec"], app.acknowledgements, stubborn)
     lab.api.create(workload)
     eventually(lambda: lab.check() or (acknowledged(app) and any(map(is_true, app.pods()))), timeout=90)
     app.first_pod = app.pods()[0]
@@ -95,9 +95,9 @@ def _deploy(lab, build, key, node, access="ReadWriteOnce", sidecar=False, **spec
     return app
 
 
-def _make_writer(pod, acknowledgements):
+def _make_writer(pod, acknowledgements, stubborn):
     writer, *sidecars = pod["containers"]
-    writer["command"] = ["sh", "-c", WRITER]
+    writer["command"] = ["sh", "-c", WRITER.replace("trap 'exit 0'", "trap ''") if stubborn else WRITER]
     writer["env"] = [{"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}} for name, path in IDENTITY.items()]
     # Every node sees this folder, so it stands for a client that outlives them.
     pod["volumes"].append({"name": "acknowledged", "hostPath": {"path": str(acknowledgements)}})

@@ -58,7 +58,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
             yield Finding(configuration.ref, error.reason, Status.BLOCKED, str(error), failed=True)
             continue
         if OPENED in configuration.annotations:
-            yield _open(cluster, configuration, policies)
+            yield _open(cluster, configuration, policies, options)
         elif outages := list(_outages(cluster, list(filter(fails_closed, configuration.each("webhooks"))))):
             deadlocks = [each for each in outages if each.victims]
             if deadlocks:
@@ -130,11 +130,13 @@ def _deadlock(
     return verdict(Status.REPAIRABLE, f"{trouble}.", repair=repair, memo=_memo(configuration))
 
 
-def _open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str]) -> Finding:
+def _open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str], options: Options) -> Finding:
     still_open = [
         each for each in configuration.each("webhooks") if each.text("name") in policies and not fails_closed(each)
     ]
-    ours = _memo(configuration) in cluster.run.memos
+    # A run that would only open it again, and can wait, takes it over as it is.
+    adopted = cluster.run.waits and all(options.lists(configuration, each) for each in still_open)
+    ours = adopted or _memo(configuration) in cluster.run.memos
     verdict = partial(
         Finding, configuration.ref, "WebhookDeadlock" if ours else "WebhookLeftOpen", identity=_memo(configuration)
     )
@@ -147,6 +149,7 @@ def _open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str]) ->
             next_step="The next run closes it." * (not cluster.run.waits),
             causes=down[0].backend.keys,
             awaited=True,
+            temporary=True,
         )
     restored = {each.text("name"): policies[each.text("name")] for each in still_open}
     closing = _set(configuration, "Close", restored, None)

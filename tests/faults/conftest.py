@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""With --sample SEED, a few cases of each test run, and each repair is killed at one write."""
+
+import random
+from collections import defaultdict
+
+import pytest
+
+
+def pytest_collection_modifyitems(config, items):
+    if (seed := config.getoption("sample")) is None:
+        return
+    cases = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("sampled"):
+            cases[item.originalname].append(item)
+    dropped = [
+        item
+        for name, group in cases.items()
+        for item in random.Random(f"{seed} {name}").sample(group, len(group))[
+            group[0].get_closest_marker("sampled").args[0] :
+        ]
+    ]
+    items[:] = [item for item in items if item not in dropped]
+    config.hook.pytest_deselected(items=dropped)
+
+
+@pytest.fixture
+def sample(request):
+    seed = request.config.getoption("sample")
+    return None if seed is None else random.Random(f"{seed} {request.node.name}")

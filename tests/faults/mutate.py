@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Mutation testing of the decisions and the writer: python -m tests.faults.mutate [part of a path ...]
+
+Each mutant drops one condition, one operand or one call, or moves one boundary. Those that no test
+notices are printed.
+"""
+
+import ast
+import copy
+import importlib.machinery
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.running import COLLECTIONS, REPOSITORY
+
+SOURCE = REPOSITORY / "plugins" / "module_utils"
+# The first pattern that a file matches names its tests.
+TESTS = {
+    "_kube/writer.py": "faults/test_writer",
+    "_kube/lease.py": "faults/test_writer",
+    "_guards.py": "unit/test_guards unit/test_orphaned_namespace",
+    "stale_volume_owner/*": "unit/test_stale_volume_owner",
+    "failover/*": "unit/test_failover unit/test_nebula",
+    "nebula/*": "unit/test_nebula",
+    "flux/*": "unit/test_flux unit/test_admission",
+    "orphaned_namespace/*": "unit/test_orphaned_namespace",
+    "stuck_pods/*": "unit/test_stuck_pods",
+    "admission/*": "unit/test_admission",
+    "_checks/longhorn_*": "unit/test_longhorn",
+    "_checks/pulse.py": "unit/test_diagnosis unit/test_failover unit/test_stale_volume_owner",
+    "_checks/volumes.py": "unit/test_stale_volume_owner unit/test_failover",
+    "_checks/node_cordon.py": "unit/test_diagnosis",
+    "workloads/replicas.py": "unit/test_diagnosis",
+}
+BOUNDARIES = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
+
+
+def changes(node):
+    """(what it does, the field, the field's new value)"""
+    if isinstance(node, ast.If):
+        yield f"never: {ast.unparse(node.test)}", "test", ast.BoolOp(ast.And(), [node.test, ast.Constant(False)])
+    elif isinstance(node, ast.BoolOp):
+        for at, operand in enumerate(node.values):
+            neutral = ast.Constant(isinstance(node.op, ast.And))
+            yield f"without: {ast.unparse(operand)}", "values", [neutral, *node.values[:at], *node.values[at + 1 :]]
+    elif isinstance(node, ast.Compare) and type(node.ops[0]) in BOUNDARIES:
+        yield f"boundary: {ast.unparse(node)}", "ops", [BOUNDARIES[type(node.ops[0])](), *node.ops[1:]]
+    elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        yield f"not called: {ast.unparse(node)}", "value", ast.Constant(None)
+
+
+def mutants(path):
+    tree = ast.parse(path.read_text())
+    for node in list(ast.walk(tree)):
+        for what, field, value in list(changes(node)):
+            original = getattr(node, field)
+            setattr(node, field, value)
+            yield node.lineno, what, compile(ast.fix_missing_locations(copy.deepcopy(tree)), path, "exec")
+            setattr(node, field, original)
+
+
+def passes(path, code, tests):
+    if child := os.fork():
+        return os.waitpid(child, 0)[1] == 0
+    loader = importlib.machinery.SourceFileLoader
+    get_code = loader.get_code
+    loader.get_code = lambda self, name: code if code and Path(self.path).resolve() == path else get_code(self, name)
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    signal.alarm(120)
+    files = [str(REPOSITORY / "tests" / f"{name}.py") for name in tests.split()]
+    return os._exit(
+        pytest.main(["-x", "--tb=no", "-p", "no:cacheprovider", "--assert=plain", "-k", "not last_copy", *files])
+    )
+
+
+def main(parts):
+    sys.path.insert(0, str(COLLECTIONS))
+    importlib.import_module("tests.conftest")  # Once, and not for each mutant.
+
+    made = survived = 0
+    for path in sorted(SOURCE.rglob("*.py")):
+        tests = next((names for pattern, names in TESTS.items() if path.match(pattern)), None)
+        if tests and (not parts or any(part in str(path) for part in parts)):
+            if not passes(path, None, tests):
+                sys.exit(f"{tests} fails without any mutant.")
+            for line, what, code in mutants(path):
+                made += 1
+                if passes(path, code, tests):
+                    survived += 1
+                    print(f"{path.relative_to(SOURCE)}:{line}: {what[:110]}", flush=True)
+    print(f"{survived} of {made} mutants survived.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

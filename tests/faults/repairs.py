@@ -1,0 +1,211 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""For each check that can repair: how to stage its fault, and what must be true afterwards."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tests.lab import cold_start, failover, objects, scenes
+from tests.lab.api import eventually, is_true
+from tests.lab.clock import age
+from tests.lab.nebula import FIRST, Nebula
+from tests.running import repairs_in, result_of, run_module, start_module
+
+MARKED_KINDS = ("Namespace", "Node", "Deployment", "Kustomization", "HelmRelease", "ValidatingWebhookConfiguration")
+LEASE = "Lease", "kube-system/coldstart-k8s"
+
+
+@dataclass
+class Scene:
+    check: str
+    module: str
+    stage: Callable  # Returns the module's options, and a function that says whether the fault has gone.
+    once: dict  # How often each of these writes is made, however many runs it takes.
+    keeps: set = field(default_factory=set)  # The annotations that are meant to last.
+
+
+SCENES = {}
+
+
+def scene(check, once, module=None, keeps=()):
+    def register(stage):
+        SCENES[stage.__name__] = Scene(check, module or check, stage, once, set(keeps))
+
+    return register
+
+
+def ready_pod(lab, namespace="shop"):
+    return any(is_true(pod) and "deletionTimestamp" not in pod["metadata"] for pod in lab.api.list("Pod", namespace))
+
+
+@scene("stale_volume_owner", {"delete pods": 1})
+def stale_owner(lab):
+    scenes.stale_owner(lab, workload="StatefulSet")
+    return {"grace": "1s"}, lambda: ready_pod(lab)
+
+
+@scene("longhorn_nodes", {"patch nodes": 1})
+def lost_label(lab):
+    scenes.longhorn_label_lost(lab)
+    return {}, lambda: is_true(lab.api.get("Node.longhorn.io", "longhorn-system/node-2"))
+
+
+@scene("flux_immutable_job", {"delete jobs": 1})
+def immutable_job(lab):
+    owner = scenes.immutable_job(lab, dependents=0).owner
+    return {}, lambda: is_true(lab.api.get("Kustomization", owner))
+
+
+@scene("flux_wait", {})
+def not_fresh(lab):
+    kustomization = cold_start.flux_object(lab, objects.kustomization("flux-system/apps"))
+    return {"fresh": True}, lambda: lab.api.get(*kustomization)["status"].get("lastHandledReconcileAt")
+
+
+@scene("flux_reconcile", {"patch helmreleases": 2}, "cluster_wait")
+def stalled_release(lab):
+    release = cold_start.stalled_release(lab).release
+    return {"heal": True}, lambda: is_true(lab.api.get("HelmRelease", release))
+
+
+@scene("orphaned_namespace", {"create namespaces": 1, "delete namespaces": 1})
+def orphans(lab):
+    left = scenes.orphaned_namespace(lab).objects
+    scenes.let_seconds_pass(2)
+    return {
+        "grace": "1s",
+        "confirmations": 2,
+    }, lambda: not any(lab.api.get(*each) for each in (("Namespace", "tenant"), *left))
+
+
+@scene("stuck_pods", {"delete pods": 2})
+def dead_pods(lab):
+    cold_start.dead_pods(lab)
+    return {}, lambda: len(lab.api.list("Pod", "shop")) == 2
+
+
+@scene("stuck_pods", {"delete pods": 1}, keeps={"coldstart.k8s/recycled"})
+def unknown_pod(lab):
+    cold_start.unknown_pod(lab)
+    scenes.let_seconds_pass(2)
+    return {"grace": "1s"}, lambda: ready_pod(lab)
+
+
+@scene("workload_replicas", {"patch deployments": 1})
+def scaled_down(lab):
+    return {"workloads": [cold_start.scaled_down(lab).workload]}, lambda: ready_pod(lab)
+
+
+@scene("webhook_deadlock", {"patch validatingwebhookconfigurations": 2})
+def deadlock(lab):
+    cold_start.webhook_deadlock(lab)
+
+    def closed():
+        return lab.api.get("ValidatingWebhookConfiguration", "policy")["webhooks"][0]["failurePolicy"] == "Fail"
+
+    return {"webhooks": ["policy"]}, lambda: ready_pod(lab, "policy") and closed()
+
+
+@scene("node_cordon", {"patch nodes": 1})
+def cordon(lab):
+    return {
+        "nodes": [cold_start.cordoned(lab).node]
+    }, lambda: not lab.api.get("Node", "node-2")["spec"].get("unschedulable")
+
+
+OUR_TAINT = {"coldstart.k8s/out-of-service"}
+
+
+@scene("stranded_volumes", {"patch nodes": 1}, "volume_failover", OUR_TAINT)
+def dead_node(lab):
+    return {"fence_devices": {"node-1": failover.dead_node(lab).device}}, lambda: ready_pod(lab)
+
+
+@scene("node_fence", {})
+def fence(lab):
+    failover.lose(lab)
+    agent = failover.Agent(lab)
+    options = {"node": "node-1", "agent": agent.device["agent"], "agent_options": agent.device["options"]}
+    return options, lambda: agent.calls.count("off") == 1
+
+
+@scene("node_out_of_service", {"patch nodes": 1}, keeps=OUR_TAINT)
+def taint(lab):
+    failover.lose(lab)
+    return {"node": "node-1", "powered_off": True}, lambda: failover.taints(lab)
+
+
+@scene("node_return", {"patch nodes": 1}, "cluster_wait")
+def returned_node(lab):
+    failover.lose(lab)
+    assert run_module(lab.env(), "node_out_of_service", node="node-1", powered_off=True)["changed"]
+    lab.nodes["node-1"].power_on()
+    eventually(lambda: all(pod["spec"].get("nodeName") != "node-1" for pod in lab.api.list("Pod")))
+    return {"heal": True, "checks": ["node_return"]}, lambda: not failover.taints(lab)
+
+
+def storage_host(lab, hosts, **options):
+    nebula = lab.nebula = Nebula(lab, hosts)
+    del nebula.graph.spaces[2]
+    claims, word = nebula.claims(), nebula.corrupt()
+
+    def rebuilt():
+        state = lab.api.get("NebulaCluster", "nebula/graph")["metadata"]["annotations"]["coldstart.k8s/nebula-failover"]
+        renewed = {name for name, uid in nebula.claims().items() if claims[name] != uid}
+        whole = all(part.copies == set(part.peers) for part in nebula.graph.parts())
+        return '"hosts":{}' in state and renewed == {name for name in claims if name.endswith(FIRST)} and whole
+
+    return nebula.options | {"discard_hosts": [word], **options}, rebuilt
+
+
+@scene("nebula_storaged", {"delete persistentvolumeclaims": 2})
+def rebuild(lab):
+    return storage_host(lab, 3)
+
+
+@scene("nebula_storaged", {"delete persistentvolumeclaims": 2})
+def rebalance(lab):
+    return storage_host(lab, 4, strategy="rebalance")
+
+
+class Staged:
+    """One scene on a lab that has just been reset."""
+
+    def __init__(self, lab, name):
+        lab.reset()
+        self.lab, self.scene = lab, SCENES[name]
+        self.options, self._mended = self.scene.stage(lab)
+        self.mark = lab.mark()
+
+    def start(self, env=None, **options):
+        return start_module(
+            self.lab.env() | (env or {}), self.scene.module, **{"wait_timeout": "150s", **self.options, **options}
+        )
+
+    def run(self, env=None, **options):
+        return result_of(self.start(env, **options))
+
+    def writes(self):
+        return self.lab.writes_since(self.mark)
+
+    def made(self):
+        return Counter(f"{verb} {resource}" for verb, resource, _ in repairs_in(self.writes()))
+
+    def expect_repaired(self, *results):
+        for result in results:
+            assert (result["failed"], result["healthy"]) == (False, True), result.get("msg") or result["findings"]
+        eventually(self._mended)
+        assert {write: self.made()[write] for write in self.scene.once} == self.scene.once
+        objs = (obj for kind in MARKED_KINDS for obj in self.lab.api.list(kind))
+        marks = {
+            key for obj in objs for key in obj["metadata"].get("annotations", {}) if key.startswith("coldstart.k8s/")
+        }
+        assert marks == self.scene.keeps
+        for write in (each for each in self.writes() if each.verb != "create"):
+            condition = write.body["preconditions" if write.verb == "delete" else "metadata"]
+            assert condition["resourceVersion"]
+            assert write.verb != "delete" or condition["uid"]
+
+    def lease_is_held(self):
+        spec = (self.lab.api.get(*LEASE) or {}).get("spec")
+        return bool(spec) and age(spec["renewTime"]) <= spec["leaseDurationSeconds"]

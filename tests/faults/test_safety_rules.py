@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Take each safety rule out of a copy of the collection, and see that the suite notices."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.lab import programs
+from tests.running import REPOSITORY
+
+WRITER, CRASHES = "tests/faults/test_writer.py", "tests/faults/test_crashes.py"
+RACES, FAULTS = "tests/faults/test_races.py", "tests/faults/test_api_faults.py"
+# A file, the text to change in it, what that becomes, and the tests that must then fail.
+SABOTAGE = {
+    "1 the UID precondition": (
+        "_kube/writer.py",
+        '"uid": target.uid, "res',
+        '"res',
+        [RACES, "-k", "two_runs and stale_owner"],
+    ),
+    "1 a delete's preconditions": ("_kube/writer.py", '"preconditions": judged, ', "", [RACES, "-k", "live_one"]),
+    "1 a patch's condition": ("_kube/writer.py", ', "resourceVersion": version}}', "}}", [WRITER]),
+    "1 the fresh decision": (
+        "_loop.py",
+        "self._afresh([finding], finding.object.namespace).get(finding.id)",
+        "finding",
+        [RACES, "-k", "arrives"],
+    ),
+    "2 a failed read is unknown": (
+        "_snapshot.py",
+        "self._known[key] = error",
+        "self._known[key] = ()",
+        ["tests/unit/test_guards.py"],
+    ),
+    "3 the server's clock": (
+        "_kube/clock.py",
+        "return time.monotonic() + self._offset",
+        "return time.time()",
+        [FAULTS, "-k", "cuts_no_grace"],
+    ),
+    "3 the Lease decides": ("_checks/pulse.py", "<= lease.number(", "<= 1e9 * lease.number(", ["tests/unit"]),
+    "4 the risky limit": ("_guards.py", "if needed <= limit:", "if True:", ["tests/unit/test_guards.py"]),
+    "5 ignore, in the plan": ("_guards.py", "if obj and obj.ignored:", "if False:", ["tests/unit/test_guards.py"]),
+    "5 ignore, in the writer": ("_kube/writer.py", "self._respect_ignore(write.target)", "pass", [WRITER]),
+    "6 proof of power-off": (
+        "_checks/failover/decide.py",
+        "proven = by_tasks or",
+        "proven = True or",
+        ["tests/unit/test_failover.py"],
+    ),
+    "6 only one finalizer": (
+        "_checks/nebula/rebuild.py",
+        '"finalizers": others or None',
+        '"finalizers": None',
+        ["tests/unit/test_nebula.py"],
+    ),
+    "7 the record comes first": (
+        "_checks/flux/immutable_job.py",
+        "{UNFINISHED: note}",
+        "{UNFINISHED: None}",
+        [CRASHES, "-k", "immutable_job and after"],
+    ),
+    "7 the Lease": ("_kube/writer.py", "self._lease.acquire()", "pass", [WRITER]),
+    "7 stop with the playbook": (
+        "_lifeline.py",
+        "if self._cut or os.getppid() != self._parent:",
+        "if False:",
+        ["tests/integration/test_runbooks.py", "-k", "stops_with"],
+    ),
+    "8 an Event": ("_kube/writer.py", "self._leave_event(finding, done)", "pass", [WRITER]),
+    "8 check mode": (
+        "_ansible.py",
+        "writes=False, plans",
+        "plans",
+        ["tests/integration/test_longhorn.py", "-k", "once"],
+    ),
+    "9 secrets": (
+        "_ansible.py",
+        "self.no_log_values.update(secrets_in(self.params))",
+        "pass",
+        ["tests/integration/test_storage_failover.py", "-k", "bad_agent and lies"],
+    ),
+    "9 quoted templates": ("_text.py", "if not dump:", "if True:", ["tests/unit/test_flux.py"]),
+    "9 escaped HTML": (
+        "../plugin_utils/_report/page.py",
+        "else escape(each)",
+        "else each",
+        ["tests/unit/test_report.py"],
+    ),
+}
+
+
+@pytest.mark.sampled(0)
+@pytest.mark.parametrize(("file", "text", "broken", "tests"), SABOTAGE.values(), ids=SABOTAGE)
+def test_without_it_the_suite_fails(tmp_path, file, text, broken, tests):
+    copy = shutil.copytree(
+        REPOSITORY, tmp_path / "copy", symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__")
+    )
+    path = copy / "plugins" / "module_utils" / file
+    assert path.read_text().count(text) == 1
+    path.write_text(path.read_text().replace(text, broken))
+    env = os.environ | {"COLDSTART_LAB_CACHE": str(programs.install().parents[1])}
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-x", "-q", *tests], cwd=copy, env=env, capture_output=True, text=True
+    )
+    assert "1 failed" in done.stdout.splitlines()[-1], done.stdout

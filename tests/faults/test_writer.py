@@ -1,0 +1,184 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The writer alone, against an API server with nothing else around it."""
+
+import time
+from dataclasses import dataclass
+
+import pytest
+from ansible_collections.coldstart.k8s.plugins.module_utils._errors import Abandoned, Conflict, RequestError
+from ansible_collections.coldstart.k8s.plugins.module_utils._findings import Finding, Repair, Status
+from ansible_collections.coldstart.k8s.plugins.module_utils._goal import Outside
+from ansible_collections.coldstart.k8s.plugins.module_utils._kube import lease
+from ansible_collections.coldstart.k8s.plugins.module_utils._kube.session import Session
+from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Kind, Obj
+from ansible_collections.coldstart.k8s.plugins.module_utils._writes import Create, Delete, Effect, Patch
+
+from tests.faults.proxy import Proxy
+from tests.lab import objects
+from tests.lab.clock import timestamp
+from tests.lab.control_plane import ControlPlane
+
+MAP = Kind("ConfigMap", "", "configmaps", "v1")
+IGNORE = {"metadata": {"annotations": {"coldstart.k8s/ignore": "true"}}}
+LEASE = "Lease", "kube-system/coldstart-k8s"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pause(Effect):
+    during: object
+
+
+class Bench:
+    def __init__(self, plane, namespace):
+        self.control_plane, self.api, self.ca_file, self.namespace = plane, plane.api, plane.authority.file, namespace
+        self.wanted, self.made = True, []
+        self.api.create(objects.namespace(namespace))
+        self.api.delete(*LEASE)
+
+    def token(self, _):
+        return self.control_plane.tokens["lab"]
+
+    def session(self):
+        def ensure_wanted():
+            if not self.wanted:
+                raise Abandoned
+
+        outside = Outside(performers={Pause: lambda effect, _: effect.during()})
+        session = Session(self.proxy.options, outside, lambda _: None, ensure_wanted)
+        session.connect(None)
+        return session
+
+    def thing(self, name="thing"):
+        return Obj(MAP, self.api.create(objects.manifest("v1", "ConfigMap", f"{self.namespace}/{name}")))
+
+    def get(self, thing):
+        return self.api.get("ConfigMap", thing.ref.path)
+
+    def touch(self, thing, patch=None):
+        return Obj(MAP, self.api.patch("ConfigMap", thing.ref.path, patch or {"data": {"touched": "yes"}}))
+
+    def apply(self, *writes):
+        writer = self.session().writer
+        with writer.burst(leased=True):
+            writer.apply(
+                Finding(writes[0].target.ref, "Reason", Status.REPAIRABLE, "", repair=Repair("", writes)),
+                self.made.append,
+            )
+
+
+@pytest.fixture(scope="module")
+def plane(tmp_path_factory):
+    plane = ControlPlane(tmp_path_factory.mktemp("plane"))
+    try:
+        plane.start_etcd()
+        plane.start_api_server()
+        yield plane
+    finally:
+        plane.stop()
+
+
+@pytest.fixture
+def bench(plane):
+    bench = Bench(plane, f"test-{time.monotonic_ns()}")
+    with Proxy(bench) as bench.proxy:
+        yield bench
+
+
+def patch(thing, value="1", **more):
+    return Patch(thing, "Patch it", body={"data": {"key": value}}, **more)
+
+
+def delete(thing):
+    return Delete(thing, "Delete it")
+
+
+def test_writes_follow_each_other_and_leave_one_event_and_no_lease(bench):
+    thing = bench.thing()
+    bench.apply(patch(thing), patch(thing, "2"), delete(thing))
+    (event,) = bench.api.list("Event", bench.namespace)
+    assert (event["involvedObject"]["uid"], bench.get(thing), bench.api.get(*LEASE)) == (thing.uid, None, None)
+    assert b"gracePeriodSeconds" not in next(each.body for each in bench.proxy.exchanges if each.method == "DELETE")
+
+
+@pytest.mark.parametrize("write", [patch, delete])
+@pytest.mark.parametrize("change", ["edited", "replaced", "gone", "never read"])
+def test_a_write_is_conditional(bench, write, change):
+    thing = bench.thing()
+    if change == "edited":
+        bench.touch(thing)
+    elif change == "never read":
+        thing = Obj(MAP, objects.manifest("v1", "ConfigMap", thing.ref.path))
+    else:
+        bench.api.delete("ConfigMap", thing.ref.path)
+        change == "gone" or bench.thing()
+    before = bench.get(thing)
+    with pytest.raises(Conflict):
+        bench.apply(write(thing))
+    assert (bench.get(thing), bench.made, bench.api.list("Event", bench.namespace)) == (before, [], [])
+
+
+@pytest.mark.parametrize("change", ["edited", "gone"])
+def test_what_a_write_rests_on_is_read_again(bench, change):
+    thing, witness = bench.thing(), bench.thing("witness")
+    bench.touch(witness) if change == "edited" else bench.api.delete("ConfigMap", witness.ref.path)
+    with pytest.raises(Conflict):
+        bench.apply(patch(thing, rests_on=(witness,)))
+
+
+def test_ignore_is_respected_even_if_a_plan_forgets_it(bench):
+    with pytest.raises(Conflict):
+        bench.apply(delete(bench.touch(bench.thing(), IGNORE)))
+    bench.api.patch("Namespace", bench.namespace, IGNORE)
+    with pytest.raises(Conflict):
+        bench.apply(delete(bench.thing("other")))
+
+
+def create(thing):
+    return Create(Obj(MAP, {"metadata": {"name": "new", "namespace": thing.namespace}}), "Create it")
+
+
+@pytest.mark.parametrize("write", [create, patch, delete])
+@pytest.mark.parametrize("lands", [True, False])
+def test_a_write_counts_only_if_it_landed(bench, write, lands):
+    def handle(exchange):
+        if not exchange.is_repair:
+            exchange.forward()
+        elif lands:
+            exchange.send_on().read()
+
+    bench.proxy.handle = handle
+    try:
+        bench.apply(write(bench.thing()))
+    except RequestError as error:
+        assert error.passing
+    assert len(bench.made) == lands
+
+
+def test_an_abandoned_run_makes_no_further_write(bench):
+    thing = bench.thing()
+    with pytest.raises(Abandoned):
+        bench.apply(Pause(thing, "Pause", during=lambda: setattr(bench, "wanted", False)), delete(thing))
+    assert (bool(bench.get(thing)), bench.api.get(*LEASE)) == (True, None)
+    bench.proxy.exchanges.clear()
+    with pytest.raises(Abandoned):
+        bench.apply(delete(thing))
+    assert not any(each.is_write for each in bench.proxy.exchanges)
+
+
+def test_the_lease_keeps_another_run_out_until_it_expires(bench):
+    with bench.session().writer.burst(leased=True):
+        with pytest.raises(lease.Busy):
+            bench.apply(delete(thing := bench.thing()))
+        bench.api.patch(*LEASE, {"spec": {"renewTime": timestamp(-30, micro=True)}})
+        bench.apply(delete(thing))
+
+
+def test_a_run_that_has_lost_the_lease_stops(bench, monkeypatch):
+    monkeypatch.setattr(lease, "RENEW_AFTER", 0)
+    thing = bench.thing()
+    with pytest.raises(lease.Busy):
+        bench.apply(
+            Pause(thing, "Pause", during=lambda: bench.api.patch(*LEASE, {"spec": {"holderIdentity": "another"}})),
+            delete(thing),
+        )
+    assert (bool(bench.get(thing)), bench.api.get(*LEASE)["spec"]["holderIdentity"]) == (True, "another")
