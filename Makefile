@@ -1,8 +1,13 @@
 # Every target does its own set-up, inside this folder: .venv for Python, .lab for the lab's programs.
 PYTHON ?= python3
+PODS ?= 1000 10000
+SEED ?= 1
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export ANSIBLE_HOME := $(CURDIR)/.ansible
+export PYTHONPATH := $(CURDIR)/collections
+PYTEST = pytest -n 3 --dist worksteal
 
-.PHONY: demo test lint pytest molecule test-nodes bench-failover clean
+.PHONY: demo test lint pytest molecule test-faults test-mutants test-packaging test-nodes bench bench-failover clean
 
 demo: .lab/installed
 	@python -m tests.demo
@@ -15,12 +20,25 @@ lint: .venv/installed
 	mypy
 	ansible-lint --offline
 
-pytest: .lab/installed
-	pytest -n 3 --dist worksteal
+pytest: .lab/installed .lab/browser
+	$(PYTEST) --sample $(SEED)
 
 # A lab ends with its owner, so none is left even where Molecule is killed before its destroy step.
 molecule: .lab/installed
-	ANSIBLE_HOME="$(CURDIR)/.ansible" COLDSTART_LAB_OWNER=$$$$ exec molecule test --all
+	COLDSTART_LAB_OWNER=$$$$ exec molecule test --all
+
+test-faults: .lab/installed .lab/browser
+	python -m tests.bench.parsers
+	$(PYTEST) --hypothesis-profile thorough tests/unit tests/faults
+
+test-mutants: .lab/installed
+	python -m tests.faults.mutate
+
+test-packaging: .lab/installed
+	pytest -n 2 tests/packaging
+
+bench: .lab/installed .lab/bench
+	python -m tests.bench.audit $(PODS)
 
 # These two run real kubelets. They need root, and install the Debian packages that they lack.
 test-nodes: .venv/nodes-installed
@@ -33,15 +51,23 @@ clean:
 	rm -rf .venv .lab .ansible dist
 
 .venv/installed: requirements.txt requirements-dev.txt
-	$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed.")'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed.")'
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet -r requirements-dev.txt
-	touch $@
+	@touch $@
 
 .lab/installed: .venv/installed tests/lab/programs.py
 	.venv/bin/python -m tests.lab.programs
-	mkdir -p .lab && touch $@
+	@mkdir -p .lab && touch $@
+
+.lab/browser: .lab/installed
+	.venv/bin/python -m tests.browser
+	@touch $@
+
+# PyPI's ansible brings kubernetes.core, for the comparison.
+.lab/bench: | .lab/installed
+	.venv/bin/pip install --quiet --no-deps --no-compile --target $@ 'ansible==12.*'
 
 .venv/nodes-installed: .lab/installed tests/nodes/requirements.txt
 	.venv/bin/pip install --quiet -r tests/nodes/requirements.txt
-	touch $@
+	@touch $@

@@ -109,7 +109,7 @@ class Data:
         return self.get(path) is True
 
     def time(self, path: str) -> float | None:
-        return parse_time(self.text(path))
+        return parse_time(text) if (text := self.text(path)) else None
 
     def part(self, path: str) -> Data:
         return Data(self.get(path))

@@ -85,7 +85,7 @@ class ControlPlane:
         return path if path.exists() else self._write(path.name, json.dumps(config, indent=2))
 
     def start_etcd(self):
-        clients, peers = self._etcd_url("etcd"), self._etcd_url("peer")
+        clients, peers = self.etcd_url("etcd"), self.etcd_url("peer")
         flags = {
             "data-dir": self.folder / "etcd",
             "listen-client-urls": clients,
@@ -102,7 +102,7 @@ class ControlPlane:
         accounts[0] += ",system:masters"
         kubelet_client = self.authority.issue("kube-apiserver-kubelet-client", ["system:masters"])
         flags = {
-            "etcd-servers": self._etcd_url("etcd"),
+            "etcd-servers": self.etcd_url("etcd"),
             "bind-address": self.address,
             "advertise-address": self.address,
             "secure-port": self.port,
@@ -127,7 +127,7 @@ class ControlPlane:
             "audit-log-maxsize": 100_000,
         }
         self._run("kube-apiserver", flags | self._timings(PATIENT_PODS))
-        eventually(self._is_ready, timeout=120)
+        eventually(self._is_ready, timeout=300)
 
     def stop_api_server(self):
         self._kill("kube-apiserver")
@@ -179,7 +179,7 @@ class ControlPlane:
                 process.kill()
                 process.wait()
 
-    def _etcd_url(self, name):
+    def etcd_url(self, name):
         return f"http://127.0.0.1:{self._ports[name].getsockname()[1]}"
 
     def _write(self, name, text):

@@ -16,15 +16,21 @@ def kubernetes_version():
 
 def install():
     """Return the folder that holds the programs, installing them first if need be."""
-    cache = Path(os.environ.get("COLDSTART_LAB_CACHE") or REPOSITORY / ".lab").resolve()
     version = kubernetes_version()
-    prefix = cache / f"kubernetes-{version}"
+    return environment(
+        f"kubernetes-{version}", f"kubernetes-server {version}.*", f"kubernetes-client {version}.*", "etcd", "flux"
+    )
+
+
+def environment(name, *packages):
+    cache = Path(os.environ.get("COLDSTART_LAB_CACHE") or REPOSITORY / ".lab").resolve()
+    prefix = cache / name
     complete = prefix / "complete"
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not complete.exists():
-            asyncio.run(_download(version, prefix, cache))
+            asyncio.run(_download(packages, prefix, cache))
             complete.touch()
     return prefix / "bin"
 
@@ -33,12 +39,12 @@ def path(name):
     return install() / name
 
 
-async def _download(version, prefix, cache):
+async def _download(packages, prefix, cache):
     import rattler  # Slow to load, and needed only once.
 
     records = await rattler.solve(
         ["conda-forge"],
-        [f"kubernetes-server {version}.*", f"kubernetes-client {version}.*", "etcd", "flux"],
+        packages,
         gateway=rattler.Gateway(cache_dir=cache / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )

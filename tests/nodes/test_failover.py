@@ -2,14 +2,16 @@
 """The runbooks against real kubelets, a real fence agent and an app that really writes."""
 
 import json
-import subprocess
 import time
+
+import yaml
+from ansible_collections.coldstart.k8s.plugins.modules import leftover_sidecars
 
 from tests.lab import failover
 from tests.lab.api import eventually, key_of
 from tests.nodes.lab import apps, journal
 from tests.nodes.lab.bmc import PASSWORD
-from tests.running import BIN, REPOSITORY, repairs_in, run_playbook, verdicts
+from tests.running import repairs_in, run_playbook, verdicts
 
 PROMPT = {"node_down_for": "1s", "wait_timeout": "4m"}
 
@@ -87,7 +89,7 @@ def test_without_that_step_the_pod_is_force_deleted(lab):
     assert (journal.lost(app), journal.overlaps(app)) == ([], [])
 
 
-def test_a_live_writer_is_neither_stopped_nor_deleted(lab):
+def test_a_live_writer_is_neither_stopped_nor_deleted(lab, tmp_path):
     app = apps.stateful_set(lab, "shop/db", "node-1", sidecar=True, stubborn=True)
     lab.api.delete("Pod", key_of(app.first_pod), grace=apps.AN_HOUR)
     time.sleep(2)
@@ -96,22 +98,7 @@ def test_a_live_writer_is_neither_stopped_nor_deleted(lab):
     mark = lab.mark()
     played = play(lab, "startup", stale_volume_grace="1s", stop_sidecars=True)
     assert (played.report["first_blocker"]["reason"], lab.writes_since(mark)) == ("UnsafeStaleRWOPVCOwner", [])
-    stop = [
-        "-i",
-        lab.inventory,
-        "node-1",
-        "-m",
-        "coldstart.k8s.leftover_sidecars",
-        "-a",
-        f"pod_uid={app.first_pod['metadata']['uid']} containers=sidecar",
-    ]
-    done = subprocess.run(
-        [BIN / "ansible", *stop],
-        env=lab.env(),
-        cwd=REPOSITORY,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    assert "The pod also runs app" in done.stdout
+    example = {"hosts": "node-1", "gather_facts": False, "vars": {"pod_uid": app.first_pod["metadata"]["uid"]}}
+    (tmp_path / "example.yml").write_text(json.dumps([example | {"tasks": yaml.safe_load(leftover_sidecars.EXAMPLES)}]))
+    assert "The pod also runs app, sidecar" in play(lab, tmp_path / "example.yml").output
     assert len(lab.nodes["node-1"].containers()) == 2

@@ -8,7 +8,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._checks.check import
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
 from ansible_collections.coldstart.k8s.plugins.module_utils._errors import RequestError
 from ansible_collections.coldstart.k8s.plugins.module_utils._guards import screen
-from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Obj
+from ansible_collections.coldstart.k8s.plugins.module_utils._kube.trim import packed
 from ansible_collections.coldstart.k8s.plugins.module_utils._options import load
 from ansible_collections.coldstart.k8s.plugins.module_utils._questions import (
     CertificateExpiries,
@@ -127,7 +127,7 @@ class World:
             raise RequestError(f"Permission to list {query.kind.resource} is missing (403).", "Forbidden", status=403)
         wanted = [term.split("=") for term in query.fields.split(",") if term]
         found = (
-            Obj(query.kind, copy.deepcopy(raw))
+            packed(query.kind, copy.deepcopy(raw))
             for raw in self.objects
             if (raw["apiVersion"].rpartition("/")[0], raw["kind"]) == (query.kind.group, query.kind.name)
         )

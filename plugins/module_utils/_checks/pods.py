@@ -27,6 +27,20 @@ def active(pod: Obj) -> bool:
     return pod.deleted is None and not finished(pod)
 
 
+def unsettled_pods(cluster: Snapshot) -> Sequence[Obj]:
+    """All but those that simply run and serve. Finding them is the one pass that most checks need over a large cluster."""
+    return cluster.derive(_unsettled, cluster.run.namespaces)
+
+
+def _unsettled(cluster: Snapshot, _scope: tuple[str, ...]) -> Sequence[Obj]:
+    def settled(pod: Obj) -> bool:
+        # A sealed Vault can be Ready too.
+        sealed = any(key.endswith("-sealed") for key in pod.part("metadata.labels").raw)
+        return pod.text("status.phase") == "Running" and pod.holds("Ready") and not pod.deleted and not sealed
+
+    return [pod for pod in cluster.list(POD) if not settled(pod)]
+
+
 def replaceable(pod: Obj) -> bool:
     """Whether a controller would bring it back. A mirror pod's controller is its Node."""
     return pod.controller.text("kind") not in ("", "Node")

@@ -6,13 +6,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._findings import Finding, Stage, Status
-from .._kinds import POD
 from .._objects import Obj
 from .._options import NoOptions
 from .._snapshot import Snapshot
 from . import links
 from .check import Check
-from .pods import node_of, statuses_of
+from .pods import node_of, statuses_of, unsettled_pods
 from .pulse import pulse
 
 AUTO_UNSEAL = 60.0
@@ -20,8 +19,8 @@ _PROGRAMS = {"vault": "vault", "openbao": "bao"}
 
 
 def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
-    for pod in cluster.list(POD):
-        if pod.get("metadata.labels") and not pod.deleted and pod.text("status.phase") == "Running":
+    for pod in unsettled_pods(cluster):
+        if not pod.deleted and pod.text("status.phase") == "Running":
             yield from filter(None, (_sealed(cluster, pod, product) for product in _PROGRAMS))
 
 

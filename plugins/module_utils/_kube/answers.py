@@ -58,7 +58,8 @@ def _certificate_expiries(reader: Reader, _: CertificateExpiries) -> Mapping[str
 
 def _running_containers(reader: Reader, question: RunningContainers) -> Mapping[str, frozenset[str]]:
     path = f"/api/v1/nodes/{quote(question.node, safe='')}/proxy/runningpods/"
-    answer = reader.client.read(path, "get nodes/proxy", timeout=KUBELET_TIMEOUT)
+    # No pause before the second try: where the API server reaches no kubelet, pauses would add up over the nodes.
+    answer = reader.client.read(path, "get nodes/proxy", timeout=KUBELET_TIMEOUT, pauses=(0,))
     if "items" not in answer.raw:
         raise RequestError("Could not get nodes/proxy: the kubelet's answer is not a list of pods.")
     running: dict[str, frozenset[str]] = {}

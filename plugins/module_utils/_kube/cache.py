@@ -15,7 +15,7 @@ from .._questions import Question
 from .._snapshot import Query
 from .client import JSON, METADATA, Client, path_of, right_to, with_query
 from .reader import Listing, Reader
-from .trim import trimmed
+from .trim import packed
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class Watch:
     def __init__(self, query: Query, listing: Listing) -> None:
         self._query = query._replace(kind=listing.kind)
         self._version = listing.version
-        self._objects = {obj.uid: obj for obj in listing.objects}
+        self._objects = {(obj.namespace, obj.name): obj for obj in listing.objects}
         self._listed = time.monotonic()
         self._started = False
         self.good_until = self._listed + RECHECK_AFTER
@@ -74,16 +74,16 @@ class Watch:
         with client.open("GET", path, right, headers=headers, timeout=WATCH_SECONDS + 5) as response:
             for line in response:
                 event = Data(json.loads(line))
-                obj = trimmed(kind, event.get("object"))
+                obj = packed(kind, event.get("object"))
                 if event.text("type") == "ERROR" or not obj.version or not self.good_until:
                     raise RequestError("The watch has ended.", passing=True)
                 self._version = obj.version
                 if event.text("type") == "DELETED":
-                    self._objects.pop(obj.uid, None)
+                    self._objects.pop((obj.namespace, obj.name), None)
                 elif event.text("type") == "BOOKMARK":
                     continue
                 else:
-                    self._objects[obj.uid] = obj
+                    self._objects[obj.namespace, obj.name] = obj
                 changed.set()
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from http.client import HTTPException
 from typing import TypeVar
@@ -51,15 +51,17 @@ class Client:
         self.deadline = float("inf")  # Monotonic. Near it, requests get short and are not repeated.
         self._not_before = 0.0
 
-    def read(self, path: str, right: str, *, accept: str = JSON, timeout: float = READ_TIMEOUT) -> Data:
-        return self.retrying(
-            lambda: self.send("GET", path, right, headers={"Accept": accept}, timeout=timeout), timeout
-        )
+    def read(self, path: str, right: str, *, timeout: float = READ_TIMEOUT, pauses: Sequence[float] = PAUSES) -> Data:
+        return self.retrying(lambda: self.send("GET", path, right, timeout=timeout), timeout, pauses)
 
-    def retrying(self, read: Callable[[], T], timeout: float) -> T:
-        """Passing faults get two more tries, unless the first was slow to fail."""
+    def download(self, path: str, right: str, accept: str) -> bytes:
+        """A read that is still to be parsed."""
+        return self.retrying(lambda: self._exchange("GET", path, right, None, accept, READ_TIMEOUT), READ_TIMEOUT)
+
+    def retrying(self, read: Callable[[], T], timeout: float, pauses: Sequence[float] = PAUSES) -> T:
+        """A passing fault gets another try after each pause, unless it was slow to fail."""
         began = time.monotonic()
-        for pause in PAUSES:
+        for pause in pauses:
             try:
                 return read()
             except RequestError as error:
@@ -79,27 +81,24 @@ class Client:
         return Obj(ref.kind, found.raw)
 
     def send(
-        self,
-        method: str,
-        path: str,
-        right: str,
-        body: Json | None = None,
-        *,
-        headers: Mapping[str, str] | None = None,
-        timeout: float = WRITE_TIMEOUT,
+        self, method: str, path: str, right: str, body: Json | None = None, *, timeout: float = WRITE_TIMEOUT
     ) -> Data:
         """One request. A write is never repeated here: by then its plan might be stale."""
-        content_type = "application/merge-patch+json" if method == "PATCH" else JSON
-        headers = {"Accept": JSON, "Content-Type": content_type, **(headers or {})}
-        payload = None if body is None else json.dumps(body).encode()
-        timeout = min(timeout, max(LONGEST_PAUSE, self.deadline - time.monotonic()))
-        with self.open(method, path, right, payload, headers, timeout) as response:
-            content = response.read()
+        return self.parse(self._exchange(method, path, right, body, JSON, timeout), right)
+
+    def parse(self, content: bytes, right: str) -> Data:
         try:
             return Data(json.loads(content))
         except ValueError:
             message = f"Could not {right}: the answer from {self.transport.server} is not whole JSON."
             raise RequestError(message, passing=True) from None
+
+    def _exchange(self, method: str, path: str, right: str, body: Json | None, accept: str, timeout: float) -> bytes:
+        headers = {"Accept": accept, "Content-Type": "application/merge-patch+json" if method == "PATCH" else JSON}
+        payload = None if body is None else json.dumps(body).encode()
+        timeout = min(timeout, max(LONGEST_PAUSE, self.deadline - time.monotonic()))
+        with self.open(method, path, right, payload, headers, timeout) as response:
+            return response.read()
 
     @contextmanager
     def open(

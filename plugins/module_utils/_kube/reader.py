@@ -3,7 +3,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -13,12 +15,13 @@ from .._objects import Kind, Obj
 from .._questions import FailingReadyChecks, Question
 from .._snapshot import Query
 from .client import JSON, METADATA, Client, path_of, right_to, with_query
-from .trim import trimmed
+from .trim import packed, trimmed
 
 T = TypeVar("T")
 Answerer = Callable[["Reader", Any], Any]
 
 PAGE = 500
+_TOKEN = re.compile(rb'"continue":"([-\w]+)"')
 _STARTING = ("poststarthook/", "informer-sync", "autoregister-completion")
 
 
@@ -85,17 +88,26 @@ class Reader:
         return self._pages(query)
 
     def _pages(self, query: Query) -> Listing:
-        kind = query.kind
+        kind, objects = query.kind, list[Obj]()
         right = right_to("list", kind, query.namespace)
-        accept = METADATA.format("List") if query.metadata_only else JSON
-        objects: list[Obj] = []
-        token = ""
-        while True:
+
+        def download(token: str) -> bytes:
             parameters = {"limit": PAGE, "continue": token, "fieldSelector": query.fields}
-            page = self.client.read(with_query(path_of(kind, query.namespace), **parameters), right, accept=accept)
-            if "items" not in page.raw:
-                raise RequestError(f"Could not {right}: the answer is not a list.", passing=True)
-            objects += (trimmed(kind, item) for item in page.get("items") or ())
-            token = page.text("metadata.continue")
-            if not token:
-                return Listing(kind, objects, page.text("metadata.resourceVersion"))
+            accept = METADATA.format("List") if query.metadata_only else JSON
+            return self.client.download(with_query(path_of(kind, query.namespace), **parameters), right, accept)
+
+        content = download("")
+        with ThreadPoolExecutor(1) as ahead:
+            while True:
+                # The server makes the next page while this one is parsed. There is never more than one request.
+                guess = found[1].decode() if (found := _TOKEN.search(content, 0, 4096)) else ""
+                following = ahead.submit(download, guess) if guess else None
+                page = self.client.parse(content, right)
+                if "items" not in page.raw:
+                    raise RequestError(f"Could not {right}: the answer is not a list.", passing=True)
+                make = packed if objects else trimmed
+                objects += (make(kind, item) for item in page.get("items") or ())
+                token = page.text("metadata.continue")
+                if not token:
+                    return Listing(kind, objects, page.text("metadata.resourceVersion"))
+                content = following.result() if following and guess == token else download(token)

@@ -1,37 +1,97 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Drop the bulk that no check reads, as each page arrives. Env values go with it."""
+"""Drop the bulk that no check reads, as each page arrives. Env values go with it.
+
+A check that needs another field of a pod, or of a pod template, adds it here.
+"""
 
 from __future__ import annotations
 
+import marshal
+from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import Any
 
 from .._kinds import LEASE, NODE, POD
-from .._objects import Data, Kind, Obj
+from .._objects import Json, Kind, Obj
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-_CONTAINER = ("name", "image", "restartPolicy", "volumeMounts", "volumeDevices")
+_CONTAINER_GROUPS = ("initContainers", "containers", "ephemeralContainers")
+_STATUS_GROUPS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
+_SPEC = ("nodeName", "nodeSelector", "affinity", "tolerations", "hostNetwork", "restartPolicy")
+_STATUS = ("phase", "reason", "message", "conditions")
+# These conditions say nothing that Ready and the containers' states do not.
+_IMPLIED = ("Initialized", "ContainersReady")
+
+
+class _Packed(Obj):
+    """An object of a long list. As bytes it takes a sixth of the memory, and most are looked at only once."""
+
+    __slots__ = ("_bytes",)
+
+    def __init__(self, whole: Obj) -> None:
+        self.kind, self.name, self.namespace = whole.kind, whole.name, whole.namespace
+        self._bytes = marshal.dumps(dict(whole.raw))
+
+    @property
+    def raw(self) -> Json:  # type: ignore[override]
+        return _unpack(self._bytes)
+
+
+_unpack: Callable[[bytes], Json] = lru_cache(maxsize=1024)(marshal.loads)
+
+
+def packed(kind: Kind, raw: Any) -> Obj:
+    return _Packed(trimmed(kind, raw))
 
 
 def trimmed(kind: Kind, raw: Any) -> Obj:
     obj = Obj(kind, raw)
     if kind != LEASE:  # There they tell when, by the server's clock, it was last renewed.
-        _drop(obj.get("metadata"), "managedFields")
-    _drop(obj.get("metadata.annotations"), _LAST_APPLIED)
-    if kind == NODE:
-        _drop(obj.get("status"), "images")
-    elif kind == POD:
-        _slim_containers(obj.get("spec"))
-    elif kind.group in ("apps", "batch"):
-        _slim_containers(obj.get("spec.template.spec"))
+        _mapping(obj.get("metadata")).pop("managedFields", None)
+    _mapping(obj.get("metadata.annotations")).pop(_LAST_APPLIED, None)
+    if kind == POD and obj:
+        raw["spec"], raw["status"] = _spec(obj.get("spec")), _status(obj.get("status"))
+    elif kind == NODE:
+        _mapping(obj.get("status")).pop("images", None)
+    elif kind.group in ("apps", "batch") and (template := _mapping(obj.get("spec.template"))):
+        template["spec"] = _spec(template.get("spec"))
     return obj
 
 
-def _drop(mapping: object, key: str) -> None:
-    if isinstance(mapping, dict):
-        mapping.pop(key, None)
+def _spec(whole: object) -> dict[str, Any]:
+    spec = _mapping(whole)
+    volumes = [each for each in _mappings(spec.get("volumes")) if "persistentVolumeClaim" in each or "hostPath" in each]
+    names = [each.get("name") for each in volumes]
+
+    def container(each: dict[str, Any]) -> dict[str, Any]:
+        uses = ("volumeMounts", "volumeDevices") if names else ()
+        mounts = {
+            use: [{"name": n} for mount in _mappings(each.get(use)) if (n := mount.get("name")) in names]
+            for use in uses
+        }
+        return {"name": each.get("name"), **mounts}
+
+    groups = {group: [*map(container, _mappings(spec[group]))] for group in _CONTAINER_GROUPS if group in spec}
+    return {**_only(spec, _SPEC), "volumes": volumes, **groups}
 
 
-def _slim_containers(spec: Any) -> None:
-    for group in ("initContainers", "containers", "ephemeralContainers"):
-        if containers := Data(spec).each(group):
-            spec[group] = [{key: each.raw[key] for key in _CONTAINER if key in each.raw} for each in containers]
+def _status(whole: object) -> dict[str, Any]:
+    status = _mapping(whole)
+    kept = _only(status, _STATUS)
+    kept["conditions"] = [each for each in _mappings(kept.get("conditions")) if each.get("type") not in _IMPLIED]
+    for group in _STATUS_GROUPS:
+        if group in status:
+            kept[group] = [_only(each, ("name", "state")) for each in _mappings(status[group])]
+    return kept
+
+
+def _only(mapping: dict[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    return {key: mapping[key] for key in keys if key in mapping}
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _mappings(value: object) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

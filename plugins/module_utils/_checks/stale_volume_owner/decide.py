@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._findings import Finding, Stage
-from ..._kinds import ATTACHMENT, POD
+from ..._kinds import ATTACHMENT
 from ..._options import duration, option
 from ..._snapshot import Snapshot
 from ..check import Check
-from ..pods import node_of
+from ..pods import node_of, unsettled_pods
 from .handover import handovers, is_pending
 from .holders import judge_holder
 from .successors import judge_failed_detach, judge_successor
@@ -23,7 +23,7 @@ class Options:
 
 
 def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
-    for pod in cluster.list(POD):
+    for pod in unsettled_pods(cluster):
         if is_pending(pod):
             yield from judge_successor(cluster, pod, options.grace)
         elif pod.deleted and node_of(pod) and (needs := list(handovers(cluster, pod))):

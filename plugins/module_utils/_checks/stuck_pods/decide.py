@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._findings import Finding, Stage
-from ..._kinds import POD
 from ..._objects import Obj
 from ..._options import duration, option
 from ..._snapshot import Snapshot
 from ..check import Check
-from ..pods import finished, replaceable
+from ..pods import finished, replaceable, unsettled_pods
 from .dead import judge_dead
 from .stuck import judge_stuck
 
@@ -25,7 +24,7 @@ class Options:
 
 
 def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
-    for pod in cluster.list(POD):
+    for pod in unsettled_pods(cluster):
         if (finished(pod) or not pod.holds("Ready")) and not pod.deleted and _expendable(pod):
             finding = judge_dead(cluster, pod) if finished(pod) else judge_stuck(cluster, pod, options.grace)
             if finding:
