@@ -12,9 +12,8 @@ shared:
     project: *project
     inventory: *inventory
     execution_environment: *environment
-    job_type: run
     ask_limit_on_launch: true
-    extra_vars: "coldstart_clusters: all"
+  - &every_cluster "coldstart_clusters: all"
   # Without a plan from an earlier job, this approves nothing.
   - &approved_only |
     coldstart_clusters: all
@@ -79,6 +78,8 @@ job_templates:
     natural_key: &audit {<<: *in_organization, name: "coldstart: audit", type: job_template}
     description: Run every check, and write nothing.
     playbook: playbooks/audit.yml
+    job_type: run
+    extra_vars: *every_cluster
     survey_enabled: true
     related:
       survey_spec:
@@ -101,6 +102,8 @@ job_templates:
     natural_key: &startup {<<: *in_organization, name: "coldstart: startup", type: job_template}
     description: Bring the cluster back after a power cut.
     playbook: playbooks/startup.yml
+    job_type: run
+    extra_vars: *every_cluster
     survey_enabled: true
     related:
       survey_spec:
@@ -130,6 +133,8 @@ job_templates:
     natural_key: &storage_failover {<<: *in_organization, name: "coldstart: storage failover", type: job_template}
     description: Bring a dead node's volumes back on other nodes.
     playbook: playbooks/storage_failover.yml
+    job_type: run
+    extra_vars: *every_cluster
     survey_enabled: true
     related:
       survey_spec:
@@ -153,6 +158,8 @@ job_templates:
     natural_key: &node_return {<<: *in_organization, name: "coldstart: node return", type: job_template}
     description: Put returned nodes back in service.
     playbook: playbooks/node_return.yml
+    job_type: run
+    extra_vars: *every_cluster
     survey_enabled: true
     related:
       survey_spec:
@@ -168,11 +175,13 @@ job_templates:
     description: The first step of its workflow.
     playbook: playbooks/startup.yml
     job_type: check
+    extra_vars: *every_cluster
   - <<: *template
     name: "coldstart: apply startup"
     natural_key: &apply_startup {<<: *in_organization, name: "coldstart: apply startup", type: job_template}
     description: The last step of its workflow.
     playbook: playbooks/startup.yml
+    job_type: run
     extra_vars: *approved_only
   - <<: *template
     name: "coldstart: plan failover"
@@ -180,11 +189,13 @@ job_templates:
     description: The first step of its workflow.
     playbook: playbooks/storage_failover.yml
     job_type: check
+    extra_vars: *every_cluster
   - <<: *template
     name: "coldstart: apply failover"
     natural_key: &apply_failover {<<: *in_organization, name: "coldstart: apply failover", type: job_template}
     description: The last step of its workflow.
     playbook: playbooks/storage_failover.yml
+    job_type: run
     extra_vars: *approved_only
 
 workflow_job_templates:

@@ -21,7 +21,8 @@ _OUR_OWN = frozenset(PREFIX + name for name in ("report", "nodes_to_fence", "fen
 def known_variables() -> set[str]:
     """Those of every role's argument spec, so that one inventory can serve all the runbooks."""
     specs = (yaml_load(path.read_bytes()) for path in _ROLES.glob("*/meta/argument_specs.yml"))
-    return {name for spec in specs for name in spec["argument_specs"]["main"].get("options", ())}
+    names = (name for spec in specs for name in spec["argument_specs"]["main"].get("options", ()))
+    return {name for name in names if name.startswith(PREFIX)}
 
 
 def refuse_unknown(names: Iterable[str]) -> None:

@@ -28,7 +28,7 @@ def active(pod: Obj) -> bool:
 
 
 def unsettled_pods(cluster: Snapshot) -> Sequence[Obj]:
-    """All but those that simply run and serve. Finding them is the one pass that most checks need over a large cluster."""
+    """All but those that simply run and serve. Most checks need no other pass over a large cluster."""
     return cluster.derive(_unsettled, cluster.run.namespaces)
 
 
