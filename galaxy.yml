@@ -15,6 +15,7 @@ tags:
   - recovery
   - flux
   - longhorn
+repository: https://git.example.com/coldstart.k8s.git  # Galaxy insists on one. Set it before publishing.
 dependencies: {}
 build_ignore:
   - .*

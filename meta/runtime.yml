@@ -22,7 +22,7 @@ action_groups:
 plugin_routing:
   modules:
     cluster_info: &with_progress
-      action_plugin: coldstart.k8s.with_progress
+      action_plugin: coldstart.k8s.cluster_wait
     cluster_wait: *with_progress
     flux_immutable_job: *with_progress
     flux_wait: *with_progress

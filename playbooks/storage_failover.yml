@@ -6,8 +6,7 @@
   gather_facts: false
   strategy: free  # noqa: run-once[play]
   vars:
-    ansible_python_interpreter: "{{ ansible_playbook_python }}"
-    _coldstart_fails_later: true
+    _coldstart_runbook: true
   roles:
     - coldstart.k8s.storage_failover
 

@@ -80,7 +80,7 @@ class Module(AnsibleModule):
             "timeline": [*earlier.timeline, *journal.timeline],
             "timed_out": run.timed_out,
             "ready": not any(each.failed or (each.unresolved and each.stage <= goal.up_to) for each in findings),
-            **earlier.passed_on(run.handed_back, run.memos),
+            **earlier.passed_on(run.handed_back, run.memos, run.ledger.written.values()),
             **(more(findings) if more else {}),
         }
         if self._diff:
@@ -117,10 +117,11 @@ def run_check(check: Check[Any], only: Collection[str] | None = None, outside: O
 
 
 def _told(findings: list[Finding], earlier: Carryover, *, strict: bool) -> dict[str, Any]:
-    blockers = in_the_way(findings, strict=strict)
+    story = earlier.story(findings)
+    blockers = in_the_way(story, strict=strict)
     return {
         "healthy": not blockers,
         "complete": not any(finding.failed for finding in findings),
-        "first_blocker": blockers[0].as_dict() if blockers else None,
-        "findings": earlier.story(findings),
+        "first_blocker": blockers[0] if blockers else None,
+        "findings": story,
     }

@@ -23,6 +23,7 @@ class Carryover:
         self.began: float = self._previous.get("began") or time.time()
         self.risky_actions = self._previous.number("risky_actions")
         self.memos: dict[str, float] = self._previous.get("memos") or {}
+        self._backed_out = self._previous.texts("backed_out")
         self.timeline: list[Public] = self._previous.get("timeline") or []
         self._errands = [dict(each.raw) for each in self._previous.each("settled_errands")] + [
             {**each.raw, "done": each.text("subject") in confirmed} for each in self._previous.each("errands")
@@ -30,14 +31,23 @@ class Carryover:
 
     @property
     def errands(self) -> dict[str, bool]:
-        return {each["token"]: each["done"] for each in self._errands}
+        return {each["ticket"]: each["done"] for each in self._errands}
 
-    def passed_on(self, handed_back: Iterable[tuple[Finding, Errand]], memos: Mapping[str, float]) -> Public:
+    def passed_on(
+        self, handed_back: Iterable[tuple[Finding, Errand]], memos: Mapping[str, float], written: Iterable[Finding]
+    ) -> Public:
         errands = [
-            {"finding": finding.id, "token": errand.token, "subject": errand.subject, **errand.details}
+            {"finding": finding.id, "ticket": errand.token, "subject": errand.subject, **errand.details}
             for finding, errand in handed_back
         ]
-        return {"began": self.began, "errands": errands, "settled_errands": self._errands, "memos": dict(memos)}
+        backed_out = (each.id for each in written if each.repair and each.repair.leaves is not Status.REPAIRED)
+        return {
+            "began": self.began,
+            "errands": errands,
+            "settled_errands": self._errands,
+            "memos": dict(memos),
+            "backed_out": [*self._backed_out, *backed_out],
+        }
 
     def story(self, findings: Sequence[Finding]) -> list[Public]:
         """The findings, with what earlier tasks did for them, and then the rest of what those did."""
@@ -46,9 +56,12 @@ class Carryover:
         for entry in told:
             if past := earlier.pop(entry["id"], None):
                 entry["actions"][:0] = self._done_for(past)
+        blind = any(finding.failed for finding in findings)
         gone = [
-            {**each.raw, "status": Status.REPAIRED.value, "caused_by": None, "actions": self._done_for(each)}
-            for each in earlier.values()
+            {**each.raw, "caused_by": None, "actions": self._done_for(each)}
+            # That it is not found any more says nothing where the look failed, or where we had backed out.
+            | ({} if blind or id_ in self._backed_out else {"status": Status.REPAIRED.value})
+            for id_, each in earlier.items()
         ]
         split = next((at for at, finding in enumerate(findings) if not finding.unresolved), len(findings))
         return [*told[:split], *gone, *told[split:]]

@@ -55,6 +55,8 @@ class Repair:
     needs_lease: bool = True
     # It takes back an earlier write of ours, so it needs no approval.
     undoes: bool = False
+    # Where its `later` writes must follow even if the run ends: the warning for when they could not.
+    leaves_open: str = ""
     # What the finding is once the writes are made, where they back out and do not mend.
     leaves: Status = Status.REPAIRED
 

@@ -24,6 +24,7 @@ class _Attempts:
     next_at: float = 0.0
     retries: int = 0
     error: ColdstartError | None = None
+    shown: bool = False  # Not while it is being retried.
 
 
 class Ledger:
@@ -42,10 +43,22 @@ class Ledger:
     def tried(self, finding: Finding, error: ColdstartError | None, pauses: Sequence[float] = ()) -> None:
         attempts = self._of(finding)
         if attempts.retries < len(pauses):
-            pause, attempts.retries, attempts.error = pauses[attempts.retries], attempts.retries + 1, None
+            pause, attempts.retries, attempts.shown = pauses[attempts.retries], attempts.retries + 1, False
         else:
-            pause, attempts.retries, attempts.error = COOLDOWN, 0, error
-        attempts.next_at = time.monotonic() + pause
+            pause, attempts.retries, attempts.shown = COOLDOWN, 0, True
+        attempts.error, attempts.next_at = error, time.monotonic() + pause
+
+    def pardon(self) -> None:
+        self._attempts.clear()
+
+    def at_the_end(self, finding: Finding) -> Finding:
+        """A repair that was still being retried has now failed."""
+        error = self._of(finding).error if finding.planned else None
+        return _unmade(finding, error) if error else finding
+
+    @property
+    def left_open(self) -> bool:
+        return any(each.repair and each.repair.leaves_open for each in self.written.values())
 
     def due(self, finding: Finding) -> bool:
         return time.monotonic() >= self._of(finding).next_at
@@ -68,16 +81,12 @@ class Ledger:
             finding = replace(finding, made=earlier.made)
             if finding.status is Status.WAITING and not waits and not finding.next_step:
                 return replace(earlier, status=Status.REPAIRED)
-        error = self._of(finding).error if finding.planned else None
-        if error is None:
+        attempts = self._of(finding)
+        if not (finding.planned and attempts.error and attempts.shown) or (
+            _passing(attempts.error) and self.due(finding)
+        ):
             return finding
-        passing = isinstance(error, Conflict) or (isinstance(error, RequestError) and error.passing)
-        if passing and self.due(finding):
-            return finding
-        status = Status.WAITING if passing else Status.BLOCKED
-        why = str(error)
-        refusal = refuse(finding, "WriteFailed", why[0].lower() + why[1:], "Clear that error and run again.")
-        return replace(refusal, status=status, failed=True, awaited=True, routine=False)
+        return _unmade(finding, attempts.error)
 
     def _outcome(self, cluster: Snapshot, finding: Finding, blind: bool) -> Finding:
         if finding.repair and finding.repair.leaves is not Status.REPAIRED:
@@ -88,7 +97,7 @@ class Ledger:
                 if finding.repair.missing and cluster.run.waits:
                     missing = finding.repair.missing(cluster)
                 elif finding.repair.later and blind:
-                    missing = "what became of it cannot be read"
+                    missing = finding.repair.leaves_open or "what became of it cannot be read"
             except RequestError:
                 missing = "what became of it cannot be read"
         if not missing:
@@ -99,6 +108,7 @@ class Ledger:
             status=Status.WAITING,
             message=f"The repair of {finding.object} is made, but {missing}.",
             evidence=(finding.message, *finding.evidence),
+            next_step="Run again, which carries on from here.",
             causes=(finding.object.key, *finding.covers, *finding.causes),
             covers=(),
             awaited=True,
@@ -108,6 +118,17 @@ class Ledger:
     def _of(self, finding: Finding) -> _Attempts:
         # By name, not by UID: an object that comes back broken at once must not start a loop.
         return self._attempts.setdefault((finding.check, *_steps(finding)), _Attempts())
+
+
+def _passing(error: ColdstartError) -> bool:
+    return isinstance(error, Conflict) or (isinstance(error, RequestError) and error.passing)
+
+
+def _unmade(finding: Finding, error: ColdstartError) -> Finding:
+    why = str(error)
+    refusal = refuse(finding, "WriteFailed", why[0].lower() + why[1:], "Clear that error and run again.")
+    status = Status.WAITING if _passing(error) else Status.BLOCKED
+    return replace(refusal, status=status, failed=True, awaited=True, routine=False)
 
 
 def _steps(finding: Finding) -> Iterator[Hashable]:

@@ -25,6 +25,7 @@ from ._writes import Errand, Write
 TICK = 1.0  # Grace periods run out without any event to say so.
 BETWEEN_LOOKS = 0.5
 FRESH_FOR = 5.0
+LAST_RETRIES = (0.0, 0.0, 1.0, 2.0, 4.0, 8.0, 15.0)
 
 
 class Run:
@@ -51,6 +52,8 @@ class Run:
             settings.namespaces,
             settings.absent_nodes,
             errands=goal.errands,
+            needs_approval=settings.approved is not None,
+            way_in=session.way_in,
             audits=not (goal.writes or goal.plans),
             waits=goal.waits is not Waits.NEVER,
         )
@@ -61,8 +64,8 @@ class Run:
                 return [failure(refusal)]
             findings = self._converge()
             self._context = replace(self._context, ending=True)
-            if self._goal.writes and any(each.temporary or (each.made and each.unresolved) for each in findings):
-                findings = self._take_back(findings)
+            if self._goal.writes and (self.ledger.left_open or any(each.temporary for each in findings)):
+                findings = self._take_back()
         except Abandoned:
             raise
         except ColdstartError as error:  # Such as a login that has run out. What was done is still told.
@@ -70,7 +73,7 @@ class Run:
                 failure(error),
                 *(replace(each, status=Status.WAITING) for each in self.ledger.written.values()),
             ]
-        return findings
+        return [*map(self.ledger.at_the_end, findings)]
 
     @property
     def _left(self) -> float:
@@ -116,7 +119,8 @@ class Run:
                     return findings
                 continue
             awaited = list(filter(self._goal.awaits, worth_waiting_for(findings)))
-            if not awaited and not any(map(self.ledger.retrying, repairs)):
+            overdue = self._goal.writes and any(each.planned for each in findings) and self._left <= 0
+            if not (awaited or overdue or any(map(self.ledger.retrying, repairs))):
                 return findings
             if self._left <= 0:
                 self.timed_out = True
@@ -154,6 +158,7 @@ class Run:
     def _afresh(self, like: Sequence[Finding] = (), namespace: str = "") -> dict[str, Finding]:
         """The repairs that new reads call for: of all checks, or of the checks behind `like`."""
         names = {finding.check for finding in like}
+        names |= {name for check, _ in self._goal.tasks if check.name in names for name in check.consults}
         tasks = [task for task in self._goal.tasks if not like or task.check.name in names]
         return {each.id: each for each in self._decide(self.session.reader(), tasks, namespace)[1] if each.planned}
 
@@ -216,17 +221,18 @@ class Run:
             else:
                 self.ledger.tried(fresh, None)
 
-    def _take_back(self, findings: list[Finding]) -> list[Finding]:
-        """Undo what must not outlast the run, such as an open webhook."""
-        for pause in QUICK_RETRIES:
+    def _take_back(self) -> list[Finding]:
+        """Undo what must not outlast the run, such as an open webhook, even where the API is in trouble."""
+        for pause in LAST_RETRIES:
             time.sleep(pause)
+            self._ensure_wanted()
             self.session.cache.forget()
+            self.ledger.pardon()
             last = self._look()
             if undoing := [each for each in last if each.planned and each.repair and each.repair.undoes]:
                 self._repair(undoing)
-            else:
-                # A look that failed at the very end should not wipe out what was known.
-                return findings if any(each.failed for each in last) and not pause else last
+            elif not any(each.failed and each.status is Status.WAITING for each in last):
+                return last
         return self._look()
 
     def _wrote(self, finding: Finding, write: Write) -> None:

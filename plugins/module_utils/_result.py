@@ -11,9 +11,10 @@ from ._goal import Goal, Waits
 from ._text import clean, count, span
 
 
-def in_the_way(findings: Sequence[Finding], *, strict: bool) -> list[Finding]:
+def in_the_way(findings: Sequence[dict[str, Any]], *, strict: bool) -> list[dict[str, Any]]:
     """An audit or a plan lets routine pass. A run that was to finish the job does not."""
-    return [each for each in findings if (each.unresolved if strict else each.in_the_way)]
+    unresolved = (each for each in findings if each["status"] not in (Status.REPAIRED, Status.NOTICE))
+    return [each for each in unresolved if strict or not each["routine"]]
 
 
 def complaint(findings: Sequence[Finding], goal: Goal, *, waited: float | None) -> str:

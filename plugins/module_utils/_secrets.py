@@ -43,7 +43,13 @@ def _secrets_at(key: str, item: object) -> list[object]:
 
 def is_document(kubeconfig: str) -> bool:
     """Whether this is a kubeconfig's text, and not its path."""
-    return "\n" in kubeconfig or kubeconfig.startswith("{")
+    # Also where it was pasted into one line, or as base64: an error about a path would quote it.
+    return (
+        "\n" in kubeconfig
+        or ": " in kubeconfig
+        or kubeconfig.startswith(("{", "YXBpVmVyc2lvb"))
+        or len(kubeconfig) > 1024
+    )
 
 
 def _secret_arguments(arguments: list[str]) -> Iterator[str]:

@@ -51,6 +51,8 @@ class Context:
     cleared: float = 0.0  # When this run last saw something that Flux may need come back.
     audits: bool = False  # It will not write, and is no plan for a run that will.
     waits: bool = False
+    needs_approval: bool = False
+    way_in: Mapping[str, str] = field(default_factory=dict)  # The options that name this cluster, for a command.
     ending: bool = False  # The last look: take back whatever must not outlast the run.
 
 

@@ -25,7 +25,7 @@ options:
     type: bool
     default: false
   checks:
-    description: The checks to wait for. Unset, C(api), C(clocks), C(nodes) and C(workloads), or all with O(heal).
+    description: The checks to wait for. Unset, those of the control plane, nodes and workloads, or all with O(heal).
     type: list
     elements: str
   options:
@@ -94,7 +94,7 @@ from ..module_utils._checks.registry import tasks_for
 from ..module_utils._findings import Stage
 from ..module_utils._goal import Goal, readiness
 
-BASICS = ("api", "clocks", "nodes", "workloads")
+BASICS = ("api", "clocks", "control_plane", "nodes", "workloads", "scope")
 SPEC = {
     "heal": {"type": "bool", "default": False},
     "checks": {"type": "list", "elements": "str"},

@@ -123,7 +123,7 @@ def plan(module: Module) -> Goal:
     shared = module.params["nebula_options"] or {}
     clusters = ({**shared, "namespace": namespace, "name": name} for namespace, name in options.nebula_clusters)
     nebulas = (Task(NEBULA_STORAGED, load(NEBULA_STORAGED.options, each, "nebula_storaged")) for each in clusters)
-    return readiness([Task(VOLUME_FAILOVER, options), *nebulas])
+    return readiness([*nebulas, Task(VOLUME_FAILOVER, options)])
 
 
 def main() -> None:

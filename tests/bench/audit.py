@@ -62,6 +62,7 @@ def wait(cluster):
     """How long a wait takes to end after its cause has gone, and how many lists it makes once it watches."""
     audit, key = cluster.plane.audit, "kube-system/dns"
     cluster.api.create(objects.deployment(key))
+    cluster.add_pod_of(key)
     mark, waiting = audit.mark(), start_module(environment(cluster), "cluster_wait", heal=True, wait_timeout="10m")
     eventually(lambda: any(each.verb == "watch" for each in audit.requests_since(mark)), timeout=300)
     mark = audit.mark()
@@ -72,6 +73,7 @@ def wait(cluster):
     noticed = time.monotonic() - began
     assert result_of(waiting)["healthy"]
     cluster.api.delete("Deployment", key)
+    cluster.api.delete("Pod", f"{key}-a", grace=0)
     lists = sum(each.verb == "list" for each in audit.requests_since(mark))
     return f"a wait noticed in {noticed:.2f} s, with {lists} lists"
 

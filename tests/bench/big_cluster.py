@@ -14,7 +14,7 @@ from pathlib import Path
 
 import urllib3
 
-from tests.lab import access, objects
+from tests.lab import access, objects, pods
 from tests.lab.clock import timestamp
 from tests.lab.control_plane import ControlPlane
 
@@ -62,6 +62,14 @@ class BigCluster:
     def break_a_tenth(self):
         """In every group, one pod: evicted, crash-looping, Unknown, or terminating with its claim."""
         self._store(each for group in range(self.pods // PODS_PER_GROUP) for each in self._broken(group))
+
+    def add_pod_of(self, deployment):
+        pod = objects.pod(f"{deployment}-a", nodeName="node-0")
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{deployment.partition('/')[2]}-1", "uid": "1"}
+        pod["metadata"] |= {"labels": {"pod-template-hash": "1"}, "ownerReferences": [owner | {"controller": True}]}
+        self.api.apply(objects.manifest("v1", "ServiceAccount", f"{pod['metadata']['namespace']}/default"))
+        stored = self.api.create(pod)
+        self.api.replace(stored | {"status": pods.status(stored, "Running", "192.0.2.1")}, "status")
 
     def _group(self, group):
         yield self._copy("Deployment", group, f"web-{group}")

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Faults of the API server, and of the control node's clock."""
 
+import time
+
 import pytest
 
 from tests.faults.proxy import Proxy
@@ -151,3 +153,21 @@ def test_a_control_node_that_is_ahead_cuts_no_grace_short(lab, tmp_path):
     scenes.orphaned_namespace(lab)
     result = run_module(lab.env() | at_start(tmp_path, TRAVEL.format(86400)), "orphaned_namespace")
     assert verdicts(result["findings"]) == [("OrphanedNamespace", "waiting")]
+
+
+@pytest.mark.sampled(0)
+@pytest.mark.parametrize(("outage", "policy"), [(8, "Fail"), (3600, "Ignore")])
+def test_an_outage_at_the_deadline_closes_the_webhook_late_or_says_that_it_is_open(shared_lab, outage, policy):
+    staged, opened = Staged(shared_lab, "deadlock"), []
+
+    def handle(exchange):
+        if opened and time.monotonic() < opened[0] + outage:
+            exchange.reset()
+        else:
+            exchange.forward()
+            opened.extend([time.monotonic()] * exchange.is_repair)
+
+    with Proxy(shared_lab, handle) as proxy:
+        result = staged.run(wait_timeout="3s", **proxy.options)
+    assert shared_lab.api.get("ValidatingWebhookConfiguration", "policy")["webhooks"][0]["failurePolicy"] == policy
+    assert ("may still be OPEN" in str(result["findings"])) == (policy == "Ignore")

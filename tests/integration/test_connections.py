@@ -126,6 +126,7 @@ def test_each_failure_is_one_sentence_and_no_write(lab, tmp_path, ports):
     cases = [
         ({"kubeconfig": "/no/such/file"}, f"There is no kubeconfig at /no/such/file on {socket.gethostname()}"),
         ({"kubeconfig": str(tmp_path / "broken")}, "is not valid YAML (line 2)"),
+        ({"kubeconfig": "apiVersion: v1 users: - user: token: sesame"}, "given as text is not valid YAML"),
         ({"context": "lap"}, "did you mean lab?"),
         ({"ca_cert": str(Authority(tmp_path / "other").file)}, "has a certificate that cannot be trusted"),
         ({"api_key": "wrong-token"}, "rejected the credentials (401)"),
@@ -144,7 +145,7 @@ def test_each_failure_is_one_sentence_and_no_write(lab, tmp_path, ports):
         result = run_module(lab.env(), "cluster_wait", heal=True, **options)
         assert (result["failed"], result["healthy"], result.get("timed_out", False)) == (True, False, False)
         assert sentence in result["msg"]
-        assert "\n" not in result["msg"]
+        assert not any(unwanted in result["msg"] for unwanted in ("\n", "sesame"))
     assert who(lab, host=ports[0]) == f"The API server at {ports[0]} refused the connection."
     assert who(lab, host=ports[1]) == f"The API server at {ports[1]} did not answer in time."
     assert "drop one of them" in who(lab, {"K8S_AUTH_HOST": ports[0]}, kubeconfig=str(lab.kubeconfig))

@@ -116,3 +116,14 @@ def test_the_stand_in_keeps_the_trap_of_show():
         pytest.raises(RequestError, match="utf-8"),
     ):
         connection.call("runAdminJob", ttypes.AdminJobReq(1, ttypes.JobOp.SHOW, None, [b"%d" % job]))
+
+
+def test_nor_is_its_node_tainted_without_metad(lab, module):
+    nebula = Nebula(lab)
+    word, mark, nebula.metad.omits = failover.lose(lab), lab.mark(), "partition"
+    options = {"nebula_clusters": [KEY], "nebula_options": {"meta_endpoints": nebula.metad.endpoint}, "wait": False}
+    assert "incomplete" in module("volume_failover", powered_off_nodes=[word], **options)["msg"]
+    assert not lab.writes_since(mark)
+    nebula.metad.omits = None
+    command = module("volume_failover", context="lab", check=True, **options)["first_blocker"]["next_step"]
+    assert command.endswith(f"{word} -e coldstart_context=lab -e coldstart_nebula_clusters={KEY}")

@@ -59,6 +59,7 @@ def test_answers_as_surveys_give_them(lab, playbook):
         ([], {"absent_node": "a"}, "did you mean coldstart_absent_nodes?"),
         ([], {"max_risky_actions": "many"}, "max_risky_actions"),
         ([], {"kubeconfig": "/no/such/file", "fail_on_findings": False}, "There is no kubeconfig at /no/such/file"),
+        ([], {"namespaces": "shpo"}, "the namespace shpo, which does not exist"),
         ([], {"clusters": "nothing"}, "No host matches 'nothing'"),
         (["-i", "other,", "--limit", "other"], {}, "No host matches 'localhost' within --limit"),
     ],
@@ -171,3 +172,26 @@ def test_a_fleet_of_a_healthy_a_broken_and_an_unreachable_cluster(lab, playbook,
         ["broken", "not"],
         ["healthy", "healthy"],
     ]
+
+
+def test_a_task_that_you_delegate_goes_to_its_host_and_may_find_it_down(playbook, tmp_path):
+    (ssh := tmp_path / "ssh").write_text(f"#!/bin/sh\necho $@ > {tmp_path}/called\nexit 255\n")
+    ssh.chmod(0o700)
+    hosts = {"cluster": None, "node-1": {"ansible_ssh_executable": str(ssh), "ansible_host": "127.0.0.1"}}
+    (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
+    task = {"ansible.builtin.command": f"touch {tmp_path}/ran-here", "delegate_to": "node-1"}
+    played = playbook("startup", "-i", tmp_path / "hosts.json", clusters="cluster", **hooks(tmp_path, before=[task]))
+    assert [(tmp_path / name).exists() for name in ("log", "called", "ran-here")] == [True, True, False]
+    assert (played.status, played.report["healthy"]) == (0, True)
+
+
+def test_what_an_earlier_task_left_undone_is_not_called_repaired(lab, module):
+    cold_start.webhook_deadlock(lab)
+    opened = module("webhook_deadlock", webhooks=["policy"], wait=False)
+    earlier = opened | {"findings": [opened["findings"][0] | {"status": "waiting"}]}
+    blind = module("cluster_wait", previous=earlier, api_key="wrong-token")
+    assert [each["status"] for each in blind["findings"]] == ["blocked", "waiting"]
+    backed_out = module(
+        "cluster_wait", checks=["nodes"], previous=earlier | {"backed_out": [opened["findings"][0]["id"]]}
+    )
+    assert not backed_out["healthy"]

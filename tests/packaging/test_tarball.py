@@ -3,6 +3,7 @@
 
 import os
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -58,7 +59,14 @@ def built(tmp_path_factory):
 def test_sanity(built):
     (built.folder / "tests").mkdir()
     (built.folder / "tests" / "config.yml").write_text('modules:\n  python_requires: ">=3.11"\n')
-    output = built.run("ansible-test", "sanity", "--local", *(f"--test={name}" for name in SANITY), cwd=built.folder)
+    output = built.run(
+        "ansible-test",
+        "sanity",
+        "--local",
+        "--python={}.{}".format(*sys.version_info),
+        *(f"--test={name}" for name in SANITY),
+        cwd=built.folder,
+    )
     assert all(f'Running sanity test "{name}"' in output for name in SANITY)
 
 

@@ -129,8 +129,12 @@ class NebulaWorld(World):
             pod["spec"]["nodeName"] = self._homes[name]
         runs = bool(pod) and pod["spec"].get("nodeName") not in {None, *self.down} and not pod.get("stuck")
         up = runs and not self.broken & {self.disk(number), pod["metadata"]["uid"]}
-        if pod:
-            pod["status"] |= {"conditions": conditions(Ready=str(up)), **({"phase": "Running"} if runs else {})}
+        if (
+            pod
+            and (runs or pod["status"]["phase"] == "Running")
+            and (pod["status"]["conditions"][0]["status"], pod["status"]["phase"]) != (str(up), "Running")
+        ):
+            pod["status"] |= {"conditions": conditions(NOW - self.time, Ready=str(up)), "phase": "Running"}
         (self.graph.offline.discard if up else self.graph.offline.add)(host(number))
 
     def _create(self, name, claims, spare):

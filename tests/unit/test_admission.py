@@ -96,6 +96,23 @@ def test_it_is_opened_with_a_record_and_restored_exactly(name):
     assert verdicts(cluster.findings(CHECK, webhooks=name, context=ours | {"ending": True})) == DEADLOCK
 
 
+def test_an_approval_covers_only_the_webhooks_that_were_shown():
+    two = configuration()
+    two["webhooks"][1] = two["webhooks"][0] | {"name": "second"}
+    assert world().findings(CHECK, webhooks="policy")[0].id != world(two).findings(CHECK, webhooks="policy")[0].id
+
+
+@pytest.mark.parametrize(
+    ("needs_approval", "expected"), [(False, "WebhookDeadlock waiting"), (True, "WebhookLeftOpen repairable")]
+)
+def test_a_run_that_lists_an_open_webhook_takes_it_over(needs_approval, expected):
+    cluster = world()
+    cluster.carry_out(*writes(cluster.findings(CHECK, webhooks="policy")))
+    assert verdicts(
+        cluster.findings(CHECK, webhooks="policy", context={"waits": True, "needs_approval": needs_approval})
+    ) == [expected]
+
+
 def chain(findings):
     kinds = {each.id: each.object.kind.name for each in findings}
     return [(each.object.kind.name, kinds.get(each.caused_by)) for each in findings]

@@ -60,9 +60,30 @@ def vault(started=3600, ready=False, **labels):
     )
 
 
+def dns(*changes):
+    running = workload("Deployment", "kube-system/coredns"), pod("kube-system/coredns-a", owner="ReplicaSet/coredns-1")
+    return World(things.nodes(), things.namespace("kube-system"), running, changes)
+
+
+def leader(renewed):
+    return make(
+        "coordination.k8s.io/v1", "Lease", "kube-system/kube-controller-manager", spec={"renewTime": ago(renewed)}
+    )
+
+
 CORDON = {"spec": {"unschedulable": True}}
 CASES = {
-    "healthy": (World(things.nodes(), workload("Deployment", "kube-system/coredns")), []),
+    "healthy": (dns(leader(5)), []),
+    "a count that is left over": (dns().change("Pod", "coredns-a", None), ["WorkloadNotReady waiting"]),
+    "a pod that is left over": (dns(node("node-1", renewed=900)), ["NodeDown blocked", "WorkloadNotReady waiting"]),
+    "no controller manager": (
+        dns(leader(900)).change("Pod", "coredns-a", None),
+        ["ControllerNotRunning waiting", "WorkloadNotReady waiting"],
+    ),
+    "a static pod": (
+        dns(pod("kube-system/kube-scheduler-node-1", owner="Node/node-1", ready=False)),
+        ["StaticPodNotReady waiting"],
+    ),
     "readyz": (World(answers={FailingReadyChecks: ("etcd",)}), ["ApiNotReady waiting"]),
     "a clock ahead": (World(node("node-1", renewed=-60)), ["ClockSkew blocked"]),
     "a clock behind": (restamped(True), ["ClockSkew blocked"]),
@@ -108,7 +129,7 @@ def test_a_webhooks_expired_authority(tmp_path):
 def test_an_absent_node_and_its_daemons_are_notices():
     daemon = pod("kube-system/proxy-a", owner="DaemonSet/proxy", ready=False)
     cluster = World(
-        down_node("node-1"), things.namespace("kube-system"), workload("DaemonSet", "kube-system/proxy", 3, 2), daemon
+        down_node("node-1"), things.namespace("kube-system"), workload("DaemonSet", "kube-system/proxy", 1, 0), daemon
     )
     assert verdicts(cluster.findings(*CHECKS, context={"absent_nodes": ("node-1",)})) == ["NodeAbsent notice"] * 2
 

@@ -92,6 +92,15 @@ CASES = {
     "a pod that tolerates the taint": (world(database(**TOLERANT)), WORD, "VolumeCannotMove blocked"),
     "a DaemonSet's pod": (world(database(owner="DaemonSet/db")), WORD, "VolumeCannotMove blocked"),
     "an ignored pod": (world(database(**things.IGNORED)), WORD, "VolumeCannotMove blocked"),
+    "an ignored pod beside it": (
+        world(pod("shop/other", claim="other", **things.IGNORED), claim("shop/other")),
+        WORD,
+        "VolumeCannotMove blocked",
+    ),
+    "long unready, but silent only now": (world(node("node-1", "False", 41, 300)), WORD, "NodeDownTooBriefly waiting"),
+    "down, with its Lease in the future": (world(node("node-1", "Unknown", -900, 300)), WORD, "NodeStillAlive blocked"),
+    "its Node was deleted": (world().change("Node", "node-1", None), WORD, "VolumeOwnerNodeGone waiting"),
+    "somebody's taint that evicts nothing": (world(marked(TAINT["key"])), WORD, ["patch"]),
     "a node that does not exist": (world(), {"nodes": "node-9"}, "NodeNotFound blocked"),
 }
 

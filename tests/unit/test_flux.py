@@ -136,7 +136,12 @@ def test_a_repair_that_died_after_the_delete_is_finished_under_its_id():
 
 
 def test_no_env_value_is_shown():
-    findings = World(failing(), failing("apply failed: " + invalid(GO_DUMP), name="two"), job()).findings(*CHECKS)
+    findings = World(
+        failing(),
+        failing("apply failed: " + invalid(GO_DUMP), name="two"),
+        failing("cannot clone https://bot:hunter2@example.com", "GitRepository"),
+        job(),
+    ).findings(*CHECKS)
     assert findings
     assert "hunter2" not in json.dumps([each.as_dict() for each in findings])
 
@@ -263,6 +268,21 @@ RESETS = {
     "a dependency is missing": ([stalled(spec={"dependsOn": [{"name": "db"}]})], "FluxStalled blocked"),
     "it could be uninstalled": ([stalled(**UNINSTALLS), DATA], "HelmResetCouldUninstall blocked"),
     "its install could be": ([stalled(**RETRIES), DATA], "HelmResetCouldUninstall blocked"),
+    "its data is in another cluster": (
+        [stalled(**merged(UNINSTALLS, {"spec": {"kubeConfig": {"secretRef": {}}}}))],
+        "HelmResetCouldUninstall blocked",
+    ),
+    "or is an operator's": (
+        [stalled(**UNINSTALLS), merged(DATA, {"metadata": {"labels": None}})],
+        "HelmResetCouldUninstall blocked",
+    ),
+    "the claim is another release's": (
+        [
+            stalled(**UNINSTALLS),
+            merged(DATA, {"metadata": {"labels": None, "annotations": {"meta.helm.sh/release-name": "b"}}}),
+        ],
+        "HelmRetriesExhausted repairable",
+    ),
     "it was installed long ago": ([stalled(**RETRIES, **DEPLOYED), DATA], "HelmRetriesExhausted repairable"),
 }
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from tests.lab.graph import FAILED, STOPPED, ZONE_BALANCE
 from tests.lab.nebula import host
+from tests.unit import things
 from tests.unit.nebula_world import NebulaWorld
 from tests.unit.world import make, verdicts, writes
 
@@ -126,6 +127,17 @@ def spec(**fields):
 APART = {
     "requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": "kubernetes.io/hostname", "labelSelector": {}}]
 }
+SPREAD = {
+    "topologyKey": "kubernetes.io/hostname",
+    "labelSelector": {},
+    "maxSkew": 1,
+    "whenUnsatisfiable": "DoNotSchedule",
+}
+ZONAL = {
+    "nodeAffinity": {
+        "required": {"nodeSelectorTerms": [{"matchExpressions": [{"key": "a/zone", "operator": "Exists"}]}]}
+    }
+}
 NO_ROOM, OPERATOR = "NebulaNoNodeForReplacement blocked", "NebulaOperatorActive blocked"
 REFUSALS = {
     "a volume can move": (
@@ -140,6 +152,17 @@ REFUSALS = {
     "or tainted": (
         [spec(affinity={"podAntiAffinity": APART}), ("Node", "node-3", {"spec": {"taints": [{"key": "a"}]}})],
         NO_ROOM,
+    ),
+    "the hosts must spread over the dead node too": (
+        [spec(topologySpreadConstraints=[SPREAD]), ("Node", "node-3", None)],
+        NO_ROOM,
+    ),
+    "a zone's disk": (
+        [
+            *(("PersistentVolume", each, {"spec": ZONAL}) for each in CLAIMS),
+            ("Node", "node-0", {"metadata": {"labels": {"a/zone": "a"}}}),
+        ],
+        "NebulaDiskStillUseful blocked",
     ),
     "no volume is free": ([("StorageClass", "fast", {"provisioner": "kubernetes.io/no-provisioner"})], NO_ROOM),
     "auto failover": ([("NebulaCluster", "graph", {"spec": {"enableAutoFailover": True}})], OPERATOR),
@@ -156,6 +179,89 @@ def test_refusal(changes, expected):
     for change in changes:
         world.change(*change)
     assert (verdicts(world.run(25)), world.destroyed()) == ([expected], [])
+
+
+@pytest.mark.parametrize(
+    ("constraint", "spare"),
+    [
+        ({}, True),
+        ({"maxSkew": 2}, False),
+        ({"nodeTaintsPolicy": "Honor"}, False),
+        ({"whenUnsatisfiable": "ScheduleAnyway"}, False),
+    ],
+)
+def test_a_spread_that_leaves_room(constraint, spare):
+    world = NebulaWorld().lose().change(*spec(topologySpreadConstraints=[SPREAD | constraint]))
+    world.change("Node", "node-3", {} if spare else None).run(25)
+    assert world.destroyed() == CLAIMS
+
+
+def until(world, words, **options):
+    for _ in range(100):
+        if any(words in each.summary for each in world.made):
+            return world
+        world.run(1, **options)
+    raise AssertionError(f"It never came to: {words}")
+
+
+@pytest.mark.parametrize(
+    "change", [lambda world: world.lose(1), lambda world: world.change("Pod", "graph-storaged-1", None)]
+)
+def test_a_peer_that_metad_has_not_missed_yet_is_not_live(change):
+    world = change(until(NebulaWorld().lose(), "to be rebuilt"))
+    world.graph.offline.discard(host(1))
+    assert verdicts(world.decide()) == [QUORUM]
+
+
+def test_time_offline_does_not_settle_a_rebuilt_host():
+    world = until(NebulaWorld().lose(), "failover of graph-storaged-0 is done")
+    world.graph.refill()
+    world.corrupt()
+    world.pass_time(4000)
+    world.broken.clear()
+    assert verdicts(world.run(40, discard_hosts=world.corrupt(1))) == [QUORUM]
+
+
+def test_a_new_outage_gets_the_whole_period_again():
+    world = NebulaWorld()
+    world.corrupt()
+    world.run(30)
+    world.lose().run(14)
+    assert world.destroyed() == []
+
+
+def test_a_host_that_cannot_balance_holds_no_other_up():
+    world = until(NebulaWorld(5).lose(), "graph-storaged-0 is online", strategy="rebalance")
+    word = world.corrupt(1)
+    for _ in range(80):
+        for finding in [each for each in world.decide(discard_hosts=word, settle=0) if each.planned][:1]:
+            [*map(world.apply, finding.repair.writes)]
+        world.pass_time(30)
+        world.graph.refill()
+    assert world.decide() == []
+
+
+def test_a_new_disk_that_never_serves_is_judged_afresh_and_a_scaled_in_host_is_forgotten():
+    world = until(NebulaWorld(4).lose(3), "protection from PersistentVolumeClaim nebula/storaged-log")
+    word = world.corrupt(3)
+    assert world.run(100)[0].next_step.endswith(word)
+    world.graph.hosts.pop()
+    assert world.change("NebulaCluster", "graph", {"spec": {"storaged": {"replicas": 3}}}).decide() == []
+
+
+def test_a_disk_that_another_pod_has_mounted_stays():
+    world = NebulaWorld()
+    world.objects.append(things.pod("nebula/rescue", claim=CLAIMS[0]))
+    assert (verdicts(world.run(discard_hosts=world.corrupt())), world.destroyed()) == (
+        ["NebulaDiskStillUseful blocked"],
+        [],
+    )
+
+
+def test_a_plan_says_when_the_rebuild_would_be_refused():
+    world = NebulaWorld(3, 1)
+    world.corrupt()
+    assert "would not be rebuilt: partition 1 of space-0 has only 0 of its 1 replicas" in world.decide()[0].message
 
 
 def test_a_word_names_one_disk_of_one_pod():

@@ -153,11 +153,15 @@ def test_events_are_evidence_for_their_own_pod_only(wording):
     assert [wording in " ".join(each[0].evidence) for each in (ours, others)] == [True, False]
 
 
-def test_a_live_writer_of_another_claim_counts_too():
+@pytest.mark.parametrize(("asked", "expected"), [("ReadWriteOnce", UNSAFE), ("ReadWriteMany", FORCED)])
+def test_a_live_writer_of_another_claim_counts_too(asked, expected):
     holder = old(EXITED)
     holder["spec"]["volumes"].append({"name": "wal", "persistentVolumeClaim": {"claimName": "wal"}})
     holder["spec"]["containers"][1]["volumeMounts"] = [{"name": "wal"}]
-    assert verdicts(world(holder, claim("shop/wal")).findings(CHECK)) == UNSAFE
+    assert (
+        verdicts(world(holder, claim("shop/wal", asked, accessModes=[asked, "ReadOnlyMany"])).findings(CHECK))
+        == expected
+    )
 
 
 def test_it_is_done_once_the_successor_has_the_volume():

@@ -65,6 +65,7 @@ CASES = {
     ),
     "only Pending": (sandboxless(None), []),
     "a sandbox, but no image": (sandboxless("True"), []),
+    "a long pull": ([sandboxless(), event(web(), "Pulling") | {"type": "Normal"}], []),
     "a missing Secret": ([sandboxless(), event(web(), "FailedMount")], []),
     "a volume that is elsewhere": (
         [sandboxless(claim="data"), things.claim("shop/data"), things.attachment("data", "node-2")],
@@ -101,3 +102,10 @@ def test_a_pod_is_recycled_once_in_an_outage(later, expected):
     cluster.change("Pod", "web-b", {"metadata": {"creationTimestamp": ago(0)}, "status": stuck})
     cluster.change("Lease", "node-1", {"spec": {"renewTime": ago(-later)}})
     assert verdicts(cluster.findings(CHECK)) == [expected]
+
+
+@pytest.mark.parametrize(("listed", "status"), [("", "notice"), ("Deployment/shop/web", "blocked")])
+def test_an_app_that_stays_broken_fails_later_runs_only_if_it_is_critical(listed, status):
+    note = {"annotations": {"coldstart.k8s/recycled": f'{{"version":1,"PodUnknown":{int(NOW) - 3700}}}'}}
+    cluster = world(unknown(age=3690), things.workload("Deployment", "shop/web", 1, 0, metadata=note))
+    assert verdicts(cluster.findings(CHECK, "workloads", workloads=listed))[0] == f"PodFailsAgain {status}"

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The API server answers, but is it ready?"""
+"""The API server answers, but is it ready, and does it have what the run is narrowed to?"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from .._findings import Finding, Stage, Status
-from .._kinds import CLUSTER
+from .._kinds import CLUSTER, NAMESPACE
 from .._objects import Ref
 from .._options import NoOptions
 from .._questions import FailingReadyChecks
@@ -28,4 +28,15 @@ def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         )
 
 
+def decide_scope(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """In a misspelt namespace nothing is ever broken."""
+    vanished = {each.object.key for each in (*cluster.earlier, *cluster.run.repaired)}
+    for name in cluster.run.namespaces:
+        if cluster.get(NAMESPACE, name) is None and NAMESPACE.key(name) not in vanished:
+            message = f"The run is narrowed to the namespace {name}, which does not exist."
+            how = "Check coldstart_namespaces."
+            yield Finding(Ref(NAMESPACE, name), "NamespaceNotFound", Status.BLOCKED, message, next_step=how)
+
+
+SCOPE = Check("scope", Stage.API, NoOptions, decide_scope)
 API = Check("api", Stage.API, NoOptions, decide)

@@ -21,6 +21,8 @@ class Check(Generic[Options]):
     decide: Callable[[Snapshot, Options], Iterable[Finding]]
     # How many seconds a wait for this check needs, where the user has named no timeout.
     patience: Callable[[Snapshot, Options], float] | None = None
+    # The checks whose findings a risky repair of this one rests on. They are decided afresh with it.
+    consults: tuple[str, ...] = ()
 
 
 class Task(NamedTuple):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What Kubernetes has said about an object. Events expire, so they are evidence, and no refusal rests on them."""
+"""What Kubernetes has said about an object. Events expire, so their absence proves nothing."""
 
 from __future__ import annotations
 
@@ -13,16 +13,19 @@ from .._snapshot import Query, Snapshot
 
 
 def warnings_about(cluster: Snapshot, obj: Obj, *reasons: str) -> list[str]:
+    events = (each for each in events_about(cluster, obj, "type=Warning") if each.text("reason") in reasons)
+    return sorted({f"Event {each.text('reason')}: {each.text('message')}" for each in events})[:3]
+
+
+def events_about(cluster: Snapshot, obj: Obj, fields: str) -> Sequence[Obj]:
     try:
-        events = cluster.derive(_by_uid, obj.namespace if cluster.run.namespaces else "").get(obj.uid, ())
+        return cluster.derive(_by_uid, obj.namespace if cluster.run.namespaces else "", fields).get(obj.uid, ())
     except RequestError:
-        return []
-    said = {f"Event {each.text('reason')}: {each.text('message')}" for each in events if each.text("reason") in reasons}
-    return sorted(said)[:3]
+        return ()
 
 
-def _by_uid(cluster: Snapshot, namespace: str) -> Mapping[str, Sequence[Obj]]:
+def _by_uid(cluster: Snapshot, namespace: str, fields: str) -> Mapping[str, Sequence[Obj]]:
     grouped = defaultdict(list)
-    for event in cluster.query(Query(EVENT, namespace, "type=Warning")):
+    for event in cluster.query(Query(EVENT, namespace, fields)):
         grouped[event.text("involvedObject.uid")].append(event)
     return grouped

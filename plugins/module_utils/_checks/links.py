@@ -11,6 +11,7 @@ from .pods import WORKLOAD_KINDS
 _WEBHOOK = re.compile(r'failed calling webhook \\?"([^"\\]{1,253})')
 _WORKLOAD = re.compile(r"\b(Deployment|StatefulSet|DaemonSet)/([-a-z0-9]{1,63})/([-a-z0-9.]{1,253})")
 
+CONTROLLERS = Key("", "Controllers", "", "")
 DISCOVERY = Key("", "ApiDiscovery", "", "")
 NETWORK = Key("", "NetworkPlugin", "", "")
 VAULT = Key("", "Vault", "", "")

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from .._objects import Data
 
 REQUIRED_AFFINITY = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
+VOLUME_AFFINITY = "spec.nodeAffinity.required.nodeSelectorTerms"
 
 
 def meets(requirement: Data, labels: Mapping[str, str]) -> bool:

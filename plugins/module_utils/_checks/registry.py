@@ -10,9 +10,10 @@ from .._errors import OptionError
 from .._options import blank, load, unknown, words
 from .admission.api_services import API_SERVICES
 from .admission.webhooks import WEBHOOK_DEADLOCK
-from .api import API
+from .api import API, SCOPE
 from .certificates import CERTIFICATES, KUBELET_REQUESTS
 from .check import Check, Task
+from .control_plane import CONTROL_PLANE
 from .failover.decide import STRANDED_VOLUMES
 from .failover.way_back import NODE_RETURN
 from .flux.immutable_job import FLUX_IMMUTABLE_JOB
@@ -33,6 +34,7 @@ from .workloads.replicas import WORKLOAD_REPLICAS
 _ALL: Sequence[Check[Any]] = (
     API,
     CLOCKS,
+    CONTROL_PLANE,
     CERTIFICATES,
     KUBELET_REQUESTS,
     NODES,
@@ -53,6 +55,7 @@ _ALL: Sequence[Check[Any]] = (
     WORKLOADS,
     FLUX_RECONCILE,  # Late, as it asks what all the others have found.
     ORPHANED_NAMESPACE,
+    SCOPE,
 )
 CHECKS = {check.name: check for check in _ALL}
 

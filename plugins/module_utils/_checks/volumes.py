@@ -49,6 +49,14 @@ def single_writers_of(cluster: Snapshot, pod: Obj) -> list[Claim]:
     return [claim for name in names if (claim := single_writer(cluster, pod.namespace, name))]
 
 
+def unshared_claims_of(cluster: Snapshot, pod: Obj) -> set[str]:
+    """All but those that ask for many writers, whatever else their volumes could do."""
+    claims = {name: cluster.get(CLAIM, name, pod.namespace) for name in claims_of(pod.part("spec")).values()}
+    return {
+        name for name, claim in claims.items() if not (claim and "ReadWriteMany" in claim.texts("spec.accessModes"))
+    }
+
+
 def claim_behind(cluster: Snapshot, attachment: Obj) -> Claim | None:
     volume = cluster.get(VOLUME, attachment.text("spec.source.persistentVolumeName"))
     if volume is None or not cluster.covers(namespace := volume.text("spec.claimRef.namespace")):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._goal import Outside
+from .._secrets import is_document
 from .answers import ANSWERERS
 from .cache import Cache
 from .client import Client
@@ -28,6 +29,8 @@ class Session:
         self._answerers = {**ANSWERERS, **outside.answerers}
         self.cache = Cache(self.client, self.reader)
         self.writer = Writer(self.client, outside.performers, ensure_wanted)
+        named = {key: value for key in ("kubeconfig", "context") if isinstance(value := params.get(key), str)}
+        self.way_in = {key: value for key, value in named.items() if not is_document(value)}
         self.identity = Identity(self.client.transport.server, self.client.transport.context)
 
     def reader(self) -> Reader:

@@ -17,7 +17,15 @@ from .._objects import Json, Kind, Obj
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _CONTAINER_GROUPS = ("initContainers", "containers", "ephemeralContainers")
 _STATUS_GROUPS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
-_SPEC = ("nodeName", "nodeSelector", "affinity", "tolerations", "hostNetwork", "restartPolicy")
+_SPEC = (
+    "nodeName",
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "topologySpreadConstraints",
+    "hostNetwork",
+    "restartPolicy",
+)
 _STATUS = ("phase", "reason", "message", "conditions")
 # These conditions say nothing that Ready and the containers' states do not.
 _IMPLIED = ("Initialized", "ContainersReady")

@@ -10,5 +10,5 @@
   vars:
     report_runbook: "{{ preflight_runbook }}"
     report_result: "{{ _coldstart_preflight }}"
-    _coldstart_fails_later: false
+    _coldstart_runbook: false
   when: _coldstart_preflight.hooks is undefined

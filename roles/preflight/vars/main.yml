@@ -56,4 +56,8 @@ _coldstart_options:
     confirmations: "{{ coldstart_orphan_confirmations | default(omit) }}"
     discard_namespaces: "{{ coldstart_discard_namespaces | default(omit) }}"
 
+# For the user's tasks. Without it, one that is delegated to a node would inherit the play's local connection.
+_coldstart_connection: >-
+  {{ 'local' if ansible_delegated_vars is undefined else lookup('ansible.builtin.config', 'DEFAULT_TRANSPORT') }}
+
 _coldstart_hooks: "{{ _coldstart_preflight.hooks }}"

@@ -16,4 +16,4 @@
 - name: Fail on what is left
   ansible.builtin.fail:
     msg: "{{ _coldstart_outcome.why }}"
-  when: not (_coldstart_outcome.passed or _coldstart_fails_later | default(false))
+  when: not (_coldstart_outcome.passed or _coldstart_runbook | default(false))

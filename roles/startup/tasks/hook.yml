@@ -2,7 +2,11 @@
 - name: Run your tasks, and report even if they fail
   block:
     - name: Run your task file
-      ansible.builtin.include_tasks: "{{ _coldstart_hooks[_coldstart_hook] }}"
+      ansible.builtin.include_tasks:
+        file: "{{ _coldstart_hooks[_coldstart_hook] }}"
+        apply:
+          connection: "{{ _coldstart_connection }}"
+          ignore_unreachable: true  # After a power cut that is usual, and no rescue catches it.
   rescue:
     # Only the task's name: its result may hold a key.
     - name: Note the failure

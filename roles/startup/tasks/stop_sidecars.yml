@@ -8,11 +8,9 @@
   loop_control:
     label: "{{ item.containers | join(', ') }} on {{ item.node }}"
   delegate_to: "{{ _coldstart_node_host }}"
-  # The play is local and uses the control node's Python. Neither must reach the node.
-  connection: "{{ lookup('ansible.builtin.config', 'DEFAULT_TRANSPORT') }}"
+  connection: "{{ _coldstart_connection }}"
   vars:
     _coldstart_node_host: "{{ (coldstart_node_hosts | default({}, true)).get(item.node, item.node) }}"
-    ansible_python_interpreter: "{{ hostvars[_coldstart_node_host].ansible_python_interpreter | default('auto_silent') }}"
   become: true
   register: _coldstart_stops
   ignore_unreachable: true

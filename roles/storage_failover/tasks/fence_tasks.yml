@@ -13,7 +13,10 @@
         quiet: true
 
     - name: Run your fence tasks
-      ansible.builtin.include_tasks: "{{ _coldstart_hooks.fence }}"
+      ansible.builtin.include_tasks:
+        file: "{{ _coldstart_hooks.fence }}"
+        apply:
+          connection: "{{ _coldstart_connection }}"
       vars:
         coldstart_nodes_to_fence: "{{ _coldstart_result.errands | map(attribute='subject') }}"
 

@@ -112,7 +112,7 @@ def _deadlock(
         "WebhookDeadlock",
         evidence=tuple(f"{each.name} ({each.backend.ref}) blocks {listing(each.victims)}." for each in deadlocks),
         covers=(*_symptoms(cluster, outages), *(obj.key for each in deadlocks for obj in each.victims.values() if obj)),
-        identity=_memo(configuration),
+        identity=f"{configuration.uid} {sorted(each.name for each in deadlocks)}",
     )
     if not all(options.lists(configuration, each.webhook) for each in deadlocks):
         how = (
@@ -126,7 +126,8 @@ def _deadlock(
     # In one patch, so that it is never open without the record of what it was.
     before = {each.name: each.webhook.text("failurePolicy") or "Fail" for each in deadlocks}
     opening = _set(configuration, "Open", dict.fromkeys(before, "Ignore"), record(policies=before))
-    repair = Repair("open", (opening,), later=(_set(configuration, "Close", before, None),), needs_lease=False)
+    closing, warning = _set(configuration, "Close", before, None), "the webhook may still be OPEN, as it cannot be read"
+    repair = Repair("open", (opening,), later=(closing,), needs_lease=False, leaves_open=warning)
     return verdict(Status.REPAIRABLE, f"{trouble}.", repair=repair, memo=_memo(configuration))
 
 
@@ -135,10 +136,14 @@ def _open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str], op
         each for each in configuration.each("webhooks") if each.text("name") in policies and not fails_closed(each)
     ]
     # A run that would only open it again, and can wait, takes it over as it is.
-    adopted = cluster.run.waits and all(options.lists(configuration, each) for each in still_open)
+    listed = all(options.lists(configuration, each) for each in still_open)
+    adopted = listed and cluster.run.waits and not cluster.run.needs_approval
     ours = adopted or _memo(configuration) in cluster.run.memos
     verdict = partial(
-        Finding, configuration.ref, "WebhookDeadlock" if ours else "WebhookLeftOpen", identity=_memo(configuration)
+        Finding,
+        configuration.ref,
+        "WebhookDeadlock" if ours else "WebhookLeftOpen",
+        identity=f"{configuration.uid} {sorted(policies)}",
     )
     subject = f"The webhook {listing(policies, 2)}"
     down = list(_outages(cluster, still_open)) if ours and not (cluster.run.ending and cluster.run.waits) else []
@@ -147,7 +152,7 @@ def _open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str], op
             Status.WAITING,
             f"{subject} is open, and lets everything pass, until {down[0].backend.ref} has a ready endpoint.",
             next_step="The next run closes it." * (not cluster.run.waits),
-            causes=down[0].backend.keys,
+            causes=down[0].backend.keys * cluster.run.waits,  # If it outlasts the run, it has to be a root.
             awaited=True,
             temporary=True,
         )

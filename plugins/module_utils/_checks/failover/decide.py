@@ -10,20 +10,20 @@ from functools import partial
 from ..._errors import RequestError
 from ..._findings import Finding, Repair, Stage, Status
 from ..._kinds import NODE
-from ..._objects import Ref
+from ..._objects import Obj, Ref
 from ..._options import NoOptions, duration, many, name, object_name, option, switch
 from ..._snapshot import Snapshot
 from ..._text import count, listing
 from ..._writes import Write
 from .. import links
 from ..check import Check
-from ..nebula.pods import storaged_of
 from ..pulse import Life, Pulse, pulse, pulses
-from .guards import Objection, endangers_etcd, objection, too_soon
+from .guards import Objection, endangers_etcd, evicts_ignored, objection, too_soon
+from .immovable import NEBULA_CHECK, is_offline, nebula_of, on_deleted_nodes, pinned
 from .moving import moves
 from .proof import Device, IsPoweredOff, devices, fence_by_tasks, power_off, three_ways, vouched_for, word_for
 from .stranded import Stranded, stranded_on
-from .taint import our_taint, outage, proven_off, set_taint
+from .taint import evicts, our_taint, outage, proven_off, set_taint
 
 
 @dataclass(frozen=True)
@@ -39,21 +39,30 @@ class Options:
 
 def decide(cluster: Snapshot, options: Options, *, follow: bool = True) -> Iterator[Finding]:
     named = [pulse(cluster, each) for each in dict.fromkeys(options.nodes)]
-    # A node that is not Ready but renews its Lease still looks after its volumes.
-    lost = (Life.DOWN, Life.SILENT, *[Life.UNWELL] * follow)
-    for node in named or [each for each in pulses(cluster) if each.life in lost]:
+    # Startup has other findings for a node that is unready but may still look after its volumes.
+    lost = (each for each in pulses(cluster) if each.life in (Life.DOWN, Life.SILENT) or (follow and _unready(each)))
+    for node in named or lost:
         yield from _node(cluster, node, options, follow=follow)
+    if follow and not named:
+        yield from on_deleted_nodes(cluster)
+
+
+def _unready(node: Pulse) -> bool:
+    return node.ready.text("status") != "True"
 
 
 def _node(cluster: Snapshot, node: Pulse, options: Options, *, follow: bool) -> Iterator[Finding]:
     volumes = stranded_on(cluster, node.name) if node.node and not node.alive else []
     movable = [each for each in volumes if not each.pinned_by]
-    rebuilt = [each for each in volumes if each.local and _listed(each, options)]
-    yield from (_pinned(node, each, rebuilt=each in rebuilt) for each in volumes if each.pinned_by)
+    listed = [each for each in volumes if each.local and nebula_of(each) in map("/".join, options.nebula_clusters)]
+    rebuilt = [each for each in listed if is_offline(cluster, each)]
+    yield from (
+        pinned(node, each, listed=each in listed, rebuilt=each in rebuilt) for each in volumes if each.pinned_by
+    )
     freeing = [*movable, *rebuilt]
     # Our taint from an earlier outage proves nothing about this one.
     outdated = node.node and our_taint(node.node) and not proven_off(node) and freeing
-    if node.node and node.out_of_service and not outdated:
+    if node.node and evicts(node.node) and not outdated:
         yield from moves(cluster, node.node, movable, follow=follow)
     elif freeing or (options.nodes and node.life not in (Life.DOWN, Life.SILENT)):
         yield _failover(cluster, node, freeing, options)
@@ -64,26 +73,12 @@ def _node(cluster: Snapshot, node: Pulse, options: Options, *, follow: bool) -> 
             )
 
 
-def _listed(volume: Stranded, options: Options) -> bool:
-    owners = {storaged_of(obj) for obj in (volume.claim.obj, *volume.holders)}
-    return any("/".join(listed) in owners for listed in options.nebula_clusters)
-
-
-def _pinned(node: Pulse, volume: Stranded, *, rebuilt: bool) -> Finding:
-    return Finding(
-        volume.claim.obj.ref,
-        "VolumeCannotMove",
-        Status.NOTICE if rebuilt else Status.BLOCKED,
-        f"The claim {volume.claim.obj.ref.path} cannot leave {node.name}: {volume.pinned_by}.",
-        tuple(f"{pod} holds it." for pod in volume.holders),
-        ""
-        if rebuilt
-        else f"Bring {node.name} back, " + ("or restore the data elsewhere." if volume.local else "or change that."),
-        causes=(NODE.key(node.name),),
-    )
-
-
 def _failover(cluster: Snapshot, node: Pulse, volumes: Sequence[Stranded], options: Options) -> Finding:
+    if node.node is None:
+        how = "Check the name: kubectl get nodes"
+        return Finding(
+            Ref(NODE, node.name), "NodeNotFound", Status.BLOCKED, f"There is no node {node.name}.", next_step=how
+        )
     claims = [each.claim.obj.ref.path for each in volumes]
     trouble = (
         f"Node {node.name} strands {count(len(claims), 'volume')} ({listing(claims, 3)})"
@@ -92,23 +87,22 @@ def _failover(cluster: Snapshot, node: Pulse, volumes: Sequence[Stranded], optio
     )
     verdict = partial(
         Finding,
-        node.node.ref if node.node else Ref(NODE, node.name),
+        node.node.ref,
         evidence=(f"The {node}.", f"Its Ready condition last changed at {outage(node) or 'no known time'}.", *claims),
         causes=(NODE.key(node.name),),
         covers=(links.failover(node.name),),
-        identity=f"{node.node.uid if node.node else ''} {word_for(node)}",
+        identity=f"{node.node.uid} {word_for(node)}",
     )
     try:
-        steps = objection(cluster, node) or _proof(cluster, node, options)
+        steps = objection(cluster, node) or evicts_ignored(cluster, node) or _proof(cluster, node, node.node, options)
     except RequestError as error:
         if error.reason != "FenceFailed":
             raise
         message = f"{trouble}, and is not proven off. {error}"
-        return verdict("FenceFailed", Status.BLOCKED, message, next_step=three_ways(node), failed=True)
+        return verdict("FenceFailed", Status.BLOCKED, message, next_step=_ways(cluster, node, options), failed=True)
     if isinstance(steps, Objection):
         message = f"{trouble}, but is left alone, since {steps.why}."
         return verdict(steps.reason, steps.status, message, next_step=steps.next_step)
-    assert node.node
     # The taint is a step of its own, so that the guards and the power are checked again before it.
     first, *later = *steps, set_taint(node.node, cluster.now, [each.note for each in volumes if not each.pinned_by])
     repair = Repair("fail over", (replace(first, rests_on=node.witnesses),), tuple(later))
@@ -116,16 +110,15 @@ def _failover(cluster: Snapshot, node: Pulse, volumes: Sequence[Stranded], optio
     return verdict("StrandedVolumes", Status.REPAIRABLE, message, repair=repair)
 
 
-def _proof(cluster: Snapshot, node: Pulse, options: Options) -> Objection | tuple[Write, ...]:
+def _proof(cluster: Snapshot, node: Pulse, target: Obj, options: Options) -> Objection | tuple[Write, ...]:
     """The fence that is still needed, if any, or what stands against going on."""
-    assert node.node
     device = options.fence_devices.get(node.name)
     by_tasks = cluster.run.errands.get(word_for(node))
     proven = by_tasks or vouched_for(node, options.powered_off_nodes)
     if not (proven or device or options.fence_tasks):
         stale = any(word.partition("@")[0] == node.name for word in options.powered_off_nodes)
         hint = "; what coldstart_powered_off_nodes says of it does not name this outage" * stale
-        return Objection("PowerOffNotProven", f"nothing proves that it is off{hint}", three_ways(node))
+        return Objection("PowerOffNotProven", f"nothing proves that it is off{hint}", _ways(cluster, node, options))
     if early := too_soon(cluster, node, options.down_for):
         return early
     if proven:
@@ -134,11 +127,15 @@ def _proof(cluster: Snapshot, node: Pulse, options: Options) -> Objection | tupl
         device = replace(device, timeout=options.fence_timeout)
         if cluster.ask(IsPoweredOff(device)):
             return ()
-        return endangers_etcd(cluster, node) or (power_off(node.node, device),)
+        return endangers_etcd(cluster, node) or (power_off(target, device),)
     if by_tasks is False:
         why = "the fence tasks did not hand it back in coldstart_fenced_nodes"
-        return Objection("FenceNotConfirmed", why, three_ways(node))
-    return endangers_etcd(cluster, node) or (fence_by_tasks(node.node, word_for(node)),)
+        return Objection("FenceNotConfirmed", why, _ways(cluster, node, options))
+    return endangers_etcd(cluster, node) or (fence_by_tasks(target, word_for(node)),)
+
+
+def _ways(cluster: Snapshot, node: Pulse, options: Options) -> str:
+    return three_ways(node, {**cluster.run.way_in, "nebula_clusters": ",".join(map("/".join, options.nebula_clusters))})
 
 
 def report(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
@@ -146,5 +143,5 @@ def report(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     return decide(cluster, Options(), follow=False)
 
 
-VOLUME_FAILOVER = Check("stranded_volumes", Stage.STORAGE, Options, decide)
+VOLUME_FAILOVER = Check("stranded_volumes", Stage.STORAGE, Options, decide, consults=(NEBULA_CHECK,))
 STRANDED_VOLUMES = Check("stranded_volumes", Stage.STORAGE, NoOptions, report)

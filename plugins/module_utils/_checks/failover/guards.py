@@ -13,6 +13,7 @@ from ..._snapshot import Query, Snapshot
 from ..._text import listing, span
 from ..pods import node_of
 from ..pulse import Life, Pulse, pulses
+from .stranded import stranded_on
 
 WORTH_WAITING = 120.0
 
@@ -56,11 +57,21 @@ def objection(cluster: Snapshot, node: Pulse) -> Objection | None:
     return None
 
 
+def evicts_ignored(cluster: Snapshot, node: Pulse) -> Objection | None:
+    """The taint takes every pod off the node, and every volume."""
+    if volume := next((each for each in stranded_on(cluster, node.name) if each.ignored), None):
+        why = f"the taint would also move the claim {volume.claim.obj.ref.path}, and {volume.pinned_by}"
+        return Objection("VolumeCannotMove", why, "Remove that annotation, or bring the node back.")
+    return None
+
+
 def too_soon(cluster: Snapshot, node: Pulse, down_for: float) -> Objection | None:
     since = node.ready.time("lastTransitionTime")
     if since is None:
         how = "A node that has never reported holds no volume. Delete it, or wait for Kubernetes to mark it."
         return Objection("NodeDownTooBriefly", "nothing says since when it is down", how)
+    # A node that had long been unready may have stopped only now.
+    since = max(since, (node.lease.time("spec.renewTime") if node.lease else None) or since)
     left = since + down_for - cluster.now
     if left <= 0:
         return None

@@ -14,10 +14,10 @@ from ..._snapshot import Snapshot
 from ..._writes import Write
 from ..check import Check
 from ..pulse import Life, Pulse, pulse
-from .guards import Objection, endangers_etcd, objection, too_soon
+from .guards import Objection, endangers_etcd, evicts_ignored, objection, too_soon
 from .proof import Device, IsPoweredOff, agent_lines, power_off, word_for
 from .stranded import stranded_on
-from .taint import our_taint, proven_off, set_taint
+from .taint import evicts, our_taint, proven_off, set_taint
 from .way_back import way_back
 
 
@@ -57,11 +57,13 @@ def decide_taint(cluster: Snapshot, options: TaintOptions) -> Iterator[Finding]:
     node = pulse(cluster, options.node)
     if node.node and options.state == "absent":
         yield from way_back(cluster, node)
-    elif (
-        node.node and node.out_of_service and node.life is Life.DOWN and (proven_off(node) or not our_taint(node.node))
-    ):
+    elif node.node and evicts(node.node) and node.life is Life.DOWN and (proven_off(node) or not our_taint(node.node)):
         return
-    elif against := objection(cluster, node) or too_soon(cluster, node, options.down_for):
+    elif (
+        against := objection(cluster, node)
+        or evicts_ignored(cluster, node)
+        or too_soon(cluster, node, options.down_for)
+    ):
         yield _refusal(node, "changed", against)
     elif not options.powered_off:
         how = "Prove it with node_fence, or see it off yourself. Then pass powered_off: true."

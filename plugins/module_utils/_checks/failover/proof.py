@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -60,11 +61,12 @@ def vouched_for(node: Pulse, words: tuple[str, ...]) -> bool:
     return began is not None and any(who == node.name and parse_time(when) == began for who, _, when in pairs)
 
 
-def three_ways(node: Pulse) -> str:
+def three_ways(node: Pulse, variables: Mapping[str, str]) -> str:
+    more = "".join(f" -e {shlex.quote(f'coldstart_{key}={value}')}" for key, value in variables.items() if value)
     return (
         f"Prove that {node.name} is off: (1) give its fence agent in coldstart_fence_devices, "
         "(2) name your own task file in coldstart_fence_tasks, or (3) once you have seen it off yourself, run: "
-        f"{FAILOVER} -e coldstart_powered_off_nodes={word_for(node)}"
+        f"{FAILOVER} -e coldstart_powered_off_nodes={word_for(node)}{more}"
     )
 
 

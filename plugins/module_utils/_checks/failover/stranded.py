@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ..._kinds import ATTACHMENT, NAMESPACE, NODE, POD
 from ..._objects import IGNORE, Json, Obj
 from ..._snapshot import Snapshot
-from ..matching import fits_terms
+from ..matching import VOLUME_AFFINITY, fits_terms
 from ..pods import active, finished, node_of, replaceable, workload_key
 from ..volumes import Claim, claim_behind, single_writers_of, users_of
 from .taint import outlasts_taint
@@ -22,6 +22,7 @@ class Stranded:
     holders: tuple[Obj, ...]  # Its pods on the node. There may be none left.
     local: bool
     pinned_by: str  # Why it cannot move, or "".
+    ignored: bool
     note: Json  # What the taint's record keeps, so that any run can see the move through.
 
 
@@ -45,7 +46,7 @@ def is_local(cluster: Snapshot, claim: Claim, node: str) -> bool:
     """Whether no other node could reach the volume."""
     if claim.volume is None:
         return False
-    terms = claim.volume.each("spec.nodeAffinity.required.nodeSelectorTerms")
+    terms = claim.volume.each(VOLUME_AFFINITY)
     if not terms:
         return bool(claim.volume.part("spec.hostPath"))
     return not any(fits_terms(terms, other.name, other.labels) for other in cluster.list(NODE) if other.name != node)
@@ -64,11 +65,13 @@ def _judge(cluster: Snapshot, node: str, claim: Claim) -> Stranded:
         "workload": workload.name if workload else "",
     }
     local = is_local(cluster, claim, node)
-    pinned_by = f"its volume is local to {node}" if local else _pinned_by(cluster, node, claim, holders)
-    return Stranded(claim, holders, local, pinned_by, note)
+    shields = (claim.obj, *holders, cluster.get(NAMESPACE, claim.obj.namespace))
+    ignored = next((f"{obj} is annotated {IGNORE}" for obj in shields if obj and obj.ignored), "")
+    pinned_by = ignored or (f"its volume is local to {node}" if local else _pinned_by(cluster, node, holders))
+    return Stranded(claim, holders, local and not ignored, pinned_by, bool(ignored), note)
 
 
-def _pinned_by(cluster: Snapshot, node: str, claim: Claim, holders: Sequence[Obj]) -> str:
+def _pinned_by(cluster: Snapshot, node: str, holders: Sequence[Obj]) -> str:
     for pod in holders:
         if outlasts_taint(pod):
             return f"{pod} tolerates the out-of-service taint"
@@ -77,9 +80,6 @@ def _pinned_by(cluster: Snapshot, node: str, claim: Claim, holders: Sequence[Obj
         for other in single_writers_of(cluster, pod):
             if is_local(cluster, other, node):
                 return f"{pod} also needs the claim {other.name}, which is local to {node}"
-    for obj in (claim.obj, *holders, cluster.get(NAMESPACE, claim.obj.namespace)):
-        if obj and obj.ignored:
-            return f"{obj} is annotated {IGNORE}"
     return ""
 
 

@@ -46,6 +46,13 @@ def _taints_of_others(node: Obj) -> list[Json]:
     return [taint.raw for taint in node.each("spec.taints") if taint.raw != ours.raw]
 
 
+def evicts(node: Obj) -> bool:
+    """Whether it bears such a taint, anybody's. With another effect, its pods would stay."""
+    return any(
+        (each.text("key"), each.text("effect")) == (OUT_OF_SERVICE, "NoExecute") for each in node.each("spec.taints")
+    )
+
+
 def proven_off(node: Pulse) -> bool:
     """Whether it bears our taint from this very outage, which is only set on proof of power-off."""
     if node.node is None or node.life is not Life.DOWN:

@@ -24,8 +24,9 @@ def reset_danger(cluster: Snapshot, release: Obj) -> str:
     """Why a reset is unsafe, or ""."""
     if release.kind != HELM_RELEASE or not _may_uninstall(release):
         return ""
-    data = listing(_data_of(cluster, release), 3)
-    return f"if it failed again, Flux would uninstall the release, which holds {data}" if data else ""
+    remote = ["whatever it has in another cluster"] if release.part("spec.kubeConfig") else []
+    data = listing(remote or _data_of(cluster, release), 3)
+    return f"if it failed again, Flux would uninstall the release, which may hold {data}" if data else ""
 
 
 def _may_uninstall(release: Obj) -> bool:
@@ -51,7 +52,9 @@ def _data_of(cluster: Snapshot, release: Obj) -> list[str]:
             obj.labels.get("app.kubernetes.io/instance"),
             obj.labels.get("release"),
         )
-        return owned_by(obj, release) or (obj.namespace == (target or release.namespace) and name in marks)
+        # A claim without Helm's own mark can be an operator's, which goes with the release's custom resource.
+        anothers = marks[0] and name not in marks
+        return owned_by(obj, release) or (obj.namespace == (target or release.namespace) and not anothers)
 
     sets = (each for each in cluster.everywhere(STATEFUL_SET) if each.each("spec.volumeClaimTemplates"))
     found = [str(obj) for obj in (*cluster.everywhere(CLAIM), *sets) if belongs(obj)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..._errors import RequestError
 from ..._findings import Finding, Stage, Status
@@ -32,7 +33,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         how = "Check the name: kubectl get nebulaclusters -A"
         yield Finding(ref, "NebulaClusterMissing", Status.BLOCKED, f"There is no {ref}.", next_step=how)
         return
-    state = State.of(nebula)
+    state = _without_scaled_in(State.of(nebula), nebula)
     view = cluster.ask(MetadView(options.route(nebula)))
     for pod, host in _hosts(nebula, view, state).items():
         if pod in state.hosts or not view.online[host]:
@@ -41,13 +42,19 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
             yield case.refuse(refusal) if refusal else _STEPS[case.progress.phase](case)
 
 
+def _without_scaled_in(state: State, nebula: Obj) -> State:
+    replicas = nebula.number("spec.storaged.replicas", -1)
+    pods = {f"{nebula.name}-storaged-{number}" for number in range(replicas)}
+    return replace(state, hosts={pod: each for pod, each in state.hosts.items() if pod in pods or replicas < 0})
+
+
 def _hosts(nebula: Obj, view: View, state: State) -> dict[str, Address]:
     """By pod. A host that the cluster was scaled in from stays registered, and is nobody's trouble."""
     name, namespace = re.escape(nebula.name), re.escape(nebula.namespace)
     pattern = re.compile(rf"{name}-storaged-([0-9]+)\.{name}-storaged-headless\.{namespace}\.svc(\..*)?")
     numbered = {host: int(found[1]) for host in view.online if (found := pattern.fullmatch(host.host))}
     replicas = nebula.number("spec.storaged.replicas", len(numbered))
-    hosts = {host.pod: host for host in sorted(numbered) if numbered[host] < replicas or host.pod in state.hosts}
+    hosts = {host.pod: host for host in sorted(numbered) if numbered[host] < replicas}
     if len({host.pod for host in numbered}) < len(numbered):
         raise RequestError(f"metad lists a pod of {nebula} under two addresses.", "MetadIncomplete")
     if not numbered:

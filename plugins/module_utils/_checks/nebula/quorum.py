@@ -5,10 +5,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..._kinds import POD
+from ..._objects import Obj
 from ..._text import listing, span
+from ..pods import node_of
+from ..pulse import pulse
 from .case import Case, Refusal
 from .metad import Address
 from .state import Phase
+
+LONG_AGO = 7 * 86400
 
 
 def endangered(case: Case) -> Refusal | None:
@@ -25,7 +31,8 @@ def endangered(case: Case) -> Refusal | None:
 
 
 def _troubles(case: Case) -> Iterator[str]:
-    usable = {host for host, online in case.view.online.items() if online} - _refilling(case) - {case.host}
+    usable = {host for host, online in case.view.online.items() if online and _serving(case, host.pod)}
+    usable -= {case.host, *_refilling(case)}
     for space in case.view.spaces:
         for partition in space.on(case.host):
             live = (partition.peers - partition.lost) & usable
@@ -37,8 +44,21 @@ def _troubles(case: Case) -> Iterator[str]:
                 yield f"{subject} has no leader among its live replicas"
 
 
+def _serving(case: Case, name: str) -> Obj | None:
+    """Its pod, if Kubernetes agrees that it is up. metad's heartbeats are up to 50 s old."""
+    pod = case.cluster.get(POD, name, case.nebula.namespace)
+    return pod if pod and pod.holds("Ready") and not pod.deleted and pulse(case.cluster, node_of(pod)).alive else None
+
+
+def _refilled_for(case: Case, name: str, rebuilt: int) -> float:
+    """Only time in service counts, so an outage soon after a rebuild starts the count again."""
+    now, pod = case.cluster.now, _serving(case, name)
+    back = (pod.condition("Ready").time("lastTransitionTime") if pod else None) or now
+    return now - (max(rebuilt, back) if now - rebuilt < LONG_AGO else rebuilt)
+
+
 def _refilling(case: Case) -> set[Address]:
     """A wiped host shows ONLINE long before it has its data back, and metad cannot tell when it has."""
-    recent = {pod for pod, time in case.state.rebuilt.items() if case.cluster.now - time < case.options.settle}
+    recent = {pod for pod, time in case.state.rebuilt.items() if _refilled_for(case, pod, time) < case.options.settle}
     under_way = {pod for pod, progress in case.state.hosts.items() if progress.phase is Phase.REBUILDING}
     return {host for host in case.view.online if host.pod in recent | under_way and host != case.host}

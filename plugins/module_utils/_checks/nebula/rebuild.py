@@ -19,6 +19,7 @@ from .watch import unsafe
 PROTECTION = "kubernetes.io/pvc-protection"
 PENDING_FOR = 60.0
 MOST_REPLACEMENTS = 3
+NEVER_CAME = 1800.0
 STORY = "is being rebuilt"
 
 
@@ -67,8 +68,13 @@ def _replacement(case: Case) -> Finding:
     # A pod that was made while the old claims were going has none, and only a new pod gets new ones.
     wanted = progress.claims.keys() & claims_of(pod.part("spec")).values()
     claimless = wanted - {each.name for each in claims_named_for(case.cluster, pod.namespace, pod.name)}
+    if not pending and case.cluster.now - since > NEVER_CAME:
+        return case.step(
+            "has not come online on its new disk", case.close(f"Start again with {case.name}", rebuilt=True)
+        )
     if not (pending and (node_of(pod) or claimless) and case.cluster.now - since > PENDING_FOR):
-        return case.wait(f"{STORY}, and its new pod is not online yet")
+        unscheduled = pod.condition("PodScheduled").text("message").removesuffix(".")
+        return case.wait(f"{STORY}, and its new pod is not online yet" + f" ({unscheduled})" * bool(unscheduled))
     if progress.replacements >= MOST_REPLACEMENTS:
         why = f"its new pod stays Pending after {count(progress.replacements, 'replacement')}"
         return case.refuse(Refusal("NebulaReplacementPending", why, pod.ref.kubectl("describe")))

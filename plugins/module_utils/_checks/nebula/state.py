@@ -14,7 +14,7 @@ ANNOTATION = "coldstart.k8s/nebula-failover"
 
 
 class Phase(StrEnum):
-    WATCHING = "watching"  # Nothing is destroyed yet. Any number of hosts can be here, but only one further on.
+    WATCHING = "watching"  # Nothing is destroyed yet. Any number of hosts can be here, but only one in the next two.
     REMOVING = "removing"
     REBUILDING = "rebuilding"
     BALANCING = "balancing"

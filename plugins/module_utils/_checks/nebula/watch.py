@@ -3,12 +3,15 @@
 
 from __future__ import annotations
 
-from ..._findings import Finding
+from dataclasses import replace
+
+from ..._findings import Finding, Status
 from ..._kinds import POD
 from ..._text import span
 from ..pods import node_of
+from ..pulse import Life
 from .case import Case, Refusal
-from .disk import removal, still_useful
+from .disk import home_of, mounted_by, removal, still_useful
 from .jobs import too_few_hosts
 from .options import REBALANCE
 from .quorum import endangered
@@ -18,6 +21,14 @@ FORGET_AFTER = 3600.0  # Nobody was watching, so the host may have come and gone
 
 
 def watch(case: Case) -> Finding:
+    finding = _next(case)
+    # A plan lists the claims that a rebuild would destroy, so it also says when there would be none.
+    if finding.status is not Status.BLOCKED and not case.online and (refusal := unsafe(case)):
+        return replace(finding, message=f"{finding.message} As things stand it would not be rebuilt: {refusal.why}.")
+    return finding
+
+
+def _next(case: Case) -> Finding:
     progress, now = case.progress, case.cluster.now
     replaced = len(case.old_claims) < len(progress.claims)  # By somebody else, so its data is new.
     if case.online:
@@ -30,7 +41,9 @@ def watch(case: Case) -> Finding:
     if case.name not in case.state.hosts:
         return case.step("is offline", case.save(f"Note that {case.name} is offline, and which claims it has"))
     due = max(progress.since + case.options.failover_period, progress.restarted + case.options.restart_tolerance)
-    if replaced or now - due > FORGET_AFTER:
+    home = home_of(case)
+    new_outage = home and home.life is Life.DOWN and (home.ready.time("lastTransitionTime") or 0) > progress.since
+    if replaced or new_outage or now - due > FORGET_AFTER:
         return case.step("is offline", case.close(f"Forget what was known of {case.name}", rebuilt=replaced))
     if not progress.restarted and now < due:
         return case.wait(f"is offline, and has {span(due - now)} more to come back")
@@ -58,7 +71,7 @@ def _begin(case: Case) -> Finding:
     if refusal := unsafe(case) or (too_few_hosts(case) if moves else None):
         return case.refuse(refusal)
     for other, progress in case.state.hosts.items():
-        if progress.phase is not Phase.WATCHING:
+        if progress.phase in (Phase.REMOVING, Phase.REBUILDING) or progress.job:
             return case.wait(f"is offline, and waits until {other} is done", POD.key(other, case.nebula.namespace))
     note = case.save(
         f"Note that {case.name} is to be rebuilt",
@@ -73,5 +86,7 @@ def unsafe(case: Case) -> Refusal | None:
     """The whole proof, for a host that is offline. It is asked again before each destructive write."""
     if refusal := endangered(case) or (still_useful(case) if case.old_claims or not case.progress.claims else None):
         return refusal
+    if other := mounted_by(case):
+        return Refusal("NebulaDiskStillUseful", f"{other} has its disk mounted too", "Remove that pod when it is done.")
     delete = removal(case, case.pod, "Delete") if case.pod else None
     return delete if isinstance(delete, Refusal) else None

@@ -14,7 +14,7 @@ from ..._text import listing, span
 from ..._writes import Delete
 from ..pods import node_of, replaceable
 from ..pulse import pulse
-from ..volumes import attachments_of, describe_attachment, single_writers_of
+from ..volumes import attachments_of, describe_attachment, unshared_claims_of
 from .containers import inspect
 from .handover import Handover, complaints, still_missing
 from .lost_nodes import on_lost_node
@@ -72,7 +72,7 @@ def _on_live_node(
 ) -> Finding:
     node = node_of(pod)
     # A force-delete lets go of all of the pod's claims, not only of those that are wanted now.
-    containers = inspect(cluster, pod, {claim.name for claim in single_writers_of(cluster, pod)})
+    containers = inspect(cluster, pod, unshared_claims_of(cluster, pod))
     verdict = partial(verdict, evidence=(*evidence, containers.source))
     look = f"On {node}, see what runs: crictl ps --label io.kubernetes.pod.uid={pod.uid}"
     if containers.dangers:

@@ -12,7 +12,7 @@ from ..._snapshot import Snapshot
 from ..._text import span
 from ..._writes import Delete, Patch, Write, annotate, record, recorded
 from .. import links
-from ..events import warnings_about
+from ..events import events_about, warnings_about
 from ..pods import is_network_plugin, node_of, pods_of, statuses_of, workload_of
 from ..pulse import pulse
 from ..volumes import attachments_of, single_writers_of
@@ -49,6 +49,8 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
     if last and pod.created >= last and since < last + SAME_OUTAGE:
         message = f"{trouble}, just like the pod that we recycled, so the fault is the node's."
         how = f"On {node.name}, read the logs of the kubelet and the runtime, and look for empty files in /var/lib/cni."
+        if cluster.now > last + SAME_OUTAGE:  # By now it is an app that was already broken.
+            return verdict("PodFailsAgain", Status.NOTICE, message, next_step=how, dormant=Status.BLOCKED)
         return verdict("PodFailsAgain", Status.BLOCKED, message, next_step=how)
     writes = (*_note(cluster, workload, reason, last), Delete(pod, f"Recycle {pod}"))
     repair = Repair("recycle", writes, missing=partial(_still_there, pod))
@@ -67,6 +69,9 @@ def _lacks_sandbox(cluster: Snapshot, pod: Obj) -> bool:
         return False
     if not condition:
         return bool(warnings_about(cluster, pod, "FailedCreatePodSandBox"))
+    # A kubelet updates the condition only after it has pulled the images, for which it has made the sandbox.
+    if events_about(cluster, pod, "reason=Pulling") and not warnings_about(cluster, pod, "FailedCreatePodSandBox"):
+        return False
     attachments = [each for claim in single_writers_of(cluster, pod) for each in attachments_of(cluster, claim)]
     if any(each.text("spec.nodeName") != node_of(pod) or not each.flag("status.attached") for each in attachments):
         return False

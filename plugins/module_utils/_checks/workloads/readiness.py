@@ -11,6 +11,7 @@ from ..._findings import Finding, Stage, Status
 from ..._kinds import DAEMON_SET, DEPLOYMENT, NODE, STATEFUL_SET
 from ..._objects import Key, Obj, Ref
 from ..._snapshot import Snapshot
+from ..._text import without_dumps
 from .. import links
 from ..check import Check
 from ..longhorn import MANAGER
@@ -25,10 +26,11 @@ from ..pods import (
     rests_on,
     statuses_of,
 )
-from ..pulse import pulses
+from ..pulse import Life, pulse, pulses
 from .options import Options
 
 NORMAL_START = 300.0
+_LOST = (Life.SILENT, Life.DOWN, Life.GONE)
 _STARTING = ("ContainerCreating", "PodInitializing")
 
 
@@ -76,10 +78,15 @@ def counts(workload: Obj) -> tuple[int, int]:
 
 def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | None:
     ready, wanted = counts(workload)
-    if ready >= wanted:
+    if ready >= wanted and not critical:
         return None
     pods = [pod for pod in pods_of(cluster, workload) if not finished(pod)]
-    waiting = [pod for pod in pods if pod.deleted or not pod.holds("Ready")]
+    serving = [pod for pod in pods if pod.holds("Ready") and pulse(cluster, node_of(pod)).life not in _LOST]
+    # The count is the controller manager's, and is left over from before the power cut until that has caught up.
+    ready = min(ready, len(serving)) if critical else ready
+    if ready >= wanted:
+        return None
+    waiting = [pod for pod in pods if pod.deleted or pod not in serving]
     if workload.kind == DAEMON_SET:
         excused = [pod for pod in waiting if _daemon_node(pod) in cluster.run.absent_nodes]
         waiting = [pod for pod in waiting if pod not in excused]
@@ -92,7 +99,7 @@ def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | No
                 message,
                 causes=tuple(NODE.key(_daemon_node(pod)) for pod in excused),
             )
-    failure = workload.condition("ReplicaFailure").text("message")
+    failure = without_dumps(workload.condition("ReplicaFailure").text("message"))
     troubles = [f"{pod}: {trouble}" for pod in waiting if (trouble := _trouble(pod))]
     why = failure or next(iter(troubles), "")
     verdict = partial(
@@ -152,6 +159,7 @@ def _causes(
     yield from links.webhooks_in(failure)
     if lacks_pods:
         yield links.pod_admission(workload.namespace)
+    yield links.CONTROLLERS
     for pod in waiting:
         yield from rests_on(pod)
         if pod.annotations.get("vault.hashicorp.com/agent-inject") == "true":

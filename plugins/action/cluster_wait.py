@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Run a module with a pipe to it, so that its progress shows live and it stops with the playbook."""
+"""Run a module with a pipe to it, so that its progress shows live and it stops with the playbook.
+
+meta/runtime.yml sends every module that connects through here. Ansible wants an action named after one of them.
+"""
 
 from __future__ import annotations
 
 import os
 import select
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -24,6 +28,9 @@ class ActionModule(Normal):
         if self._connection.transport == "local":
             self._task.args = anchored(self._task.args, Path(self._loader.get_basedir()))
             self._task.environment = [*(self._task.environment or ()), {FOLDER: str(Path.cwd())}]
+            # Discovery would find the system's Python, and the libraries are in Ansible's own.
+            if task_vars.get("_coldstart_runbook") or "ansible_python_interpreter" not in task_vars:
+                task_vars = {**task_vars, "ansible_python_interpreter": sys.executable}
         if self._task.async_val:
             return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
         with tempfile.TemporaryDirectory(prefix="coldstart-") as folder:
