@@ -193,7 +193,10 @@ class Staged:
 
     def expect_repaired(self, *results):
         for result in results:
-            assert (result["failed"], result["healthy"]) == (False, True), result.get("msg") or result["findings"]
+            assert not result["failed"], result["msg"]
+            # A run waits for its own repairs. Where another made this one, it may see that still taking effect.
+            allowed = {"repaired", "notice", *["waiting"] * (not result["changed"])}
+            assert {each["status"] for each in result["findings"]} <= allowed, result["findings"]
         eventually(self._mended)
         assert {write: self.made()[write] for write in self.scene.once} == self.scene.once
         objs = (obj for kind in MARKED_KINDS for obj in self.lab.api.list(kind))
