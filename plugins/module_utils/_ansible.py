@@ -106,7 +106,8 @@ class Module(AnsibleModule):
 
         session = Session(self.params, outside, self.no_log_values.add, lifeline.ensure_wanted)
         if not session.client.transport.verifies:
-            self.warn(f"The certificate of {session.identity.server} is not verified.")
+            self.warn(warning := f"The certificate of {session.identity.server} is not verified.")
+            journal.say(f"warning: {warning}")
         return Run(session, goal, settings, journal, lifeline.ensure_wanted)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.lab import Lab, cold_start, objects, scenes
 from tests.lab.api import eventually
-from tests.running import REPOSITORY, playbook_command, result_of, start_module, verdicts
+from tests.running import BIN, REPOSITORY, playbook_command, result_of, start_module, verdicts
 
 SCHEMA = json.loads((REPOSITORY / "docs" / "report.schema.json").read_text())
 QUICK = {"stale_volume_grace": "1s", "orphan_grace": "1s", "wait_timeout": "2m"}
@@ -49,7 +49,8 @@ def test_answers_as_surveys_give_them(lab, playbook):
         "max_risky_actions": "",
         "absent_nodes": "a\r\nb, c\n",
     }
-    assert playbook("audit", fail_on_findings="No", fence_timeout="5s", **answers).status == 0
+    audit = playbook("audit", fail_on_findings="No", fence_timeout="5s", validate_certs="no", **answers)
+    assert (audit.status, "is not verified" in audit.output) == (0, True)
     assert [each["refusal"] for each in playbook("startup", approved="", **answers).findings] == ["NotApproved"]
 
 
@@ -69,6 +70,17 @@ def test_a_mistake_never_passes(playbook, flags, variables, sentence):
     assert played.status
     assert sentence in played.output
     assert "Traceback" not in played.output
+
+
+def test_a_vaulted_token_is_used_and_never_shown(lab, playbook, tmp_path):
+    (tmp_path / "password").write_text("sesame")
+    vault = ["--vault-password-file", tmp_path / "password"]
+    command = [BIN / "ansible-vault", "encrypt_string", *vault, "--name", "coldstart_api_key", lab.token("auditor")]
+    (tmp_path / "secret.yml").write_bytes(
+        subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout
+    )
+    played = playbook("audit", "-vvvv", *vault, "-e", f"@{tmp_path}/secret.yml")
+    assert (played.report["cluster"]["user"], lab.token("auditor") in played.output) == ("auditor", False)
 
 
 def test_a_relative_kubeconfig_is_where_the_command_was_typed(lab, playbook, tmp_path):

@@ -59,5 +59,6 @@ _coldstart_options:
 # For the user's tasks. Without it, one that is delegated to a node would inherit the play's local connection.
 _coldstart_connection: >-
   {{ 'local' if ansible_delegated_vars is undefined else lookup('ansible.builtin.config', 'DEFAULT_TRANSPORT') }}
+_coldstart_pythons: ["{{ ansible_playbook_python }}", /usr/bin/python3, python3]
 
 _coldstart_hooks: "{{ _coldstart_preflight.hooks }}"

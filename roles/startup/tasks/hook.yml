@@ -6,6 +6,8 @@
         file: "{{ _coldstart_hooks[_coldstart_hook] }}"
         apply:
           connection: "{{ _coldstart_connection }}"
+          vars:
+            ansible_interpreter_python_fallback: "{{ _coldstart_pythons }}"
           ignore_unreachable: true  # After a power cut that is usual, and no rescue catches it.
   rescue:
     # Only the task's name: its result may hold a key.

@@ -17,6 +17,8 @@
         file: "{{ _coldstart_hooks.fence }}"
         apply:
           connection: "{{ _coldstart_connection }}"
+          vars:
+            ansible_interpreter_python_fallback: "{{ _coldstart_pythons }}"
       vars:
         coldstart_nodes_to_fence: "{{ _coldstart_result.errands | map(attribute='subject') }}"
 
