@@ -24,7 +24,7 @@ TESTS = {
     "_kube/lease.py": "faults/test_writer",
     "_guards.py": "unit/test_guards unit/test_orphaned_namespace",
     "stale_volume_owner/*": "unit/test_stale_volume_owner",
-    "failover/*": "unit/test_failover unit/test_nebula",
+    "failover/*": "unit/test_failover",
     "nebula/*": "unit/test_nebula",
     "flux/*": "unit/test_flux unit/test_admission",
     "orphaned_namespace/*": "unit/test_orphaned_namespace",

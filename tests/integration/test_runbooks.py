@@ -7,7 +7,7 @@ import subprocess
 import jsonschema
 import pytest
 
-from tests.lab import Lab, cold_start, objects, scenes
+from tests.lab import Lab, cold_start, failover, objects, scenes
 from tests.lab.api import eventually
 from tests.running import BIN, REPOSITORY, playbook_command, result_of, start_module, verdicts
 
@@ -186,15 +186,18 @@ def test_a_fleet_of_a_healthy_a_broken_and_an_unreachable_cluster(lab, playbook,
     ]
 
 
-def test_a_task_that_you_delegate_goes_to_its_host_and_may_find_it_down(playbook, tmp_path):
+@pytest.mark.parametrize(("runbook", "hook"), [("startup", "before"), ("storage_failover", "fence")])
+def test_a_task_that_you_delegate_goes_to_its_host_and_may_find_it_down(lab, playbook, tmp_path, runbook, hook):
+    if hook == "fence":
+        failover.dead_node(lab)
     (ssh := tmp_path / "ssh").write_text(f"#!/bin/sh\necho $@ > {tmp_path}/called\nexit 255\n")
     ssh.chmod(0o700)
     hosts = {"cluster": None, "node-1": {"ansible_ssh_executable": str(ssh), "ansible_host": "127.0.0.1"}}
     (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
     task = {"ansible.builtin.command": f"touch {tmp_path}/ran-here", "delegate_to": "node-1"}
-    played = playbook("startup", "-i", tmp_path / "hosts.json", clusters="cluster", **hooks(tmp_path, before=[task]))
+    played = playbook(runbook, "-i", tmp_path / "hosts.json", clusters="cluster", **hooks(tmp_path, **{hook: [task]}))
     assert [(tmp_path / name).exists() for name in ("log", "called", "ran-here")] == [True, True, False]
-    assert (played.status, played.report["healthy"]) == (0, True)
+    assert (played.status == 0, failover.taints(lab)) == (hook == "before", [])
 
 
 def test_what_an_earlier_task_left_undone_is_not_called_repaired(lab, module):

@@ -1,14 +1,12 @@
 ---
 - name: Run your tasks, and report even if they fail
+  connection: "{{ _coldstart_connection }}"  # Not under `apply`, which is templated once for all the tasks.
+  vars:
+    ansible_interpreter_python_fallback: "{{ _coldstart_pythons }}"
+  ignore_unreachable: true  # After a power cut that is usual, and no rescue catches it.
   block:
     - name: Run your task file
-      ansible.builtin.include_tasks:
-        file: "{{ _coldstart_hooks[_coldstart_hook] }}"
-        apply:
-          connection: "{{ _coldstart_connection }}"
-          vars:
-            ansible_interpreter_python_fallback: "{{ _coldstart_pythons }}"
-          ignore_unreachable: true  # After a power cut that is usual, and no rescue catches it.
+      ansible.builtin.include_tasks: "{{ _coldstart_hooks[_coldstart_hook] }}"
   rescue:
     # Only the task's name: its result may hold a key.
     - name: Note the failure

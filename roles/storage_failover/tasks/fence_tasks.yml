@@ -5,6 +5,9 @@
     _coldstart_confirmed: []
 
 - name: Fence with your tasks
+  connection: "{{ _coldstart_connection }}"  # Not under `apply`, which is templated once for all the tasks.
+  vars:
+    ansible_interpreter_python_fallback: "{{ _coldstart_pythons }}"
   block:
     - name: Refuse a confirmation that was given in advance
       ansible.builtin.assert:
@@ -13,12 +16,7 @@
         quiet: true
 
     - name: Run your fence tasks
-      ansible.builtin.include_tasks:
-        file: "{{ _coldstart_hooks.fence }}"
-        apply:
-          connection: "{{ _coldstart_connection }}"
-          vars:
-            ansible_interpreter_python_fallback: "{{ _coldstart_pythons }}"
+      ansible.builtin.include_tasks: "{{ _coldstart_hooks.fence }}"
       vars:
         coldstart_nodes_to_fence: "{{ _coldstart_result.errands | map(attribute='subject') }}"
 
