@@ -4,7 +4,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry imp
 
 from tests.unit import things
 from tests.unit.things import pod, workload
-from tests.unit.world import NOW, World, down_node, make, node, verdicts, writes
+from tests.unit.world import NOW, World, ago, down_node, make, node, verdicts, writes
 
 CHECK, KIND = "webhook_deadlock", "ValidatingWebhookConfiguration"
 
@@ -65,6 +65,25 @@ CASES = {
     "its pod cannot be bound": (world(engine(on=None), configuration({"resources": ["*/*"]})), DEADLOCK),
     "which * alone does not catch": (world(engine(on=None), configuration({"resources": ["*"]})), UNAVAILABLE),
     "its backend is scaled to zero": (world(workload("Deployment", "policy/engine", 0, 0)), UNAVAILABLE),
+    "its pod's status cannot be written": (
+        world(engine(), configuration({"operations": ["UPDATE"], "resources": ["pods/status"]})),
+        DEADLOCK,
+    ),
+    "nor its endpoints": (
+        world(
+            engine(ready=True),
+            configuration({"operations": ["*"], "apiGroups": ["discovery.k8s.io"], "resources": ["*"]}),
+        ),
+        DEADLOCK,
+    ),
+    "it guards another resource": (world(configuration({"resources": ["services"]})), UNAVAILABLE),
+    "or another version": (world(configuration({"apiVersions": ["v2"]})), UNAVAILABLE),
+    "or another built-in group": (world(configuration({"apiGroups": ["networking.k8s.io"]})), UNAVAILABLE),
+    "a neighbour lacks pods, not its backend": (
+        world(engine(), workload("Deployment", "policy/other", 1, 0)),
+        UNAVAILABLE,
+    ),
+    "its Service is an alias": (world(make("v1", "Service", "policy/engine", spec={"type": "ExternalName"})), []),
     "its Service is gone": (world().change("Service", "engine", None), ["WebhookServiceMissing blocked"]),
     "it guards only its own kinds": (world(OWN_KINDS), ["WebhookUnavailable notice"]),
 }
@@ -131,3 +150,53 @@ def test_a_webhook_can_keep_the_nodes_from_becoming_ready():
     )
     findings = world(SPARES_ITSELF, unready, workload("DaemonSet", "kube-system/cilium", 1, 0)).findings(*CHECKS)
     assert chain(findings)[:3] == [(KIND, None), ("DaemonSet", KIND), ("Node", "DaemonSet")]
+
+
+@pytest.mark.parametrize("options", [{"context": {"waits": True}}, {"webhooks": "policy"}], ids=["unlisted", "no wait"])
+def test_any_other_run_closes_it(options):
+    cluster = world()
+    cluster.carry_out(*writes(cluster.findings(CHECK, webhooks="policy")))
+    assert verdicts(cluster.findings(CHECK, **options)) == ["WebhookLeftOpen repairable"]
+
+
+def test_one_that_flux_has_closed_is_not_waited_for_and_is_opened_again():
+    cluster = world()
+    (opening,) = cluster.findings(CHECK, webhooks="policy")
+    cluster.carry_out(*opening.repair.writes)
+    cluster.change(KIND, "policy", {"webhooks": configuration()["webhooks"]})
+    run = {"webhooks": "policy", "context": {"waits": True, "memos": {opening.memo: NOW}}}
+    cluster.carry_out(*writes(cluster.findings(CHECK, **run)))
+    assert [each.summary[:4] for each in writes(cluster.findings(CHECK, **run))] == ["Open"]
+
+
+def api_service(available="False", service="engine"):
+    spec = {"group": "metrics.k8s.io", "service": service and {"namespace": "policy", "name": service}}
+    return make(
+        "apiregistration.k8s.io/v1",
+        "APIService",
+        "v1.metrics.k8s.io",
+        spec=spec,
+        status={"conditions": [things.condition("Available", available)]},
+    )
+
+
+def leaving(failing="True", deleted=True):
+    said = [things.condition("NamespaceDeletionDiscoveryFailure", failing, message="metrics.k8s.io/v1: stale")]
+    return things.namespace(
+        "old", metadata={"deletionTimestamp": ago(60) if deleted else None}, status={"conditions": said}
+    )
+
+
+@pytest.mark.parametrize(
+    ("objects", "expected"),
+    [
+        ([api_service("True"), leaving()], []),
+        ([api_service(service=None)], []),
+        ([api_service(), leaving("False")], ["ApiServiceUnavailable waiting"]),
+        ([api_service(), leaving(deleted=False), endpoints()], ["ApiServiceUnavailable waiting"]),
+        ([api_service(service="gone")], ["ApiServiceUnavailable blocked"]),
+        ([api_service(), leaving()], ["ApiServiceUnavailable waiting", "NamespaceHeldUp waiting"]),
+    ],
+)
+def test_api_services(objects, expected):
+    assert verdicts(world(objects).findings("api_services")) == expected

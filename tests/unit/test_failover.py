@@ -1,16 +1,24 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import pytest
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.check import Check
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.decide import VOLUME_FAILOVER
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.one_node import (
     NODE_FENCE,
     NODE_OUT_OF_SERVICE,
 )
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.proof import IsPoweredOff
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.proof import IsPoweredOff, devices
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.taint import proven_off
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.pulse import pulse
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
+from ansible_collections.coldstart.k8s.plugins.module_utils._findings import Finding, Stage, Status
+from ansible_collections.coldstart.k8s.plugins.module_utils._kinds import POD
+from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Ref
+from ansible_collections.coldstart.k8s.plugins.module_utils._options import NoOptions
 
+from tests.lab.nebula import LABELS
 from tests.unit import things
 from tests.unit.things import attachment, claim, pod
-from tests.unit.world import World, ago, conditions, down_node, make, node, verdicts, writes
+from tests.unit.world import World, ago, conditions, down_node, make, merged, node, verdicts, writes
 
 WORD = {"powered_off_nodes": f"node-1@{ago(300)}"}
 DEVICE = {"fence_devices": {"node-1": {"agent": "fence_redfish"}}}
@@ -50,6 +58,7 @@ def outcome(findings):
 
 
 UNPROVEN, ACTIVE = "PowerOffNotProven blocked", "AnotherRemediationActive blocked"
+TWO_VOLUMES = [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in ("data", "wal")]
 NAMED = {"nodes": "node-1"}
 ETCD_LABEL = {"metadata": {"labels": {"node-role.kubernetes.io/etcd": "true"}}}
 CASES = {
@@ -101,6 +110,33 @@ CASES = {
     "down, with its Lease in the future": (world(node("node-1", "Unknown", -900, 300)), WORD, "NodeStillAlive blocked"),
     "its Node was deleted": (world().change("Node", "node-1", None), WORD, "VolumeOwnerNodeGone waiting"),
     "somebody's taint that evicts nothing": (world(marked(TAINT["key"])), WORD, ["patch"]),
+    "it has never reported": (
+        world(down_node("node-1", status={"conditions": None})),
+        DEVICE,
+        "NodeDownTooBriefly blocked",
+    ),
+    "nor can anybody vouch for it": (
+        world(down_node("node-1", status={"conditions": None})),
+        {"powered_off_nodes": "node-1"},
+        UNPROVEN,
+    ),
+    "etcd is known by its label": (
+        world(etcd(2), pod("kube-system/store", metadata={"labels": {"component": "etcd"}})),
+        DEVICE,
+        "EtcdQuorumAtRisk blocked",
+    ),
+    "a host path": (world(claim("shop/data", hostPath={"path": "/data"})), WORD, "VolumeCannotMove blocked"),
+    "its pod also needs a local volume": (
+        world(claim("shop/wal", **things.pinned_to("node-1")), database(spec={"volumes": TWO_VOLUMES})),
+        WORD,
+        "VolumeCannotMove blocked",
+    ),
+    "a tolerant pod that is terminating": (world(database(deleted=5, **TOLERANT)), WORD, ["patch"]),
+    "or tolerates it only for a while": (
+        world(database(spec={"tolerations": [{"operator": "Exists", "tolerationSeconds": 9}]})),
+        WORD,
+        ["patch"],
+    ),
     "a node that does not exist": (world(), {"nodes": "node-9"}, "NodeNotFound blocked"),
 }
 
@@ -149,6 +185,7 @@ def test_startup_reports_stranded_volumes_and_can_do_nothing_about_them():
         (down_node("node-1", 10), "NodeDownTooBriefly blocked", "NodeDownTooBriefly blocked"),
         (down_node("node-2"), "TooManyNodesDown blocked", "TooManyNodesDown blocked"),
         (etcd(1, 2), "EtcdQuorumAtRisk blocked", ["patch"]),
+        (database(**things.IGNORED), ["fence"], "VolumeCannotMove blocked"),
     ],
 )
 def test_the_modules_alone_keep_the_guards(changes, fence, taint):
@@ -206,3 +243,109 @@ def test_only_our_own_taint_is_lifted():
 def test_our_taint_from_an_earlier_outage_proves_nothing():
     cluster = tainted().change("Node", "node-1", {"status": {"conditions": conditions(100, Ready="Unknown")}})
     assert outcome(cluster.findings(VOLUME_FAILOVER, **WORD)) == UNPROVEN
+
+
+def outdated():
+    return tainted().change("Node", "node-1", {"status": {"conditions": conditions(100, Ready="Unknown")}})
+
+
+@pytest.mark.parametrize(
+    ("cluster", "proven", "alone"),
+    [
+        (tainted(), True, []),
+        (outdated(), False, ["NodePoweredOff repairable"]),
+        (tainted().change("Lease", "node-1", {"spec": {"renewTime": ago(1)}}), False, ["NodeStillAlive blocked"]),
+        (tainted().change("Node", "node-1", {"spec": {"taints": [TAINT]}}), False, []),
+        (world().change("Node", "node-1", None), False, ["NodeNotFound blocked"]),
+    ],
+    ids=["ours", "from another outage", "its Lease moves", "somebody else's", "no node"],
+)
+def test_only_our_taint_on_a_down_node_is_proof(cluster, proven, alone):
+    assert proven_off(pulse(cluster.snapshot(), "node-1")) == proven
+    assert verdicts(cluster.findings(NODE_OUT_OF_SERVICE, node="node-1", powered_off=True)) == alone
+
+
+def test_a_node_that_is_off_is_not_fenced_again_and_absent_lifts_the_taint():
+    assert world(off=True).findings(NODE_FENCE, node="node-1", agent="fence_redfish") == []
+    assert verdicts(revive(evict(tainted())).findings(NODE_OUT_OF_SERVICE, node="node-1", state="absent")) == [
+        "NodeReturned repairable"
+    ]
+    assert not writes(revive(evict(tainted())).findings("node_return", nodes="node-2, node-9"))
+
+
+@pytest.mark.parametrize("left", ["Pod", "VolumeAttachment"])
+def test_a_volume_has_not_moved_while_anything_of_it_is_on_the_node(left):
+    cluster = World(tainted().objects, pod("shop/next", "node-2", claim="data"))
+    cluster.change(*{"Pod": ("VolumeAttachment", "data-on-node-1"), "VolumeAttachment": ("Pod", "db-0")}[left], None)
+    assert verdicts(cluster.findings(VOLUME_FAILOVER)) == ["VolumeMoving waiting"]
+
+
+@pytest.mark.parametrize(
+    ("owner", "then", "waits"),
+    [
+        ("Job/backup", [], True),
+        ("Job/backup", pod("shop/done", "node-2", claim="data", phase="Succeeded"), False),
+        ("Job/backup", pod("shop/done", "node-2", claim="data", phase="Failed"), True),
+        ("Job/backup", pod("shop/done", "node-2", phase="Succeeded"), True),
+        (None, [], False),
+        ("StatefulSet/db", things.workload("StatefulSet", "shop/db", 0), False),
+        ("StatefulSet/gone", [], False),
+    ],
+)
+def test_it_waits_only_for_a_pod_that_will_come(owner, then, waits):
+    cluster = world(database(owner=owner))
+    cluster.carry_out(*writes(cluster.findings(VOLUME_FAILOVER, **WORD)))
+    assert bool(World(evict(cluster).objects, then).findings(VOLUME_FAILOVER)) == waits
+
+
+def metad_says(name, namespace="nebula", check="nebula_storaged", failed=False):
+    said = Finding(Ref(POD, name, namespace), "NebulaHostOffline", Status.WAITING, "", failed=failed)
+    return Check(check, Stage.STORAGE, NoOptions, lambda *_: [said])
+
+
+@pytest.mark.parametrize(
+    ("metad", "listed", "fields", "taints"),
+    [
+        (metad_says("graph-storaged-0"), "nebula/graph", {}, True),
+        (metad_says("graph-storaged-0"), "nebula/other", {}, False),
+        (metad_says("graph-storaged-0"), "nebula/graph", things.IGNORED, False),
+        (metad_says("graph-storaged-1"), "nebula/graph", {}, False),
+        (metad_says("graph-storaged-0", "other"), "nebula/graph", {}, False),
+        (metad_says("graph-storaged-0", check="another"), "nebula/graph", {}, False),
+        (metad_says("graph-storaged-0", failed=True), "nebula/graph", {}, False),
+    ],
+)
+def test_local_volumes_are_a_reason_only_for_a_listed_host_that_metad_calls_offline(metad, listed, fields, taints):
+    name = "storaged-data-graph-storaged-0"
+    host = merged(
+        pod("nebula/graph-storaged-0", owner="StatefulSet/graph-storaged", claim=name, metadata={"labels": LABELS}),
+        fields,
+    )
+    cluster = evict(world(host, claim(f"nebula/{name}", **things.pinned_to("node-1"))))
+    assert bool(writes(cluster.findings(metad, VOLUME_FAILOVER, nebula_clusters=listed, **WORD))) == taints
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "fence_redfish",
+        {"options": {}},
+        {"agent": " "},
+        {"agent": "a", "secret": {}},
+        {"agent": "a", "options": "ip=sesame"},
+        *({"agent": "a", "secrets": {key: "sesame"}} for key in ("action", "Missing-As-Off", "a\naction")),
+        *({"agent": "a", "secrets": {"password": value}} for value in (None, ["sesame"], "sesame\naction=on")),
+    ],
+)
+def test_a_device_that_could_smuggle_an_action_is_refused_without_its_secret(entry):
+    for value in ({"node-1": entry}, [entry]):
+        with pytest.raises(ValueError, match=r"must|may not|no key") as refusal:
+            devices(value)
+        assert "sesame" not in str(refusal.value)
+
+
+def test_a_device_keeps_its_options():
+    assert devices({"node-1": {"agent": "a", "options": {"ipport": 443, "ssl": True}}})["node-1"].options == (
+        ("ipport", "443"),
+        ("ssl", "1"),
+    )
