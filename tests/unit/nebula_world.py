@@ -44,9 +44,11 @@ class NebulaWorld(World):
         return self.findings(NEBULA_STORAGED, name="graph", namespace="nebula", **options)
 
     def run(self, rounds=80, **options):
-        """Decide and write for so many half minutes, and return what is left."""
+        """Decide and write for up to so many half minutes, and return what is left."""
         for _ in range(rounds):
-            for write in writes(self.decide(**options)[:1]):
+            if not (findings := self.decide(**options)):
+                break
+            for write in writes(findings[:1]):
                 self.apply(write)
             self.pass_time(30)
         return self.decide(**options)

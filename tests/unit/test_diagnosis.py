@@ -88,6 +88,11 @@ CASES = {
     "a clock ahead": (World(node("node-1", renewed=-60)), ["ClockSkew blocked"]),
     "a clock behind": (restamped(True), ["ClockSkew blocked"]),
     "an old Lease that stands still": (restamped(False), ["NodeDown blocked"]),
+    "no Lease": (World(node("node-1")[0]), ["NodeDown blocked"]),
+    "a Lease that was never renewed": (
+        World(node("node-1")).change("Lease", "node-1", {"spec": None}),
+        ["NodeDown blocked"],
+    ),
     "Ready is left over": (World(node("node-1", renewed=900)), ["NodeDown blocked"]),
     "not Ready": (World(node("node-1", "False")), ["NodeNotReady waiting"]),
     "a certificate has long to go": (World(answers={CertificateExpiries: {"it": NOW + 31 * 86400}}), []),

@@ -9,7 +9,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry imp
 
 from tests.unit import things
 from tests.unit.things import condition, flux
-from tests.unit.world import NOW, World, ago, conditions, down_node, make, merged, verdicts, writes
+from tests.unit.world import NOW, World, ago, conditions, down_node, make, merged, node, verdicts, writes
 
 GO_DUMP = 'core.PodTemplateSpec{Spec:core.PodSpec{Env:[]core.EnvVar{Name:"PASSWORD", Value:"hunter2"}}}'
 JSON_DUMP = '{"spec":{"containers":[{"env":[{"name":"PASSWORD","value":"hunter2"}]}]}}'
@@ -87,6 +87,15 @@ JOBS = {
         [failing(), job(status={"terminating": 1})],
         ["ImmutableJobRunning blocked"],
     ),
+    "or still runs": ([failing(), job(status={"active": 1})], ["ImmutableJobRunning blocked"]),
+    "the owner has recovered": (
+        [
+            flux("HelmRelease", "app", condition("Ready", "True"), condition("Released", "False", message=ERROR)),
+            job(owner="helm"),
+        ],
+        [],
+    ),
+    "a source names it": ([failing(kind="GitRepository"), job()], []),
     "it is another owner's": ([failing(), job(owner="helm")], ["ImmutableJobNotOwned blocked"]),
     "it is in another namespace": ([failing(), job(key="web/migrate")], []),
     "no error names it": ([failing(), job(key="db/other")], []),
@@ -183,6 +192,35 @@ READINESS = {
     ),
     "an OCI HelmRepository": (flux("HelmRepository", "app", spec={"type": "oci"}, status=None), []),
     "an OCIRepository": (flux("OCIRepository", "app", status=None), ["FluxReconciling waiting"]),
+    "a plain HelmRepository": (flux("HelmRepository", "app", status=None), ["FluxReconciling waiting"]),
+    "Ready, but not for this generation": (
+        flux("Bucket", "app", conditions(Ready="True")[0], metadata={"generation": 2}),
+        ["FluxReconciling waiting routine"],
+    ),
+    "retrying": (
+        flux(
+            "Kustomization",
+            "app",
+            condition("Ready", "Unknown"),
+            condition("Reconciling", "True", "ProgressingWithRetry"),
+        ),
+        ["FluxReconciling waiting"],
+    ),
+    "a suspended release's chart": (
+        [
+            flux("HelmRelease", "app", spec={"suspend": True}, status={"helmChart": "flux-system/c"}),
+            failing(kind="HelmChart", name="c"),
+        ],
+        [],
+    ),
+    "a live release's chart": (
+        [flux("HelmRelease", "app", status={"helmChart": "flux-system/c"}), failing(kind="HelmChart", name="c")],
+        ["FluxFailing waiting"],
+    ),
+    "a dependency that is suspended, but ready": (
+        [behind("app", "infra"), flux("Kustomization", "infra", spec={"suspend": True})],
+        ["FluxDependencyNotReady waiting routine"],
+    ),
     "a missing dependency": (behind("app", "infra"), ["FluxDependencyMissing waiting"]),
     "a suspended one": (
         [behind("app", "infra"), failing(name="infra", spec={"suspend": True})],
@@ -256,6 +294,10 @@ def test_nothing_is_asked_while_its_cause_stands_or_in_a_routine_run():
     assert not writes(World(flux("Kustomization", "infra"), behind("app", "infra")).findings(*CHECKS))
 
 
+def claim_in(namespace, **metadata):
+    return [things.namespace(namespace), make("v1", "PersistentVolumeClaim", f"{namespace}/data", metadata=metadata)]
+
+
 RETRIES = {"spec": {"install": {"remediation": {"retries": 3}}}}
 DEPLOYED = {"status": {"history": [{"status": "deployed"}]}}
 RESETS = {
@@ -283,6 +325,71 @@ RESETS = {
         ],
         "HelmRetriesExhausted repairable",
     ),
+    "its last failure is remedied": (
+        [stalled(spec={"install": {"remediation": {"remediateLastFailure": True}}}), DATA],
+        "HelmResetCouldUninstall blocked",
+    ),
+    "it is being installed again": (
+        [stalled(**RETRIES, **merged(DEPLOYED, {"status": {"lastAttemptedReleaseAction": "install"}})), DATA],
+        "HelmResetCouldUninstall blocked",
+    ),
+    "its inventory has a claim": (
+        [stalled(**UNINSTALLS, status={"inventory": {"entries": [{"id": "db_data__PersistentVolumeClaim"}]}})],
+        "HelmResetCouldUninstall blocked",
+    ),
+    "or none": (
+        [stalled(**UNINSTALLS, status={"inventory": {"entries": [{"id": "db_web_apps_Deployment"}, {"id": "odd"}]}})],
+        "HelmRetriesExhausted repairable",
+    ),
+    "it has a claim elsewhere": (
+        [stalled(**UNINSTALLS), claim_in("db", labels=job(owner="helm")["metadata"]["labels"])],
+        "HelmResetCouldUninstall blocked",
+    ),
+    "which is nobody's": ([stalled(**UNINSTALLS), claim_in("db")], "HelmRetriesExhausted repairable"),
+    "but in its target, under its default name": (
+        [
+            stalled(**merged(UNINSTALLS, {"spec": {"targetNamespace": "db"}})),
+            claim_in("db", annotations={"meta.helm.sh/release-name": "db-app"}),
+        ],
+        "HelmResetCouldUninstall blocked",
+    ),
+    "or its own": (
+        [
+            stalled(**merged(UNINSTALLS, {"spec": {"releaseName": "mine"}})),
+            claim_in("flux-system", annotations={"meta.helm.sh/release-name": "mine"}),
+        ],
+        "HelmResetCouldUninstall blocked",
+    ),
+    "it stalled for another reason": (
+        [
+            flux(
+                "HelmRelease", "app", condition("Stalled", "True", "MissingRollbackTarget"), condition("Ready", "False")
+            )
+        ],
+        "FluxStalled blocked",
+    ),
+    "a Job is the cause": (
+        [
+            merged(
+                stalled(),
+                {
+                    "status": {
+                        "conditions": [condition("Stalled", "True", "RetriesExceeded"), *helm()["status"]["conditions"]]
+                    }
+                },
+            ),
+            job(None, "helm"),
+        ],
+        "FluxStalled blocked",
+    ),
+    "a dependency is suspended, and not ready": (
+        [stalled(spec={"dependsOn": [{"name": "db"}]}), stalled("db", spec={"suspend": True})],
+        "FluxStalled blocked",
+    ),
+    "only a notice is about": (
+        [stalled(), node("node-1", spec={"unschedulable": True})],
+        "HelmRetriesExhausted repairable",
+    ),
     "it was installed long ago": ([stalled(**RETRIES, **DEPLOYED), DATA], "HelmRetriesExhausted repairable"),
 }
 
@@ -298,12 +405,20 @@ def test_no_reset_unless_the_ground_was_checked():
     assert verdicts(World(stalled()).findings("flux_wait", "flux_reconcile")) == ["FluxStalled blocked"]
 
 
-def history(chart):
-    return {"status": {"history": [{"status": "superseded", "lastDeployed": ago(-5), "chartVersion": chart}]}}
+def history(chart, status="superseded", age=-5):
+    return {"status": {"history": [{"status": status, "lastDeployed": ago(age), "chartVersion": chart}]}}
 
 
 @pytest.mark.parametrize(
-    ("since", "again"), [({}, False), (history("1"), False), (history("2"), True), ("generation", True)]
+    ("since", "again"),
+    [
+        ({}, False),
+        (history("1"), False),
+        (history("2"), True),
+        (history("2", "failed"), False),
+        (history("2", age=5), False),
+        ("generation", True),
+    ],
 )
 def test_one_reset_until_it_has_been_deployed_or_changed(since, again):
     cluster = World(stalled(status={"lastAttemptedRevision": "2"}))
@@ -322,3 +437,80 @@ def test_one_reset_until_it_has_been_deployed_or_changed(since, again):
     assert verdicts(cluster.findings(*CHECKS)) == [
         "HelmRetriesExhausted repairable" if again else "HelmResetSpent blocked"
     ]
+
+
+NOTED = {
+    "metadata": {
+        "annotations": {
+            "coldstart.k8s/job-repair": json.dumps({"version": 1, "namespace": "db", "name": "migrate", "uid": "old"})
+        }
+    }
+}
+OLD = {"uid": "old"}
+
+
+@pytest.mark.parametrize(
+    ("objects", "expected"),
+    [
+        ([failing(**NOTED), job(metadata=OLD)], ["Note", "Delete", "Request"]),
+        ([failing(**NOTED), job(metadata=OLD | {"deletionTimestamp": ago(1)})], ["Request"]),
+        ([failing(**NOTED), job(None)], ["Request"]),
+        ([failing("another error", **NOTED), job(metadata=OLD)], ["Remove"]),
+        ([flux("Kustomization", "app", **NOTED)], ["Remove"]),
+        ([helm(**NOTED, **UNINSTALLS), DATA], ["Remove"]),
+    ],
+    ids=["not deleted yet", "going", "replaced", "not wanted any more", "recovered", "a reset is unsafe by now"],
+)
+def test_what_follows_a_note_of_an_unfinished_repair(objects, expected):
+    assert [each.summary.split()[0] for each in writes(World(objects).findings("flux_immutable_job"))] == expected
+
+
+@pytest.mark.parametrize(("handled", "age", "expected"), [(False, 0, []), (True, 0, REPLACED), (False, 60, REPLACED)])
+def test_an_error_from_before_our_request_says_nothing_of_a_newer_job(handled, age, expected):
+    token = f"{ago(0)} coldstart.k8s"
+    owner = failing(
+        metadata={"annotations": {"reconcile.fluxcd.io/requestedAt": token}},
+        status={"lastHandledReconcileAt": token * handled},
+    )
+    assert (
+        verdicts(World(owner, job(metadata={"creationTimestamp": ago(age)})).findings("flux_immutable_job")) == expected
+    )
+
+
+def test_only_a_listed_object_that_is_suspended_is_resumed():
+    cluster = World(
+        flux("Kustomization", "a", spec={"suspend": True}),
+        flux("Kustomization", "b"),
+        flux("Kustomization", "c", spec={"suspend": True}),
+    )
+    findings = cluster.findings("flux_reconcile", resume="flux-system/a, flux-system/b, flux-system/d")
+    assert (verdicts(findings), [each.target.name for each in writes(findings)]) == (
+        ["FluxSuspended repairable", "FluxResumeMissing notice"],
+        ["a"],
+    )
+
+
+def test_the_note_of_a_reset_goes_only_once_the_release_is_ready():
+    cluster = World(stalled())
+    cluster.carry_out(*writes(cluster.findings(*CHECKS)))
+    assert (verdicts(cluster.findings("flux_wait")), cluster.findings("flux_reconcile")) == (
+        ["FluxFailing waiting"],
+        [],
+    )
+    cluster.change("HelmRelease", "app", {"status": {"conditions": [condition("Ready", "True")]}})
+    assert verdicts(cluster.findings(*CHECKS)) == ["HelmResetWorked repairable routine"]
+
+
+def test_fresh_asks_only_what_can_answer_sources_first_and_never_in_an_audit():
+    source = {"sourceRef": {"kind": "GitRepository", "name": "git"}}
+    going = flux("Bucket", "going", metadata={"deletionTimestamp": ago(1)})
+    cluster = World(
+        flux("GitRepository", "git"),
+        flux("Kustomization", "app", spec=source),
+        flux("HelmRepository", "oci", spec={"type": "oci"}),
+        going,
+    )
+    assert not writes(cluster.findings("flux_wait", fresh=True, context={"audits": True}))
+    assert [
+        each.target.name for each in writes(cluster.findings("flux_wait", fresh=True, context={"waits": True}))
+    ] == ["git"]

@@ -3,7 +3,7 @@ import pytest
 
 from tests.unit import things
 from tests.unit.things import condition
-from tests.unit.world import World, ago, down_node, make, node, verdicts, writes
+from tests.unit.world import World, ago, down_node, make, merged, node, verdicts, writes
 
 WANTED = {"nodeSelector": {"disk": "ssd"}}
 
@@ -62,6 +62,28 @@ NODES = {
     "Longhorn thinks the node gone": (world(storage("KubernetesNodeGone")), "LonghornNodeOutOfSync blocked"),
     "the node is gone": (world().change("Node", "node-1", None), "LonghornNodeGone notice"),
     "the manager is there by now": (world(MANAGER), "LonghornNodeNotReady waiting"),
+    "a manager on another node": (world(merged(MANAGER, {"spec": {"nodeName": "node-2"}})), RESTORED),
+    "a dead one": (world(merged(MANAGER, {"status": {"phase": "Failed"}})), RESTORED),
+    "another pod": (world(things.pod("storage/ui")), RESTORED),
+    "the node is being deleted": (
+        world(node("node-1", metadata={"deletionTimestamp": ago(1)})),
+        "LonghornNodeGone notice",
+    ),
+    "an engine is left": (
+        world(storage(scheduling=False), longhorn("Engine", "e", spec={"nodeID": "node-1"}), replicas=False),
+        "LonghornNodeStoresNothing notice",
+    ),
+    "a hostname that is not its own": (
+        world(node("node-1", metadata={"labels": None}), template={"nodeSelector": {"kubernetes.io/hostname": "x"}}),
+        "LonghornPlacementAmbiguous blocked",
+    ),
+    "a fact that it states otherwise": (
+        world(
+            node("node-1", metadata={"labels": {"kubernetes.io/os": "windows"}}),
+            template={"nodeSelector": {"kubernetes.io/os": "linux"}},
+        ),
+        "LonghornPlacementAmbiguous blocked",
+    ),
     "another reason": (world(storage("ManagerPodDown")), "LonghornNodeNotReady waiting"),
     "there is no DaemonSet": (
         world().change("DaemonSet", "longhorn-manager", None),
@@ -109,3 +131,15 @@ def test_a_declared_storage_node_is_labelled_though_it_stores_nothing():
 def test_volume(state, robustness, more, expected):
     volume = longhorn("Volume", "pvc-1", status={"state": state, "robustness": robustness})
     assert verdicts(world(volume, more).findings("longhorn_volumes")) == expected
+
+
+def test_a_node_that_is_ready_going_or_absent_is_not_labelled():
+    missing = world().findings("longhorn_nodes")[0].repair.missing
+    ready = world(merged(storage(), {"status": {"conditions": [condition("Ready", "True")]}}))
+    assert (bool(missing(world().snapshot())), missing(ready.snapshot()), ready.findings("longhorn_nodes")) == (
+        True,
+        "",
+        [],
+    )
+    assert world(merged(storage(), {"metadata": {"deletionTimestamp": ago(1)}})).findings("longhorn_nodes") == []
+    assert not writes(world().findings("longhorn_nodes", context={"absent_nodes": ("node-1",)}))

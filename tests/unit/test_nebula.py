@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import pytest
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.nebula.options import Options
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.nebula.pods import NEBULA_CLUSTER
+from ansible_collections.coldstart.k8s.plugins.module_utils._errors import OptionError
+from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Obj
+from ansible_collections.coldstart.k8s.plugins.module_utils._options import load
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -373,3 +378,71 @@ def test_no_write_of_ours_costs_a_partition_its_majority_or_its_last_copy(hosts,
             if world.time - wiped_at > 600:  # The data comes back long after the host does.
                 graph.refill()
             assert all(part.copies for part in graph.parts())
+
+
+@pytest.mark.parametrize(
+    "hosts",
+    [[host(0), host(1), host(1) + ".example"], ["other-storaged-0"], [host(1), host(2)]],
+    ids=["twice", "another cluster", "left out"],
+)
+def test_hosts_that_do_not_add_up_stop_everything(hosts):
+    world = NebulaWorld().lose()
+    world.run(1)
+    world.graph.hosts = hosts
+    assert [(each.reason, each.failed) for each in world.decide()] == [("MetadIncomplete", True)]
+
+
+def test_a_host_that_was_scaled_in_is_nobodys_trouble():
+    assert (
+        NebulaWorld(4).lose(3).change("NebulaCluster", "graph", {"spec": {"storaged": {"replicas": 3}}}).decide() == []
+    )
+
+
+def test_the_plan_lists_the_steps_that_remain_and_keeps_its_strategy():
+    world = NebulaWorld(4).lose()
+
+    def steps(**options):
+        return [each.summary.split()[0] for each in world.decide(**options)[0].planned]
+
+    assert steps() == ["Note", "Restart", "Delete", "Delete", "Wait", "Balance"]
+    assert steps(strategy="rebalance") == ["Note", "Restart", "Move", "Delete", "Delete", "Wait", "Balance"]
+    until(world, "to be rebuilt", strategy="rebalance")
+    assert steps(strategy="rebuild")[0] == "Submit"
+    until(world, "holds nothing")
+    assert (steps(), world.decide()[0].risk) == (["Delete", "Delete", "Wait", "Balance"], 2)
+
+
+def test_partitions_are_never_moved_towards_a_dead_host_or_within_zones():
+    zoned = (
+        NebulaWorld(4).lose().change("NebulaCluster", "graph", {"spec": {"metad": {"config": {"zone_list": "a,b"}}}})
+    )
+    wide = NebulaWorld(7, 5).lose()
+    wide.corrupt(6)
+    for world in (zoned, wide):
+        assert (verdicts(world.run(25, strategy="rebalance"))[0], world.graph.jobs) == ("NebulaTooFewHosts blocked", [])
+
+
+def test_a_host_without_claims_is_not_rebuilt():
+    world = NebulaWorld().lose()
+    for name in CLAIMS:
+        world.change("PersistentVolumeClaim", name, None)
+    world.apply(writes(world.decide())[0])
+    assert "it has no claim to replace" in world.decide()[0].message
+
+
+@pytest.mark.parametrize(
+    ("option", "text"),
+    [("meta_endpoints", "a:0"), ("meta_endpoints", "http://a"), ("discard_hosts", "pod"), ("strategy", "wipe")],
+)
+def test_a_malformed_option(option, text):
+    with pytest.raises(OptionError, match=option):
+        NebulaWorld().decide(**{option: text})
+
+
+@pytest.mark.parametrize(
+    ("config", "options", "tls"),
+    [({}, {}, False), ({"enable_meta_ssl": "true"}, {}, True), ({}, {"meta_ca_cert": "a"}, True)],
+)
+def test_tls_is_used_where_anything_calls_for_it(config, options, tls):
+    nebula = Obj(NEBULA_CLUSTER, {"spec": {"metad": {"config": config}}})
+    assert bool(load(Options, {"name": "a", "namespace": "b", **options}).route(nebula).tls) == tls

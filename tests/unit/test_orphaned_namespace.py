@@ -5,7 +5,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Kind
 from ansible_collections.coldstart.k8s.plugins.module_utils._questions import Discovery, Inventory, NamespacedKinds
 
 from tests.unit import things
-from tests.unit.world import World, ago, make, verdicts, writes
+from tests.unit.world import World, ago, make, merged, verdicts, writes
 
 CHECK = "orphaned_namespace"
 PLANNED, HOLDS_DATA = ["OrphanedNamespace repairable"], ["OrphansHoldData blocked"]
@@ -61,6 +61,10 @@ CASES = {
     "an object is ignored": (world(symphony(**things.IGNORED)), {"discard_namespaces": "tenant"}, HOLDS_DATA),
     "Flux applies the namespace": (world(APPLIED), {}, ["OrphansManagedByFlux blocked"]),
     "Helm creates it": (world(CREATED), {}, ["OrphansManagedByFlux blocked"]),
+    "Helm only uses it": (world(merged(CREATED, {"spec": {"install": None}})), {}, PLANNED),
+    "or creates another": (world(merged(CREATED, {"spec": {"targetNamespace": "other"}})), {}, PLANNED),
+    "or is being deleted": (world(merged(CREATED, {"metadata": {"deletionTimestamp": ago(1)}})), {}, PLANNED),
+    "a default is ignored": (world(make("v1", "ServiceAccount", "tenant/default", **things.IGNORED)), {}, HOLDS_DATA),
     "the inventory is partial": (
         world(inventory=RequestError("403")),
         {"discard_namespaces": "tenant"},
@@ -114,3 +118,14 @@ def test_a_resumed_run_judges_the_contents_again():
 def test_an_approval_covers_only_the_objects_that_were_shown():
     options = {"discard_namespaces": "tenant"}
     assert world().findings(CHECK, **options)[0].id != world(CLAIM).findings(CHECK, **options)[0].id
+
+
+def test_a_search_with_gaps_is_not_healthy():
+    cluster = World(answers={NamespacedKinds: Discovery((), ("eno.azure.io/v1",))})
+    assert verdicts(cluster.findings(CHECK)) == ["PartialDiscovery waiting"]
+
+
+def test_only_named_kinds_are_deleted_one_by_one_and_only_within_the_runs_namespaces():
+    (plan,) = world(SECRET).findings(CHECK, discard_namespaces="tenant")
+    assert [each.target.name for each in plan.planned] == ["tenant", "tenant", "tune"]
+    assert recreated()[0].findings(CHECK, context={"namespaces": ("other",)}) == []

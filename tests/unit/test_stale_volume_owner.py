@@ -71,6 +71,15 @@ CASES = {
     "Recreate at zero makes none": (recreating(0), []),
     "Recreate has moved to another claim": (recreating(volume="other"), []),
     "a RollingUpdate without a successor": (recreating(strategy="RollingUpdate"), []),
+    "Recreate has made its successor": (World(recreating().objects, new(phase="Running")), []),
+    "a successor that is terminating too": (world(new(deleted=1)), []),
+    "a pod that is not terminating": (world(old(deleted=None)), []),
+    "a container without the claim may yet start": (world(extra("initContainers", NOT_STARTED, {})), FORCED),
+    "it is being force-deleted already": (world(old(metadata={"deletionGracePeriodSeconds": 0})), FORCED),
+    "the node is out of service": (
+        world(down_node("node-1", spec={"taints": [{"key": "node.kubernetes.io/out-of-service"}]})),
+        ["VolumeDetaching waiting"],
+    ),
     "nobody needs the claim": (world(successor=False), []),
     "the successor already runs": (world(new(phase="Running")), []),
     # https://github.com/kubernetes/kubernetes/issues/124244
@@ -124,6 +133,17 @@ CASES = {
     # https://github.com/thaum-xyz/ankhmorpork/pull/1067
     "a healthy old pod holds it": (rollout(), ["RollingUpdateDeadlock blocked"]),
     "but is about to go": (rollout(maxUnavailable=1), ["RollingUpdateDeadlock waiting routine"]),
+    "and has not gone": (rollout(new(), maxUnavailable=1), ["RollingUpdateDeadlock blocked"]),
+    "or needs no attachment": (
+        rollout().change("VolumeAttachment", "data-on-node-1", None),
+        ["RollingUpdateDeadlock waiting routine"],
+    ),
+    "or is of the same ReplicaSet": (rollout(old(deleted=None, owner="ReplicaSet/db-2")), []),
+    "or of another app": (rollout(old(deleted=None, owner="ReplicaSet/other-1")), []),
+    "or is about to be recreated": (
+        rollout(workload("Deployment", "shop/db", spec={"strategy": {"type": "Recreate"}})),
+        [],
+    ),
     "or shares the node": (rollout(new("node-1")), []),
     "or is on a node that is down": (rollout(down_node("node-1")), []),
     # https://github.com/longhorn/longhorn/issues/10689
@@ -180,3 +200,17 @@ def test_sidecars_are_stopped_before_the_delete(errands, expected):
     context = {"errands": errands if errands == {} else {old()["metadata"]["uid"]: errands}}
     assert [each.verb for each in writes(world().findings(CHECK, stop_sidecars=True, context=context))] == expected
     assert not writes(world(runs=("app", "proxy")).findings(CHECK, stop_sidecars=True, context=context))
+
+
+@pytest.mark.parametrize(
+    ("successor", "done"),
+    [
+        (new(None), False),
+        (new("node-1"), False),
+        (new("node-1", phase="Running"), True),
+        (new("node-1", status={"conditions": [things.condition("PodReadyToStartContainers", "True")]}), True),
+    ],
+)
+def test_on_the_same_node_a_one_pod_claim_has_to_be_mounted(successor, done):
+    missing = world(ONE_POD, new(None)).findings(CHECK)[0].repair.missing
+    assert (missing(left_behind(ONE_POD, successor).snapshot()) == "") == done
