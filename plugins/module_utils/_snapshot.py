@@ -87,6 +87,10 @@ class Snapshot:
     def get(self, kind: Kind, name: str, namespace: str = "") -> Obj | None:
         return self.derive(_by_name, kind, namespace).get(name)
 
+    def grouped(self, kind: Kind, path: str) -> Mapping[str, Sequence[Obj]]:
+        """The objects of a kind, everywhere, by the text at a path."""
+        return self.derive(_by_text, kind, path)
+
     def query(self, query: Query) -> Sequence[Obj]:
         # Sorted, so that no decision can depend on the order of a list.
         return self._once(query, lambda: sorted(self._source.list(query), key=_place))
@@ -127,6 +131,13 @@ def _by_namespace(cluster: Snapshot, kind: Kind) -> Mapping[str, Sequence[Obj]]:
     grouped = defaultdict(list)
     for obj in cluster.everywhere(kind):
         grouped[obj.namespace].append(obj)
+    return grouped
+
+
+def _by_text(cluster: Snapshot, kind: Kind, path: str) -> Mapping[str, Sequence[Obj]]:
+    grouped = defaultdict(list)
+    for obj in cluster.everywhere(kind):
+        grouped[obj.text(path)].append(obj)
     return grouped
 
 

@@ -13,7 +13,7 @@ from tests.lab.api import eventually
 from tests.running import BIN, REPOSITORY, result_of, start_module
 
 from .big_cluster import BigCluster
-from .measure import Cost, environment, measure
+from .measure import Cost, measure
 
 SMALL = 30
 MOST_FOR_BASELINES = 10_000  # Ten times that would take kubectl and k8s_info some 17 GB.
@@ -45,7 +45,7 @@ def runbook(cluster, name, status=0):
 
 
 def baselines(cluster):
-    plane = cluster.plane
+    plane = cluster.control_plane
     yield (
         "bare download",
         median(
@@ -60,10 +60,10 @@ def baselines(cluster):
 
 def wait(cluster):
     """How long a wait takes to end after its cause has gone, and how many lists it makes once it watches."""
-    audit, key = cluster.plane.audit, "kube-system/dns"
+    audit, key = cluster.control_plane.audit, "kube-system/dns"
     cluster.api.create(objects.deployment(key))
     cluster.add_pod_of(key)
-    mark, waiting = audit.mark(), start_module(environment(cluster), "cluster_wait", heal=True, wait_timeout="10m")
+    mark, waiting = audit.mark(), start_module(cluster.env(), "cluster_wait", heal=True, wait_timeout="10m")
     eventually(lambda: any(each.verb == "watch" for each in audit.requests_since(mark)), timeout=300)
     mark = audit.mark()
     time.sleep(20)

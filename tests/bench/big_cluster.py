@@ -17,6 +17,7 @@ import urllib3
 from tests.lab import access, objects, pods
 from tests.lab.clock import timestamp
 from tests.lab.control_plane import ControlPlane
+from tests.lab.users import Users
 
 from . import specimens
 from .specimens import APP, NAMESPACE, NODE, POD, PODS_PER_APP
@@ -26,7 +27,7 @@ PODS_PER_NODE = PODS_PER_NAMESPACE = 100
 LONG_AGO = timestamp(-7200)
 
 
-class BigCluster:
+class BigCluster(Users):
     def __init__(self, pods):
         self.pods = pods
 
@@ -34,7 +35,7 @@ class BigCluster:
         with contextlib.ExitStack() as stack:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="coldstart-bench-")))
             etcd = {"quota-backend-bytes": 8 << 30, "max-txn-ops": 1000}
-            plane = self.plane = ControlPlane(self.folder, flags={"etcd": etcd})
+            plane = self.control_plane = ControlPlane(self.folder, flags={"etcd": etcd})
             stack.callback(plane.stop)
             plane.start_etcd()
             plane.start_api_server()
@@ -126,12 +127,12 @@ class BigCluster:
             }
             return {"request_put": {name: base64.b64encode(text.encode()).decode() for name, text in pair.items()}}
 
-        self.plane.stop_api_server()  # It then loads them all at once, and is quiet afterwards.
+        self.control_plane.stop_api_server()  # It then loads them all at once, and is quiet afterwards.
         while batch := [*map(put, itertools.islice(objs, 150))]:
             answer = urllib3.request(
-                "POST", f"{self.plane.etcd_url('etcd')}/v3/kv/txn", json={"success": batch}, timeout=120
+                "POST", f"{self.control_plane.etcd_url('etcd')}/v3/kv/txn", json={"success": batch}, timeout=120
             )
             if answer.status != 200:
                 raise RuntimeError(answer.data.decode())
-        self.plane.start_api_server()
+        self.control_plane.start_api_server()
         self.api.request("GET", "/api/v1/pods?limit=1", timeout=300)

@@ -2,7 +2,6 @@
 """Run a command, and measure it and what it asks of the API server."""
 
 import contextlib
-import os
 import re
 import subprocess
 import tempfile
@@ -21,23 +20,13 @@ class Cost(NamedTuple):
     received: float  # Megabytes.
 
 
-def environment(cluster):
-    kept = {name: value for name, value in os.environ.items() if name in ("PATH", "LANG", "LC_ALL")}
-    (cluster.folder / "no-inventory").touch()
-    return kept | {
-        "HOME": str(cluster.folder),
-        "KUBECONFIG": str(cluster.kubeconfig),
-        "ANSIBLE_INVENTORY": str(cluster.folder / "no-inventory"),
-    }
-
-
 def measure(cluster, command, statuses=(0,), env=None):
-    mark, sent, peak, done = cluster.plane.audit.mark(), _sent(cluster), [0], threading.Event()
+    mark, sent, peak, done = cluster.mark(), _sent(cluster), [0], threading.Event()
     with tempfile.TemporaryFile() as errors:
         began = time.monotonic()
         process = subprocess.Popen(
             command,
-            env=environment(cluster) | (env or {}),
+            env=cluster.env() | (env or {}),
             cwd=REPOSITORY,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -54,7 +43,7 @@ def measure(cluster, command, statuses=(0,), env=None):
         if status not in statuses:
             errors.seek(0)
             raise RuntimeError(f"{command} ended with {status}: {errors.read().decode()}")
-    return Cost(seconds, peak[0] / 1000, len(cluster.plane.audit.requests_since(mark)), (_sent(cluster) - sent) / 1e6)
+    return Cost(seconds, peak[0] / 1000, len(cluster.requests_since(mark)), (_sent(cluster) - sent) / 1e6)
 
 
 def _memory(pid):

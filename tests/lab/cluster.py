@@ -2,7 +2,6 @@
 """The Lab: a control plane, three simulated nodes and the stand-ins, started and stopped together."""
 
 import contextlib
-import os
 import tempfile
 from pathlib import Path
 
@@ -17,13 +16,14 @@ from .nodes import Node
 from .simulation import Simulation
 from .storage import Storage
 from .sweeper import Sweeper
+from .users import Users
 
 NODES = {"node-1": "192.0.2.1", "node-2": "192.0.2.2", "node-3": "192.0.2.3"}
 # CoreDNS and Flux run here, so that losing one of the other nodes breaks only what a scene put there.
 SYSTEM_NODE = "node-3"
 
 
-class Lab:
+class Lab(Users):
     """Use as a context manager. An add-on that is switched off is None, and its CRDs are absent."""
 
     def __init__(self, flux=True, longhorn=True, eno=True, audit_file=None):
@@ -41,39 +41,6 @@ class Lab:
 
     def __exit__(self, *_):
         self._stack.close()
-
-    def kubeconfig_for(self, user):
-        return self.control_plane.kubeconfig_for(user)
-
-    def token(self, user):
-        return self.control_plane.tokens[user]
-
-    def client_certificate(self, user, days=365):
-        """Return the paths (certificate, key). With negative `days` it has expired."""
-        return self.control_plane.authority.issue(user, days=days)
-
-    def mark(self):
-        return self.control_plane.audit.mark()
-
-    def requests_since(self, mark):
-        return self.control_plane.audit.requests_since(mark)
-
-    def writes_since(self, mark):
-        return self.control_plane.audit.writes_since(mark)
-
-    def env(self):
-        """Return an environment in which a subprocess can find this cluster and no other."""
-        home = self.folder / "home"
-        home.mkdir(exist_ok=True)
-        # The user's own inventory could name a kubeconfig too.
-        inventory = self.folder / "empty-inventory"
-        inventory.touch()
-        inherited = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith(("ANSIBLE_", "K8S_AUTH_", "KUBERNETES_")) and not name.lower().endswith("_proxy")
-        }
-        return inherited | {"KUBECONFIG": str(self.kubeconfig), "HOME": str(home), "ANSIBLE_INVENTORY": str(inventory)}
 
     def stop_api_server(self):
         self.control_plane.stop_api_server()

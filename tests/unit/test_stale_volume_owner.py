@@ -144,6 +144,7 @@ CASES = {
         rollout(workload("Deployment", "shop/db", spec={"strategy": {"type": "Recreate"}})),
         [],
     ),
+    "or holds a ReadWriteOncePod claim": (rollout(ONE_POD, new(None, age=5)), ["RollingUpdateDeadlock blocked"]),
     "or shares the node": (rollout(new("node-1")), []),
     "or is on a node that is down": (rollout(down_node("node-1")), []),
     # https://github.com/longhorn/longhorn/issues/10689

@@ -53,7 +53,7 @@ def _judge(cluster: Snapshot, storage: Obj, options: Options) -> Finding:
     ready = storage.condition("Ready")
     reason = ready.text("reason") or "nothing yet"
     node = cluster.get(NODE, storage.name)
-    replicas = sum(each.text("spec.nodeID") == storage.name for each in cluster.within(storage.namespace, REPLICA))
+    replicas = len(cluster.grouped(REPLICA, "spec.nodeID").get(storage.name, ()))
     verdict = partial(
         Finding,
         storage.ref,
@@ -85,7 +85,7 @@ def _judge(cluster: Snapshot, storage: Obj, options: Options) -> Finding:
 
 
 def _unneeded(cluster: Snapshot, storage: Obj, verdict: Verdict) -> Finding:
-    engines = any(each.text("spec.nodeID") == storage.name for each in cluster.within(storage.namespace, ENGINE))
+    engines = storage.name in cluster.grouped(ENGINE, "spec.nodeID")
     retired = not storage.flag("spec.allowScheduling") and not engines
     state = "is retired: scheduling is off and it holds nothing" if retired else "stores nothing"
     return verdict(

@@ -3,8 +3,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from .._findings import Finding, Stage, Status
@@ -32,7 +31,7 @@ def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
 
 
 def _judge(cluster: Snapshot, volume: Obj, claim: Ref, *, faulted: bool) -> Finding:
-    replicas = cluster.derive(_by_volume, volume.namespace).get(volume.name, ())
+    replicas = cluster.grouped(REPLICA, "spec.volumeName").get(volume.name, ())
     nodes = sorted({each.text("spec.nodeID") for each in (volume, *replicas)} - {""})
     kubernetes_name = volume.text("status.kubernetesStatus.pvName") or volume.name
     verdict = partial(
@@ -75,13 +74,6 @@ def _faulted(cluster: Snapshot, volume: Obj, subject: str, age: float, verdict: 
     why = f"has not been salvaged in {span(age)}" if automatic else "auto-salvage is off"
     how = "In Longhorn's UI, salvage the replica that failed last, or restore a backup. Delete no replica."
     return verdict("LonghornVolumeFaulted", Status.BLOCKED, f"{subject} is faulted, and {why}.", next_step=how)
-
-
-def _by_volume(cluster: Snapshot, namespace: str) -> Mapping[str, Sequence[Obj]]:
-    grouped = defaultdict(list)
-    for replica in cluster.within(namespace, REPLICA):
-        grouped[replica.text("spec.volumeName")].append(replica)
-    return grouped
 
 
 LONGHORN_VOLUMES = Check("longhorn_volumes", Stage.STORAGE, NoOptions, decide)

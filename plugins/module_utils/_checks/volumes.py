@@ -75,7 +75,7 @@ def attachments_of(cluster: Snapshot, claim: Claim) -> Sequence[Obj]:
 
 
 def attachments_of_volume(cluster: Snapshot, name: str) -> Sequence[Obj]:
-    return cluster.derive(_by_volume).get(name, ())
+    return cluster.grouped(ATTACHMENT, "spec.source.persistentVolumeName").get(name, ())
 
 
 def describe_attachment(attachment: Obj) -> str:
@@ -90,11 +90,4 @@ def _by_claim(cluster: Snapshot, namespace: str) -> Mapping[str, Sequence[Obj]]:
         if pod.deleted or not finished(pod):
             for name in set(claims_of(pod.part("spec")).values()):
                 grouped[name].append(pod)
-    return grouped
-
-
-def _by_volume(cluster: Snapshot) -> Mapping[str, Sequence[Obj]]:
-    grouped = defaultdict(list)
-    for attachment in cluster.list(ATTACHMENT):
-        grouped[attachment.text("spec.source.persistentVolumeName")].append(attachment)
     return grouped

@@ -2,13 +2,13 @@
 """The NodeLab: a control plane, three real nodes, their storage and their fence device."""
 
 import contextlib
-import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from tests.lab import access
 from tests.lab.api import condition, eventually, is_true
 from tests.lab.control_plane import ControlPlane
+from tests.lab.users import Users
 
 from . import hub, image, inventory
 from .bmc import Bmc
@@ -18,7 +18,7 @@ from .storage import Storage
 from .workspace import Workspace
 
 
-class NodeLab:
+class NodeLab(Users):
     """Use as a context manager, in a command run by `python -m tests.nodes.lab`."""
 
     def __enter__(self):
@@ -48,32 +48,8 @@ class NodeLab:
         """What the fence device has been asked to switch off since the last reset, as PowerChanges."""
         return self._bmc.power_offs()
 
-    def kubeconfig_for(self, user):
-        return self.control_plane.kubeconfig_for(user)
-
-    def mark(self):
-        return self.control_plane.audit.mark()
-
-    def requests_since(self, mark):
-        return self.control_plane.audit.requests_since(mark)
-
-    def writes_since(self, mark):
-        return self.control_plane.audit.writes_since(mark)
-
     def env(self):
-        """Return an environment in which a subprocess can find this cluster and no other."""
-        home = self.folder / "home"
-        home.mkdir(exist_ok=True)
-        inherited = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith(("ANSIBLE_", "K8S_AUTH_", "KUBERNETES_")) and not name.lower().endswith("_proxy")
-        }
-        return (
-            inherited
-            | inventory.ENV
-            | {"KUBECONFIG": str(self.kubeconfig), "HOME": str(home), "ANSIBLE_INVENTORY": str(self.inventory)}
-        )
+        return super().env() | inventory.ENV | {"ANSIBLE_INVENTORY": str(self.inventory)}
 
     def reset(self):
         """Get back to three Ready, untainted and empty nodes."""

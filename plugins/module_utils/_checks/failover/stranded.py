@@ -38,8 +38,8 @@ def pods_on(cluster: Snapshot, node: str) -> Sequence[Obj]:
     return cluster.derive(_pods_by_node, cluster.run.namespaces).get(node, ())
 
 
-def attachments_on(cluster: Snapshot, node: str) -> list[Obj]:
-    return [each for each in cluster.list(ATTACHMENT) if each.text("spec.nodeName") == node]
+def attachments_on(cluster: Snapshot, node: str) -> Sequence[Obj]:
+    return cluster.grouped(ATTACHMENT, "spec.nodeName").get(node, ())
 
 
 def is_local(cluster: Snapshot, claim: Claim, node: str) -> bool:

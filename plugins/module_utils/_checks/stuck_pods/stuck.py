@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import partial
 
 from ..._findings import Finding, Repair, Status
@@ -80,11 +82,18 @@ def _lacks_sandbox(cluster: Snapshot, pod: Obj) -> bool:
 
 def _network_awaited(cluster: Snapshot, pod: Obj) -> Obj | None:
     """The network plugin's pod on the same node, where that is not Ready. The one recycling is saved for later."""
-    wide = cluster.widened()
-    plugins = [each for daemons in filter(is_network_plugin, wide.list(DAEMON_SET)) for each in pods_of(wide, daemons)]
-    if pod.flag("spec.hostNetwork") or any(each.uid == pod.uid for each in plugins):
-        return None
-    return next((each for each in plugins if node_of(each) == node_of(pod) and not each.holds("Ready")), None)
+    plugins = cluster.derive(_unready_plugins).get(node_of(pod), [])
+    needs_none = pod.flag("spec.hostNetwork") or any(each.uid == pod.uid for each in plugins)
+    return None if needs_none else next(iter(plugins), None)
+
+
+def _unready_plugins(cluster: Snapshot) -> Mapping[str, list[Obj]]:
+    wide, by_node = cluster.widened(), defaultdict(list)
+    for daemons in filter(is_network_plugin, wide.list(DAEMON_SET)):
+        for pod in pods_of(wide, daemons):
+            if not pod.holds("Ready"):
+                by_node[node_of(pod)].append(pod)
+    return by_node
 
 
 def _note(cluster: Snapshot, workload: Obj | None, reason: str, last: int) -> tuple[Write, ...]:

@@ -81,7 +81,7 @@ def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | No
     if ready >= wanted and not critical:
         return None
     pods = [pod for pod in pods_of(cluster, workload) if not finished(pod)]
-    serving = [pod for pod in pods if pod.holds("Ready") and pulse(cluster, node_of(pod)).life not in _LOST]
+    serving = {pod for pod in pods if pod.holds("Ready") and pulse(cluster, node_of(pod)).life not in _LOST}
     # The count is the controller manager's, and is left over from before the power cut until that has caught up.
     ready = min(ready, len(serving)) if critical else ready
     if ready >= wanted:
