@@ -194,3 +194,20 @@ def test_replicas(replicas, listed, more, expected):
 
 def test_a_workload_is_missed_only_where_it_is_listed():
     assert verdicts(World().findings(*CHECKS, workloads="StatefulSet/shop/db")) == ["WorkloadMissing blocked"]
+
+
+def test_a_workload_that_is_going_or_that_keda_holds_at_zero_is_not_scaled():
+    going = workload("Deployment", "shop/web", 0, metadata={"deletionTimestamp": ago(1)})
+    assert (
+        World(going, workload("DaemonSet", "shop/agent", 0)).findings(
+            "workload_replicas", workloads="Deployment/shop/web, DaemonSet/shop/agent"
+        )
+        == []
+    )
+    keda = autoscaler()
+    keda["metadata"]["ownerReferences"] = things.owned_by("ScaledObject", "web")
+    assert verdicts(
+        World(workload("Deployment", "shop/web", 0), keda).findings(
+            "workload_replicas", workloads="Deployment/shop/web"
+        )
+    ) == ["WorkloadAutoscaled notice"]

@@ -156,6 +156,14 @@ def test_absent_nodes_count_only_for_etcd():
 
 def test_a_node_that_strands_nothing_or_is_not_named_is_left_alone():
     assert world(claim("shop/data", "ReadWriteMany")).findings(VOLUME_FAILOVER, **WORD) == []
+    for volume in (None, {"spec": {"claimRef": {"name": "other"}}}):
+        assert (
+            world(claim("shop/other"))
+            .change("Pod", "db-0", None)
+            .change("PersistentVolume", "data", volume)
+            .findings(VOLUME_FAILOVER, **WORD)
+            == []
+        )
     assert not writes(world().findings(VOLUME_FAILOVER, nodes="node-2", **WORD))
 
 

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.lab.graph import FAILED, STOPPED, ZONE_BALANCE
-from tests.lab.nebula import host
+from tests.lab.nebula import LABELS, host
 from tests.unit import things
 from tests.unit.nebula_world import NebulaWorld
-from tests.unit.world import make, verdicts, writes
+from tests.unit.world import World, make, verdicts, writes
 
 CLAIMS = ["storaged-data-graph-storaged-0", "storaged-log-graph-storaged-0"]
 QUORUM = "NebulaQuorumAtRisk blocked"
@@ -446,3 +446,54 @@ def test_a_malformed_option(option, text):
 def test_tls_is_used_where_anything_calls_for_it(config, options, tls):
     nebula = Obj(NEBULA_CLUSTER, {"spec": {"metad": {"config": config}}})
     assert bool(load(Options, {"name": "a", "namespace": "b", **options}).route(nebula).tls) == tls
+
+
+@pytest.mark.parametrize(
+    ("labels", "ready", "expected"),
+    [
+        (LABELS, False, ["NebulaStoragedNotReady waiting"]),
+        (LABELS, True, []),
+        (LABELS | {"app.kubernetes.io/component": "graphd"}, False, []),
+    ],
+)
+def test_an_audit_needs_no_metad(labels, ready, expected):
+    pod = things.pod("nebula/graph-storaged-0", ready=ready, metadata={"labels": labels})
+    assert verdicts(World(NebulaWorld().find("NebulaCluster", "graph"), pod).findings("nebula_pods")) == expected
+
+
+def removing(hosts=4):
+    return until(NebulaWorld(hosts).lose(), "to be rebuilt", strategy="rebalance")
+
+
+def test_the_proof_is_asked_again_before_partitions_move():
+    peer_lost, spare_lost = removing().lose(1), removing(7)
+    spare_lost.corrupt(6)
+    assert (verdicts(peer_lost.decide())[0], verdicts(spare_lost.decide())[0]) == (QUORUM, "NebulaTooFewHosts blocked")
+
+
+def test_a_host_that_returns_while_it_is_removed_keeps_its_disk_and_gets_partitions_back():
+    world = until(removing(), "as ours")
+    world.revive(0)
+    assert (world.run(), world.destroyed()) == ([], [])
+    assert any(host(0) in part.peers for part in world.graph.parts())
+
+
+def balancing(strategy="rebalance"):
+    return until(NebulaWorld(4).lose(), "graph-storaged-0 is online", strategy=strategy)
+
+
+def test_nothing_is_balanced_until_every_host_and_the_pod_are_up():
+    unready = balancing().change("Pod", "graph-storaged-0", {"status": {"conditions": []}})
+    assert verdicts(unready.decide()) == ["NebulaHostOffline waiting"]
+    for number, expected in ((0, "Forget"), (1, "NebulaTooFewHosts")):
+        world = balancing()
+        world.corrupt(number)
+        (ours,) = (each for each in world.decide() if each.object.name == "graph-storaged-0")
+        assert (ours.planned[0].summary if ours.planned else ours.reason).startswith(expected)
+
+
+def test_the_placement_is_verified_at_the_end():
+    short, empty = balancing("rebuild"), balancing()
+    short.graph.parts()[0].peers.pop()
+    empty.graph._move = lambda *_: True
+    assert verdicts(short.run()) == verdicts(empty.run()) == ["NebulaPlacementWrong blocked"]

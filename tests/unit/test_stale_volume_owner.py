@@ -118,6 +118,8 @@ CASES = {
         world(old(deleted=601)).change("Node", "node-1", None),
         ["VolumeDetachStuck blocked"],
     ),
+    "a claim that is gone": (world().change("PersistentVolumeClaim", "data", None), []),
+    "or not bound": (world().change("PersistentVolumeClaim", "data", {"spec": {"volumeName": None}}), []),
     "a shared volume": (world(claim("shop/data", "ReadWriteMany")), []),
     "a claim whose volume is shared": (world(claim("shop/data", accessModes=["ReadWriteOnce", "ReadWriteMany"])), []),
     "a bare pod": (world(old(owner=None)), ["BarePodHoldsClaim blocked"]),

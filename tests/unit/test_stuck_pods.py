@@ -73,6 +73,28 @@ CASES = {
     ),
     "the network is not up": ([sandboxless(), network(False)], ["PodWithoutSandbox waiting"]),
     "the network is up": ([sandboxless(), network(True)], ["PodWithoutSandbox repairable"]),
+    "it needs no network": (
+        [sandboxless(spec={"hostNetwork": True}), network(False)],
+        ["PodWithoutSandbox repairable"],
+    ),
+    "it is the network": (
+        [network(False), pod("kube-system/cilium-a", owner="DaemonSet/cilium", ready=False, status=LOST)],
+        ["PodUnknown repairable"],
+    ),
+    "the network is down elsewhere": (
+        [sandboxless(), network(False), pod("kube-system/cilium-a", "node-2", "DaemonSet/cilium", ready=False)],
+        ["PodWithoutSandbox repairable"],
+    ),
+    "a volume that is not attached yet": (
+        [sandboxless(claim="data"), things.claim("shop/data"), things.attachment("data", "node-1", status=None)],
+        [],
+    ),
+    "the phase Unknown": (web(phase="Unknown"), ["PodUnknown repairable"]),
+    "it runs, whatever its old events say": ([web(), event(web(), "FailedCreatePodSandBox")], []),
+    "dead, with Ready left over": (
+        web(phase="Failed", status={"reason": "Evicted", "conditions": [condition("Ready", "True")]}),
+        TIDIED,
+    ),
     "merely unready": (web(), []),
 }
 
@@ -109,3 +131,11 @@ def test_an_app_that_stays_broken_fails_later_runs_only_if_it_is_critical(listed
     note = {"annotations": {"coldstart.k8s/recycled": f'{{"version":1,"PodUnknown":{int(NOW) - 3700}}}'}}
     cluster = world(unknown(age=3690), things.workload("Deployment", "shop/web", 1, 0, metadata=note))
     assert verdicts(cluster.findings(CHECK, "workloads", workloads=listed))[0] == f"PodFailsAgain {status}"
+
+
+def test_an_operators_pod_is_recycled_once_in_a_run():
+    cluster = world(unknown(owner="Cluster/web", age=400))
+    (first,) = cluster.findings(CHECK)
+    assert ([each.verb for each in first.planned], bool(first.repair.missing(cluster.snapshot()))) == (["delete"], True)
+    assert first.repair.missing(world(unknown(metadata={"uid": "new"})).snapshot()) == ""
+    assert verdicts(cluster.findings(CHECK, context={"memos": {first.memo: NOW - 400}})) == ["PodFailsAgain blocked"]
