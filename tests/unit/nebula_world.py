@@ -14,6 +14,16 @@ from tests.lab.nebula import API_VERSION, host
 from tests.unit import things
 from tests.unit.world import NOW, World, ago, conditions, make, node, writes
 
+CLAIMS = ["storaged-data-graph-storaged-0", "storaged-log-graph-storaged-0"]
+
+
+def until(world, words, **options):
+    for _ in range(100):
+        if any(words in each.summary for each in world.made):
+            return world
+        world.run(1, **options)
+    raise AssertionError(f"It never came to: {words}")
+
 
 def address(name):
     return metad.Address(name, 9779)

@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 from tests.lab.graph import FAILED, STOPPED, ZONE_BALANCE
 from tests.lab.nebula import LABELS, host
 from tests.unit import things
-from tests.unit.nebula_world import NebulaWorld
+from tests.unit.nebula_world import CLAIMS, NebulaWorld, until
 from tests.unit.world import World, make, verdicts, writes
 
-CLAIMS = ["storaged-data-graph-storaged-0", "storaged-log-graph-storaged-0"]
 QUORUM = "NebulaQuorumAtRisk blocked"
 
 
@@ -199,14 +198,6 @@ def test_a_spread_that_leaves_room(constraint, spare):
     world = NebulaWorld().lose().change(*spec(topologySpreadConstraints=[SPREAD | constraint]))
     world.change("Node", "node-3", {} if spare else None).run(25)
     assert world.destroyed() == CLAIMS
-
-
-def until(world, words, **options):
-    for _ in range(100):
-        if any(words in each.summary for each in world.made):
-            return world
-        world.run(1, **options)
-    raise AssertionError(f"It never came to: {words}")
 
 
 @pytest.mark.parametrize(
@@ -497,3 +488,37 @@ def test_the_placement_is_verified_at_the_end():
     short.graph.parts()[0].peers.pop()
     empty.graph._move = lambda *_: True
     assert verdicts(short.run()) == verdicts(empty.run()) == ["NebulaPlacementWrong blocked"]
+
+
+def test_half_is_no_majority():
+    world = until(NebulaWorld(4, 4).lose(), "to be rebuilt")
+    assert world.decide()[0].planned
+    world.graph.offline.add(host(1))
+    assert verdicts(world.decide())[0] == QUORUM
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("Pod", "graph-storaged-1", {"status": {"conditions": []}}),
+        ("Pod", "graph-storaged-1", {"metadata": {"deletionTimestamp": "2027-01-01T00:00:00Z"}}),
+        ("Lease", "node-1", None),
+    ],
+)
+def test_each_sign_in_kubernetes_is_enough_to_doubt_a_peer(change):
+    assert verdicts(until(NebulaWorld().lose(), "to be rebuilt").change(*change).decide()) == [QUORUM]
+
+
+@pytest.mark.parametrize(("free", "expected"), [(1, []), (2, CLAIMS)])
+def test_static_volumes_must_be_free_on_a_live_node(free, expected):
+    world = NebulaWorld().lose().change("StorageClass", "fast", None)
+    for number, on in enumerate(["node-3"] * free + ["node-0"] * 2):
+        spec = {"storageClassName": "fast", **things.pinned_to(on)}
+        world.objects.append(make("v1", "PersistentVolume", f"free-{number}", spec=spec, status={"phase": "Available"}))
+    world.run(25)
+    assert world.destroyed() == expected
+
+
+def test_a_node_that_is_down_is_no_room_even_without_a_taint():
+    world = NebulaWorld().lose().lose(3, proven=False).change(*spec(affinity={"podAntiAffinity": APART}))
+    assert verdicts(world.run(25)) == [NO_ROOM]
