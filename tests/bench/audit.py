@@ -4,6 +4,7 @@
 import hashlib
 import json
 import os
+import select
 import statistics
 import sys
 import time
@@ -69,7 +70,7 @@ def wait(cluster):
     time.sleep(20)
     began = time.monotonic()
     cluster.api.patch("Deployment", key, {"status": {"replicas": 1, "readyReplicas": 1}}, "status")
-    waiting.stdout.buffer.peek(1)
+    select.select([waiting.stdout], [], [])
     noticed = time.monotonic() - began
     assert result_of(waiting)["healthy"]
     cluster.api.delete("Deployment", key)
