@@ -36,7 +36,8 @@ def playbook_of(cluster, *tasks):
     return [BIN / "ansible-playbook", path]
 
 
-def median(cluster, command, rounds=ROUNDS, **more):
+def median(cluster, command, **more):
+    rounds = ROUNDS if cluster.pods <= MOST_FOR_BASELINES else 1
     return Cost(*map(statistics.median, zip(*(measure(cluster, command, **more) for _ in range(rounds)), strict=True)))
 
 

@@ -44,7 +44,8 @@ class Exchange:
 
     def forward(self, truncated=False):
         response, out = self.send_on(), self._handler.wfile
-        headers = {name: response.getheader(name) for name in ("Date", "Content-Type")}
+        kept = ("Date", "Content-Type", "Content-Encoding")
+        headers = {name: value for name in kept if (value := response.getheader(name))}
         if not self.is_watch:
             body = response.read()
             self._begin(response.status, headers | {"Content-Length": len(body)})

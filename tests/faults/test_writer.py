@@ -28,6 +28,10 @@ class Pause(Effect):
     during: object
 
 
+def finding_for(*writes):
+    return Finding(writes[0].target.ref, "Reason", Status.REPAIRABLE, "", repair=Repair("", writes))
+
+
 class Bench:
     def __init__(self, plane, namespace):
         self.control_plane, self.api, self.ca_file, self.namespace = plane, plane.api, plane.authority.file, namespace
@@ -60,10 +64,7 @@ class Bench:
     def apply(self, *writes):
         writer = self.session().writer
         with writer.burst(leased=True):
-            writer.apply(
-                Finding(writes[0].target.ref, "Reason", Status.REPAIRABLE, "", repair=Repair("", writes)),
-                self.made.append,
-            )
+            writer.apply(finding_for(*writes), self.made.append)
 
 
 @pytest.fixture(scope="module")
@@ -182,3 +183,17 @@ def test_a_run_that_has_lost_the_lease_stops(bench, monkeypatch):
             delete(thing),
         )
     assert (bool(bench.get(thing)), bench.api.get(*LEASE)["spec"]["holderIdentity"]) == (True, "another")
+
+
+def test_a_lease_without_a_holder_is_free(bench):
+    spec = {"renewTime": timestamp(micro=True), "leaseDurationSeconds": 3600}
+    bench.api.create(objects.manifest("coordination.k8s.io/v1", *LEASE, spec=spec))
+    bench.apply(delete(thing := bench.thing()))
+    assert bench.get(thing) is None
+
+
+def test_a_burst_without_the_lease_never_takes_it(bench):
+    writer, thing = bench.session().writer, bench.thing()
+    with writer.burst(leased=False):
+        writer.apply(finding_for(delete(thing)), bench.made.append)
+    assert (bench.get(thing), [each for each in bench.proxy.exchanges if each.resource == "leases"]) == (None, [])

@@ -95,6 +95,9 @@ class Client:
 
     def _exchange(self, method: str, path: str, right: str, body: Json | None, accept: str, timeout: float) -> bytes:
         headers = {"Accept": accept, "Content-Type": "application/merge-patch+json" if method == "PATCH" else JSON}
+        if method == "GET":
+            # A compressed page fits in the socket's buffer, so the server can finish it while we parse the last.
+            headers["Accept-Encoding"] = "gzip"
         payload = None if body is None else json.dumps(body).encode()
         timeout = min(timeout, max(LONGEST_PAUSE, self.deadline - time.monotonic()))
         with self.open(method, path, right, payload, headers, timeout) as response:

@@ -3,9 +3,11 @@
 
 from __future__ import annotations
 
+import gc
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -23,6 +25,16 @@ Answerer = Callable[["Reader", Any], Any]
 PAGE = 500
 _TOKEN = re.compile(rb'"continue":"([-\w]+)"')
 _STARTING = ("poststarthook/", "informer-sync", "autoregister-completion")
+
+
+@contextmanager
+def _no_cycle_search() -> Iterator[None]:
+    """JSON has no cycles, and Python's search for them would take longer than the parsing."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class Listing(NamedTuple):
@@ -97,7 +109,7 @@ class Reader:
             return self.client.download(with_query(path_of(kind, query.namespace), **parameters), right, accept)
 
         content = download("")
-        with ThreadPoolExecutor(1) as ahead:
+        with ThreadPoolExecutor(1) as ahead, _no_cycle_search():
             while True:
                 # The server makes the next page while this one is parsed. There is never more than one request.
                 guess = found[1].decode() if (found := _TOKEN.search(content, 0, 4096)) else ""
