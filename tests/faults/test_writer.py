@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.coldstart.k8s.plugins.module_utils._errors import Abandoned, Conflict, RequestError
 from ansible_collections.coldstart.k8s.plugins.module_utils._findings import Finding, Repair, Status
 from ansible_collections.coldstart.k8s.plugins.module_utils._goal import Outside
+from ansible_collections.coldstart.k8s.plugins.module_utils._kinds import NODE
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube import lease
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube.session import Session
 from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Kind, Obj
@@ -197,3 +198,38 @@ def test_a_burst_without_the_lease_never_takes_it(bench):
     with writer.burst(leased=False):
         writer.apply(finding_for(delete(thing)), bench.made.append)
     assert (bench.get(thing), [each for each in bench.proxy.exchanges if each.resource == "leases"]) == (None, [])
+
+
+def test_a_later_repair_cannot_ride_on_an_earlier_ones_version(bench):
+    writer, thing = bench.session().writer, bench.thing()
+    writer.apply(finding_for(patch(thing)), bench.made.append)
+    with pytest.raises(Conflict):
+        writer.apply(finding_for(delete(thing)), bench.made.append)
+
+
+def test_an_object_without_a_namespace_can_be_written(bench):
+    node = Obj(NODE, bench.api.create(objects.manifest("v1", "Node", bench.namespace)))
+    bench.apply(delete(node))
+    assert bench.api.get("Node", node.name) is None
+
+
+def test_only_a_forced_delete_skips_the_grace_period(bench):
+    bench.apply(Delete(bench.thing(), "Force it", force=True))
+    assert b'"gracePeriodSeconds": 0' in next(each.body for each in bench.proxy.exchanges if each.method == "DELETE")
+
+
+def test_a_refused_write_is_not_ours_even_if_somebody_else_made_it(bench):
+    def handle(exchange):
+        if exchange.is_repair:
+            bench.api.delete("ConfigMap", thing.ref.path)
+        exchange.answer(403) if exchange.is_repair else exchange.forward()
+
+    thing, bench.proxy.handle = bench.thing(), handle
+    with pytest.raises(RequestError):
+        bench.apply(delete(thing))
+    assert bench.made == []
+
+
+def test_a_create_in_a_missing_namespace_is_an_error_and_no_race(bench):
+    with pytest.raises(RequestError, match="nowhere"):
+        bench.apply(create(Obj(MAP, {"metadata": {"namespace": "nowhere"}})))
