@@ -90,10 +90,12 @@ def test_a_relative_kubeconfig_is_where_the_command_was_typed(lab, playbook, tmp
     assert playbook("audit", cwd=tmp_path, kubeconfig="./mine").report["cluster"]["user"] == "auditor"
 
 
-def test_startup_waits_for_the_api_server(lab):
+def test_startup_waits_for_the_api_server(lab, tmp_path):
     lab.stop_api_server()
-    waiting = start_module(lab.env(), "cluster_wait", heal=True, wait_timeout="2m")
-    scenes.let_seconds_pass(3)
+    (progress := tmp_path / "progress").touch()
+    env = lab.env() | {"COLDSTART_LIFELINE": str(progress)}
+    waiting = start_module(env, "cluster_wait", heal=True, wait_timeout="2m")
+    eventually(lambda: "refused the connection" in progress.read_text(), timeout=60)
     lab.start_api_server()
     result = result_of(waiting)
     assert result["healthy"], result["findings"]
