@@ -83,7 +83,7 @@ class Ledger:
                 return replace(earlier, status=Status.REPAIRED)
         attempts = self._of(finding)
         if not (finding.planned and attempts.error and attempts.shown) or (
-            _passing(attempts.error) and self.due(finding)
+            is_passing(attempts.error) and self.due(finding)
         ):
             return finding
         return _unmade(finding, attempts.error)
@@ -120,14 +120,14 @@ class Ledger:
         return self._attempts.setdefault((finding.check, *_steps(finding)), _Attempts())
 
 
-def _passing(error: ColdstartError) -> bool:
+def is_passing(error: ColdstartError) -> bool:
     return isinstance(error, Conflict) or (isinstance(error, RequestError) and error.passing)
 
 
 def _unmade(finding: Finding, error: ColdstartError) -> Finding:
     why = str(error)
     refusal = refuse(finding, "WriteFailed", why[0].lower() + why[1:], "Clear that error and run again.")
-    status = Status.WAITING if _passing(error) else Status.BLOCKED
+    status = Status.WAITING if is_passing(error) else Status.BLOCKED
     return replace(refusal, status=status, failed=True, awaited=True, routine=False)
 
 

@@ -16,7 +16,7 @@ from ._guards import screen
 from ._journal import Journal
 from ._kube.lease import Busy
 from ._kube.session import Session
-from ._ledger import BUSY_RETRIES, QUICK_RETRIES, Ledger
+from ._ledger import BUSY_RETRIES, QUICK_RETRIES, Ledger, is_passing
 from ._settings import Settings
 from ._snapshot import Context, Snapshot, Source
 from ._survey import failure, in_order_of_blame, survey, worth_waiting_for
@@ -243,8 +243,7 @@ class Run:
         self._journal.wrote(now, finding, write)
 
     def _failed(self, finding: Finding, error: Conflict | RequestError) -> None:
-        passing = isinstance(error, Conflict) or error.passing
-        pauses = BUSY_RETRIES if isinstance(error, Busy) else QUICK_RETRIES if passing else ()
+        pauses = BUSY_RETRIES if isinstance(error, Busy) else QUICK_RETRIES if is_passing(error) else ()
         self.ledger.tried(finding, error, pauses)
 
 

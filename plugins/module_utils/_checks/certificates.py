@@ -18,7 +18,7 @@ from .._x509 import decoded, expiries_in, requested_name
 from . import links
 from .admission.webhooks import configurations, fails_closed
 from .check import Check
-from .pulse import Life, pulse
+from .pulse import pulse
 
 APPROVAL_TIME = 60.0
 _CLIENT, _SERVING = "kubernetes.io/kube-apiserver-client-kubelet", "kubernetes.io/kubelet-serving"
@@ -67,7 +67,7 @@ def decide_requests(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
 def _pending(cluster: Snapshot, node: str, signer: str, requests: list[Obj]) -> Finding:
     newest = max(requests, key=lambda each: each.created)  # The kubelet has given up on the others.
     # Without its serving certificate a node works on, though logs and exec fail.
-    locked_out = signer == _CLIENT and pulse(cluster, node).life in (Life.DOWN, Life.SILENT)
+    locked_out = signer == _CLIENT and pulse(cluster, node).stopped
     kind = "client" if signer == _CLIENT else "serving"
     return Finding(
         newest.ref,

@@ -50,6 +50,11 @@ class Pulse:
         return any(taint.text("key") == OUT_OF_SERVICE for taint in taints)
 
     @property
+    def stopped(self) -> bool:
+        """Its Lease is no longer renewed, whether or not Kubernetes has noticed."""
+        return self.life in (Life.SILENT, Life.DOWN)
+
+    @property
     def witnesses(self) -> tuple[Obj, ...]:
         """The objects that change as soon as a down node comes back."""
         return tuple(filter(None, (self.node, self.lease)))

@@ -9,7 +9,7 @@ from ..._kinds import ENDPOINT_SLICE, SERVICE
 from ..._objects import Data, Key, Obj, Ref
 from ..._snapshot import Query, Snapshot
 from ..pods import WORKLOAD_KINDS
-from ..pulse import Life, pulse
+from ..pulse import pulse
 
 
 @dataclass(frozen=True)
@@ -50,5 +50,5 @@ def _endpoints(cluster: Snapshot, service: Ref) -> list[Data]:
 def _serves(cluster: Snapshot, endpoint: Data) -> bool:
     """After a power cut, an endpoint's readiness is left over, as its node's is."""
     node = endpoint.text("nodeName")
-    lost = bool(node) and pulse(cluster, node).life in (Life.SILENT, Life.DOWN)
+    lost = bool(node) and pulse(cluster, node).stopped
     return endpoint.get("conditions.ready") is not False and not lost

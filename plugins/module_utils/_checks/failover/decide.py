@@ -17,7 +17,7 @@ from ..._text import count, listing
 from ..._writes import Write
 from .. import links
 from ..check import Check
-from ..pulse import Life, Pulse, pulse, pulses
+from ..pulse import Pulse, pulse, pulses
 from .guards import Objection, endangers_etcd, evicts_ignored, objection, too_soon
 from .immovable import NEBULA_CHECK, is_offline, nebula_of, on_deleted_nodes, pinned
 from .moving import moves
@@ -40,7 +40,7 @@ class Options:
 def decide(cluster: Snapshot, options: Options, *, follow: bool = True) -> Iterator[Finding]:
     named = [pulse(cluster, each) for each in dict.fromkeys(options.nodes)]
     # Startup has other findings for a node that is unready but may still look after its volumes.
-    lost = (each for each in pulses(cluster) if each.life in (Life.DOWN, Life.SILENT) or (follow and _unready(each)))
+    lost = (each for each in pulses(cluster) if each.stopped or (follow and _unready(each)))
     for node in named or lost:
         yield from _node(cluster, node, options, follow=follow)
     if follow and not named:
@@ -64,7 +64,7 @@ def _node(cluster: Snapshot, node: Pulse, options: Options, *, follow: bool) -> 
     outdated = node.node and our_taint(node.node) and not proven_off(node) and freeing
     if node.node and evicts(node.node) and not outdated:
         yield from moves(cluster, node.node, movable, follow=follow)
-    elif freeing or (options.nodes and node.life not in (Life.DOWN, Life.SILENT)):
+    elif freeing or (options.nodes and not node.stopped):
         yield _failover(cluster, node, freeing, options)
         for each in movable:
             message = f"The claim {each.claim.obj.ref.path} is stranded on {node.name}."

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..._findings import Finding
 from ..._objects import Obj
 from ..._text import count, listing
-from ..._writes import Patch, Write
+from ..._writes import Delete, Patch, Write
 from ..pods import claims_of, node_of
 from .case import Case, Refusal, claims_named_for
 from .disk import home_of, removal
@@ -42,8 +42,9 @@ def rebuild(case: Case) -> Finding:
         return _delete(case, pod)
     if pod and node_of(pod):
         delete = removal(case, pod, "Delete")
-        forced = not isinstance(delete, Refusal) and delete.force and pod.get("metadata.deletionGracePeriodSeconds")
-        return _delete(case, pod) if forced else case.wait(f"{STORY}, and its old pod is stopping")
+        if isinstance(delete, Delete) and delete.force and pod.get("metadata.deletionGracePeriodSeconds"):
+            return case.step(STORY, delete)
+        return case.wait(f"{STORY}, and its old pod is stopping")
     if claim := next((each for each in case.old_claims if PROTECTION in each.finalizers), None):
         others = [each for each in claim.finalizers if each != PROTECTION]
         body = {"metadata": {"finalizers": others or None}}

@@ -26,6 +26,7 @@ def judge_dead(cluster: Snapshot, pod: Obj) -> Finding | None:
     owner = f"{pod.controller.text('kind')} {pod.namespace}/{pod.controller.text('name')}"
     evidence = (f"On {node_of(pod) or 'no node'}: {pod.text('status.message') or reason}",)
     memo = f"dead {pod.controller.text('uid')} {reason}"
+    workload = workload_of(cluster, pod)
     if memo in cluster.run.memos and pod.created >= int(cluster.run.memos[memo]):
         return Finding(
             pod.ref,
@@ -35,10 +36,9 @@ def judge_dead(cluster: Snapshot, pod: Obj) -> Finding | None:
             evidence,
             f"Mend the cause on its node: {pod.ref.kubectl('describe')}",
             causes=(NODE.key(node_of(pod)),),
-            covers=(workload.key,) if (workload := workload_of(cluster, pod)) else (),
+            covers=(workload.key,) if workload else (),
             identity=memo,  # One finding, however fast the controller makes them.
         )
-    workload = workload_of(cluster, pod)
     ready, wanted = counts(workload) if workload else (0, 0)
     return Finding(
         pod.ref,
