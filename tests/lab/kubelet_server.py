@@ -15,8 +15,8 @@ from http.server import BaseHTTPRequestHandler
 
 
 def egress_flags(folder):
-    """Return the API server's flags that lead it to a KubeletServer in the same folder."""
-    connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": _socket(folder)}}}
+    """Return the API server's flags that lead it to the KubeletServer of the same folder."""
+    connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": f"@{_socket(folder)}"}}}
     config = {
         "apiVersion": "apiserver.k8s.io/v1beta1",
         "kind": "EgressSelectorConfiguration",
@@ -28,14 +28,15 @@ def egress_flags(folder):
 
 
 def _socket(folder):
-    return str(folder / "cluster.sock")
+    """A name in Linux's abstract namespace. A socket's path may have only 107 bytes, and the folder may be deep."""
+    return f"{folder.name}.sock"
 
 
 class KubeletServer(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
 
     def __init__(self, folder, authority, nodes):
-        super().__init__(_socket(folder), _Tunnel)
+        super().__init__(f"\0{_socket(folder)}", _Tunnel)
         self.nodes = {node.address: node for node in nodes}
         self.services = {}  # By cluster IP: something with `up()` and `serve(socket)`.
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -185,8 +185,10 @@ def test_no_process_survives_sigkill(tmp_path):
         with contextlib.suppress(OSError):
             return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
 
+    deep = tmp_path / ("too-long-for-a-socket-" * 6)
+    deep.mkdir()
     command = [sys.executable, "-m", "tests.lab", "serve", tmp_path]
-    with subprocess.Popen(command, cwd=REPOSITORY, env=os.environ | {"TMPDIR": str(tmp_path)}) as server:
+    with subprocess.Popen(command, cwd=REPOSITORY, env=os.environ | {"TMPDIR": str(deep)}) as server:
         try:
             eventually(lambda: (tmp_path / "ready").exists() or server.poll() is not None, timeout=180)
             children = [pid for pid, parent in parents().items() if parent == server.pid]
