@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """A large cluster on a real etcd and API server. No controller runs, so it stays as it was staged.
 
-Objects are copied straight into etcd, as JSON: through the API, 100,000 pods would take half an hour.
+Objects are copied straight into etcd: through the API, 100,000 pods would take half an hour.
 """
 
-import base64
 import contextlib
 import itertools
 import json
@@ -12,19 +11,20 @@ import tempfile
 import uuid
 from pathlib import Path
 
-import urllib3
-
 from tests.lab import access, objects, pods
 from tests.lab.clock import timestamp
 from tests.lab.control_plane import ControlPlane
 from tests.lab.users import Users
 
 from . import specimens
+from .etcd import Etcd
 from .specimens import APP, NAMESPACE, NODE, POD, PODS_PER_APP
 
 PODS_PER_GROUP = PODS_PER_APP + 2  # One Deployment, and two StatefulSets with a claim each.
 PODS_PER_NODE = PODS_PER_NAMESPACE = 100
 LONG_AGO = timestamp(-7200)
+# Each gives way to a number of the same width, as protobuf records the length of every text.
+GROUP, PLACE = "xxxgrp", "xxxpl"
 
 
 class BigCluster(Users):
@@ -40,6 +40,7 @@ class BigCluster(Users):
             plane.start_etcd()
             plane.start_api_server()
             self.api, self.kubeconfig = plane.api, plane.kubeconfig_for("coldstart")
+            self._etcd = Etcd(plane)
             self._specimens = specimens.create(self.api)
             for manifest in access.manifests():
                 self.api.create(manifest)
@@ -50,7 +51,8 @@ class BigCluster(Users):
         self._stack.close()
 
     def stage(self):
-        for number in range(max(1, self.pods // PODS_PER_NODE)):
+        for place in range(max(1, self.pods // PODS_PER_NODE)):
+            number = f"{place:0{len(PLACE)}}"
             self.api.create(objects.namespace(f"team-{number}"))
             ready = {"type": "Ready", "status": "True", "lastTransitionTime": LONG_AGO}
             self.api.create(objects.manifest("v1", "Node", f"node-{number}", status={"conditions": [ready]}))
@@ -58,81 +60,73 @@ class BigCluster(Users):
             self.api.create(
                 objects.manifest("coordination.k8s.io/v1", "Lease", f"kube-node-lease/node-{number}", spec=lease)
             )
-        self._store(each for group in range(self.pods // PODS_PER_GROUP) for each in self._group(group))
+        self._fill(self._group())
 
     def break_a_tenth(self):
         """In every group, one pod: evicted, crash-looping, Unknown, or terminating with its claim."""
-        self._store(each for group in range(self.pods // PODS_PER_GROUP) for each in self._broken(group))
+        self._fill(
+            self._unready({"terminated": {"exitCode": 137}}, phase="Failed", reason="Evicted"),
+            self._unready({"waiting": {"reason": "CrashLoopBackOff"}}),
+            self._unready({"terminated": {"exitCode": 255, "reason": "Unknown"}}),
+            self._terminating(),
+        )
 
     def add_pod_of(self, deployment):
-        pod = objects.pod(f"{deployment}-a", nodeName="node-0")
+        pod = objects.pod(f"{deployment}-a", nodeName=self.api.list("Node")[0]["metadata"]["name"])
         owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{deployment.partition('/')[2]}-1", "uid": "1"}
         pod["metadata"] |= {"labels": {"pod-template-hash": "1"}, "ownerReferences": [owner | {"controller": True}]}
         self.api.apply(objects.manifest("v1", "ServiceAccount", f"{pod['metadata']['namespace']}/default"))
         stored = self.api.create(pod)
         self.api.replace(stored | {"status": pods.status(stored, "Running", "192.0.2.1")}, "status")
 
-    def _group(self, group):
-        yield self._copy("Deployment", group, f"web-{group}")
+    def _group(self):
+        yield self._copy("Deployment", "web")
         for number in range(PODS_PER_APP):
             for name in ("pod", "event"):
-                yield self._copy(name, group, f"web-{group}", f"web-{group}-5d8f-{number}")
-        for app in (f"db-{group}", f"queue-{group}"):
+                yield self._copy(name, "web", f"5d8f-{number}")
+        for app in ("db", "queue"):
             for name in ("StatefulSet", "stateful pod", "event", "claim", "volume", "attachment"):
-                yield self._copy(name, group, app, f"{app}-0")
+                yield self._copy(name, app, "0")
 
-    def _broken(self, group):
-        if group % 4 == 3:
-            pod = self._copy("stateful pod", group, f"db-{group}", f"db-{group}-0")
-            pod["metadata"] |= {"deletionTimestamp": LONG_AGO, "deletionGracePeriodSeconds": 30}
-            yield pod
-            return
-        pod = self._copy("pod", group, f"web-{group}", f"web-{group}-5d8f-0")
-        status = pod["status"]
-        status["conditions"] = [{"type": "Ready", "status": "False", "lastTransitionTime": LONG_AGO}]
-        states = [
-            {"terminated": {"exitCode": 137}},
-            {"waiting": {"reason": "CrashLoopBackOff"}},
-            {"terminated": {"exitCode": 255, "reason": "Unknown"}},
-        ]
-        status["containerStatuses"][0] |= {"ready": False, "state": states[group % 4]}
-        status |= {"phase": "Failed", "reason": "Evicted"} if group % 4 == 0 else {}
-        workload = self._copy("Deployment", group, f"web-{group}")
+    def _terminating(self):
+        pod = self._copy("stateful pod", "db", "0")
+        pod["metadata"] |= {"deletionTimestamp": LONG_AGO, "deletionGracePeriodSeconds": 30}
+        return [pod]
+
+    def _unready(self, state, **status):
+        pod = self._copy("pod", "web", "5d8f-0")
+        pod["status"] |= status | {"conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": LONG_AGO}]}
+        pod["status"]["containerStatuses"][0] |= {"ready": False, "state": state}
+        workload = self._copy("Deployment", "web")
         workload["status"]["readyReplicas"] -= 1
-        event = self._copy("event", group, f"web-{group}", pod["metadata"]["name"]) | {
-            "type": "Warning",
-            "reason": "BackOff",
-        }
-        yield from (pod, workload, event)
+        return [pod, workload, self._copy("event", "web", "5d8f-0") | {"type": "Warning", "reason": "BackOff"}]
 
-    def _copy(self, specimen, group, app, pod=""):
-        place = group * PODS_PER_GROUP // PODS_PER_NODE
+    def _copy(self, specimen, app, pod=""):
         text = json.dumps(self._specimens[specimen])
-        for mark, value in ((APP, app), (POD, pod), (NAMESPACE, f"team-{place}"), (NODE, f"node-{place}")):
-            text = text.replace(mark, value)
+        names = {APP: f"{app}-{GROUP}", POD: f"{app}-{GROUP}-{pod}", NAMESPACE: f"team-{PLACE}", NODE: f"node-{PLACE}"}
+        for mark, name in names.items():
+            text = text.replace(mark, name)
         obj = json.loads(text)
         del obj["metadata"]["resourceVersion"]
-        obj["metadata"] |= {
-            "uid": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{specimen} {app} {pod}")),
-            "creationTimestamp": LONG_AGO,
-        }
+        uid = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{specimen} {app} {pod}"))
+        obj["metadata"] |= {"uid": uid[: -len(GROUP)] + GROUP, "creationTimestamp": LONG_AGO}
         return obj
 
-    def _store(self, objs):
-        def put(obj):
-            parts = self.api.resource(obj["kind"]).plural, obj["metadata"].get("namespace"), obj["metadata"]["name"]
-            pair = {
-                "key": "/registry/" + "/".join(filter(None, parts)),
-                "value": json.dumps(obj, separators=(",", ":")),
-            }
-            return {"request_put": {name: base64.b64encode(text.encode()).decode() for name, text in pair.items()}}
+    def _fill(self, *patterns):
+        """Store one group after another, with each pattern in turn."""
+        encoded = [[self._etcd.encode(obj) for obj in pattern] for pattern in patterns]
+
+        def entries():
+            for group, pattern in zip(range(self.pods // PODS_PER_GROUP), itertools.cycle(encoded)):
+                place = group * PODS_PER_GROUP // PODS_PER_NODE
+                for entry in pattern:
+                    yield [_numbered(_numbered(part, GROUP, group), PLACE, place) for part in entry]
 
         self.control_plane.stop_api_server()  # It then loads them all at once, and is quiet afterwards.
-        while batch := [*map(put, itertools.islice(objs, 150))]:
-            answer = urllib3.request(
-                "POST", f"{self.control_plane.etcd_url('etcd')}/v3/kv/txn", json={"success": batch}, timeout=120
-            )
-            if answer.status != 200:
-                raise RuntimeError(answer.data.decode())
+        self._etcd.put(entries())
         self.control_plane.start_api_server()
         self.api.request("GET", "/api/v1/pods?limit=1", timeout=300)
+
+
+def _numbered(content, mark, number):
+    return content.replace(mark.encode(), f"{number:0{len(mark)}}".encode())

@@ -83,6 +83,9 @@ class Api:
         is_json = "json" in response.headers.get("Content-Type", "")
         return response.json() if is_json else response.data.decode()
 
+    def download(self, path, accept):
+        return self._send("GET", path, None, {"Accept": accept}, timeout=30).data
+
     def get(self, kind, key):
         return self._unless_missing("GET", self.path(kind, key))
 
