@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._objects import Key, Ref
 from ._text import clean
-from ._writes import Write
+from ._writes import UnknownRecord, Write
 
 if TYPE_CHECKING:
     from ._snapshot import Snapshot
@@ -169,3 +169,8 @@ def _action(write: Write, *, done: bool) -> dict[str, Any]:
         "risky": write.risky,
         "done": done,
     }
+
+
+def unreadable(ref: Ref, error: UnknownRecord) -> Finding:
+    """For a record that stops the work on one object, and on no other."""
+    return Finding(ref, error.reason, Status.BLOCKED, str(error), failed=True)

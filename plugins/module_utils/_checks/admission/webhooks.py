@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from ..._findings import Finding, Repair, Stage, Status
+from ..._findings import Finding, Repair, Stage, Status, unreadable
 from ..._kinds import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
 from ..._objects import Data, Key, Obj
 from ..._options import many
@@ -55,7 +55,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         try:
             policies = recorded(configuration, OPENED).strings("policies")
         except UnknownRecord as error:
-            yield Finding(configuration.ref, error.reason, Status.BLOCKED, str(error), failed=True)
+            yield unreadable(configuration.ref, error)
             continue
         if OPENED in configuration.annotations:
             yield _open(cluster, configuration, policies, options)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ..._findings import Finding, Repair, Stage, Status
+from ..._findings import Finding, Repair, Stage, Status, unreadable
 from ..._kinds import JOB
 from ..._objects import Obj, Ref
 from ..._snapshot import Snapshot
@@ -120,7 +120,7 @@ def _unfinished(cluster: Snapshot, owner: Obj, findings: list[Finding | None]) -
     try:
         note = recorded(owner, UNFINISHED)
     except UnknownRecord as error:
-        return Finding(owner.ref, error.reason, Status.BLOCKED, str(error), failed=True)
+        return unreadable(owner.ref, error)
     if not note:
         return None
     ref = Ref(JOB, note.text("name"), note.text("namespace"), note.text("uid"))

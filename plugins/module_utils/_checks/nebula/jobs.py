@@ -73,8 +73,8 @@ def too_few_hosts(case: Case) -> Refusal | None:
     rebuild = "Add a storage host, or use the strategy rebuild."
     if "zone_list" in case.nebula.strings("spec.metad.config"):
         return Refusal("NebulaTooFewHosts", "the cluster has zones, within which hosts are not counted here", rebuild)
-    others = {host: online for host, online in case.view.online.items() if host != case.host}
-    if down := [host.pod for host, online in others.items() if not online]:
+    others = case.view.online.keys() - {case.host}
+    if down := [host.pod for host in case.view.offline if host in others]:
         why = f"metad's planner could move its partitions to {listing(down)}, which is offline too"
         return Refusal("NebulaTooFewHosts", why, "Bring that host back first.")
     for space in case.view.spaces:

@@ -95,6 +95,10 @@ class View:
     online: Mapping[Address, bool]
     spaces: tuple[Space, ...]
 
+    @property
+    def offline(self) -> list[Address]:
+        return [host for host, online in self.online.items() if not online]
+
 
 @dataclass(frozen=True)
 class MetadView(Question[View]):

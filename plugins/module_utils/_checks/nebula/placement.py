@@ -45,7 +45,7 @@ def balance(case: Case) -> Finding:
     if not (case.pod and case.pod.holds("Ready")):
         return case.wait("is online, but its pod is not Ready yet")
     if case.strategy == REBALANCE:
-        if down := [host.pod for host, online in case.view.online.items() if not online]:
+        if down := [host.pod for host in case.view.offline]:
             why = f"balancing could move partitions to {listing(down)}, which is offline"
             return case.refuse(Refusal("NebulaTooFewHosts", why, "Bring that host back first."))
         for space in case.view.spaces:

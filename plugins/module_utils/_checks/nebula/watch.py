@@ -36,7 +36,7 @@ def _next(case: Case) -> Finding:
             "is online again", case.close(f"Note that {case.name} has recovered", rebuilt=replaced), last=True
         )
     # With several hosts down the trouble is wider than this one, and even a restart could do harm.
-    if list(case.view.online.values()).count(False) > 1 and (refusal := endangered(case)):
+    if len(case.view.offline) > 1 and (refusal := endangered(case)):
         return case.refuse(refusal)
     if case.name not in case.state.hosts:
         return case.step("is offline", case.save(f"Note that {case.name} is offline, and which claims it has"))

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ..._errors import RequestError
-from ..._findings import Finding, Repair, Status, digest
+from ..._findings import Finding, Repair, Status, digest, unreadable
 from ..._kinds import CLAIM, NAMESPACE
 from ..._objects import IGNORE, Obj, Ref
 from ..._snapshot import Snapshot
@@ -31,7 +31,7 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
     try:
         marker = recorded(namespace, MARKER) if namespace else None
     except UnknownRecord as error:
-        return Finding(ref, error.reason, Status.BLOCKED, str(error), failed=True)
+        return unreadable(ref, error)
     try:
         objects = contents(cluster, name)
     except RequestError as error:
