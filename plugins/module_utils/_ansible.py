@@ -21,6 +21,7 @@ from ._findings import Finding
 from ._goal import Goal, Outside, Waits
 from ._journal import Journal
 from ._lifeline import Lifeline, enter_launch_folder
+from ._memory import here_to_stay
 from ._options import argument_spec, load
 from ._result import complaint, diff, in_the_way
 from ._secrets import secrets_in
@@ -101,8 +102,9 @@ class Module(AnsibleModule):
 
     def _prepare(self, goal: Goal, settings: Settings, outside: Outside, journal: Journal, lifeline: Lifeline) -> Run:
         # Imported late, so that a missing library is a message and not a traceback.
-        from ._kube.session import Session
-        from ._loop import Run
+        with here_to_stay():
+            from ._kube.session import Session
+            from ._loop import Run
 
         session = Session(self.params, outside, self.no_log_values.add, lifeline.ensure_wanted)
         if not session.client.transport.verifies:

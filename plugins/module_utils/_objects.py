@@ -187,7 +187,7 @@ class Obj(Data):
         return next((owner for owner in owners if owner.flag("controller")), Data())
 
     def condition(self, name: str) -> Data:
-        return next((each for each in self.each("status.conditions") if each.text("type") == name), Data())
+        return next((each for each in self.each("status.conditions") if each.raw.get("type") == name), Data())
 
     def holds(self, condition: str) -> bool:
         return self.condition(condition).text("status") == "True"

@@ -3,16 +3,15 @@
 
 from __future__ import annotations
 
-import gc
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from .._errors import RequestError
+from .._memory import no_cycle_search
 from .._objects import Kind, Obj
 from .._questions import FailingReadyChecks, Question
 from .._snapshot import Query
@@ -23,18 +22,9 @@ T = TypeVar("T")
 Answerer = Callable[["Reader", Any], Any]
 
 PAGE = 500
+HEAD_START = 0.003  # The parser lets no other thread run, so the next request must leave before it begins.
 _TOKEN = re.compile(rb'"continue":"([-\w]+)"')
 _STARTING = ("poststarthook/", "informer-sync", "autoregister-completion")
-
-
-@contextmanager
-def _no_cycle_search() -> Iterator[None]:
-    """JSON has no cycles, and Python's search for them would take longer than the parsing."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 class Listing(NamedTuple):
@@ -109,11 +99,12 @@ class Reader:
             return self.client.download(with_query(path_of(kind, query.namespace), **parameters), right, accept)
 
         content = download("")
-        with ThreadPoolExecutor(1) as ahead, _no_cycle_search():
+        with ThreadPoolExecutor(1) as ahead, no_cycle_search():
             while True:
                 # The server makes the next page while this one is parsed. There is never more than one request.
                 guess = found[1].decode() if (found := _TOKEN.search(content, 0, 4096)) else ""
                 following = ahead.submit(download, guess) if guess else None
+                wait(filter(None, [following]), HEAD_START)
                 page = self.client.parse(content, right)
                 if "items" not in page.raw:
                     raise RequestError(f"Could not {right}: the answer is not a list.", passing=True)

@@ -54,11 +54,12 @@ def packed(kind: Kind, raw: Any) -> Obj:
 
 def trimmed(kind: Kind, raw: Any) -> Obj:
     obj = Obj(kind, raw)
+    metadata = _mapping(obj.raw.get("metadata"))
     if kind != LEASE:  # There they tell when, by the server's clock, it was last renewed.
-        _mapping(obj.get("metadata")).pop("managedFields", None)
-    _mapping(obj.get("metadata.annotations")).pop(_LAST_APPLIED, None)
+        metadata.pop("managedFields", None)
+    _mapping(metadata.get("annotations")).pop(_LAST_APPLIED, None)
     if kind == POD and obj:
-        raw["spec"], raw["status"] = _spec(obj.get("spec")), _status(obj.get("status"))
+        raw["spec"], raw["status"] = _spec(raw.get("spec")), _status(raw.get("status"))
     elif kind == NODE:
         _mapping(obj.get("status")).pop("images", None)
     elif kind.group in ("apps", "batch") and (template := _mapping(obj.get("spec.template"))):
