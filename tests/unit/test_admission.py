@@ -86,6 +86,10 @@ CASES = {
     "its Service is an alias": (world(make("v1", "Service", "policy/engine", spec={"type": "ExternalName"})), []),
     "its Service is gone": (world().change("Service", "engine", None), ["WebhookServiceMissing blocked"]),
     "it guards only its own kinds": (world(OWN_KINDS), ["WebhookUnavailable notice"]),
+    "its Service selects nothing, so no neighbour is its backend": (
+        world(make("v1", "Service", "policy/engine"), workload("Deployment", "policy/engine", 0, 0)),
+        DEADLOCK,
+    ),
 }
 
 
@@ -200,3 +204,24 @@ def leaving(failing="True", deleted=True):
 )
 def test_api_services(objects, expected):
     assert verdicts(world(objects).findings("api_services")) == expected
+
+
+@pytest.mark.parametrize("policy", ["Fail", None])
+def test_a_policy_that_was_left_out_is_restored_as_its_default(policy):
+    cluster = world(configuration(failurePolicy=policy))
+    for options in ({"webhooks": "policy"}, {}):
+        cluster.carry_out(*writes(cluster.findings(CHECK, **options)))
+    assert cluster.find(KIND, "policy")["webhooks"][0]["failurePolicy"] == "Fail"
+
+
+def test_a_run_that_does_not_wait_leaves_it_open_and_says_so():
+    cluster = world()
+    (opening,) = cluster.findings(CHECK, webhooks="policy", context={"ending": True})
+    cluster.carry_out(*opening.repair.writes)
+    (left,) = cluster.findings(CHECK, webhooks="policy", context={"ending": True, "memos": {opening.memo: NOW}})
+    assert (verdicts([left]), left.next_step) == (["WebhookDeadlock waiting"], "The next run closes it.")
+
+
+def test_a_namespace_outside_the_run_is_not_reported():
+    findings = world(api_service(), leaving()).findings("api_services", context={"namespaces": ("policy",)})
+    assert verdicts(findings) == ["ApiServiceUnavailable waiting"]

@@ -20,10 +20,10 @@ from tests.unit.things import pod, workload
 from tests.unit.world import NOW, World, ago, down_node, make, node, verdicts, writes
 
 
-def restamped(moves):
+def restamped(moves, stored=3, renewed=900):
     """A Lease with an old time, which the server has only just stored."""
-    found, lease = node("node-1", renewed=900)
-    lease["metadata"]["managedFields"] = [{"time": ago(3)}]
+    found, lease = node("node-1", renewed=renewed)
+    lease["metadata"]["managedFields"] = [{"time": ago(stored)}]
     return World(found, lease, answers={LeaseMoves: moves})
 
 
@@ -114,6 +114,8 @@ CASES = {
     "or is fine": (vault(ready=True), []),
     "a system workload": (World(workload("Deployment", "kube-system/coredns", 2, 1)), ["WorkloadNotReady waiting"]),
     "any other": (World(workload("Deployment", "shop/web", 2, 1)), ["WorkloadNotReady notice"]),
+    "a Lease that was stored long ago is not watched": (restamped(True, stored=41), ["NodeDown blocked"]),
+    "nor one that was on time when it was stored": (restamped(True, stored=35, renewed=45), ["NodeDown blocked"]),
 }
 
 
@@ -211,3 +213,8 @@ def test_a_workload_that_is_going_or_that_keda_holds_at_zero_is_not_scaled():
             "workload_replicas", workloads="Deployment/shop/web"
         )
     ) == ["WorkloadAutoscaled notice"]
+
+
+def test_an_absent_node_is_not_uncordoned():
+    cluster = World(node("node-1", **CORDON))
+    assert cluster.findings("node_cordon", nodes="node-1", context={"absent_nodes": ("node-1",)}) == []

@@ -138,6 +138,12 @@ CASES = {
         ["patch"],
     ),
     "a node that does not exist": (world(), {"nodes": "node-9"}, "NodeNotFound blocked"),
+    "a pod that is dead, but not gone": (
+        world(database(phase="Failed", deleted=5)).change("VolumeAttachment", "data-on-node-1", None),
+        WORD,
+        ["patch"],
+    ),
+    "a claim whose volume is gone": (world().change("PersistentVolume", "data", None), WORD, ["patch"]),
 }
 
 
@@ -357,3 +363,99 @@ def test_a_device_keeps_its_options():
         ("ipport", "443"),
         ("ssl", "1"),
     )
+
+
+UNWELL = node("node-1", "False")
+SCOPE = {
+    "a named node that strands nothing": (evict(world()), NAMED | WORD, []),
+    "an unready node that strands nothing": (evict(world(UNWELL)), {}, []),
+    "a Ready node": (world(node("node-1")), {}, []),
+    "a named, Ready node strands nothing": (world(node("node-1")), NAMED, ["NodeStillAlive blocked"]),
+    "a deleted Node that is not named": (
+        world(down_node("node-2"), node("node-4")).change("Node", "node-1", None),
+        {"nodes": "node-2"},
+        [],
+    ),
+    "somebody else has tainted it": (
+        world(down_node("node-1", spec={"taints": [TAINT]})),
+        WORD,
+        ["VolumeMoving waiting"],
+    ),
+    "an earlier outage's move is unfinished": (evict(outdated()), {}, ["VolumeMoving waiting"]),
+    "the claim was deleted on its way": (evict(tainted()).change("PersistentVolumeClaim", "data", None), {}, []),
+    "its workload is gone, but a pod wants it": (
+        World(evict(tainted()).change("StatefulSet", "db", None).objects, database(on="node-2", ready=False)),
+        {},
+        ["VolumeMoving waiting"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("cluster", "options", "expected"), SCOPE.values(), ids=SCOPE)
+def test_which_nodes_and_volumes_a_failover_is_about(cluster, options, expected):
+    assert verdicts(cluster.findings(VOLUME_FAILOVER, **options)) == expected
+
+
+@pytest.mark.parametrize("cluster", [world(UNWELL), world().change("Node", "node-1", None)])
+def test_startup_leaves_unready_and_deleted_nodes_to_other_checks(cluster):
+    assert cluster.findings("stranded_volumes") == []
+
+
+def test_a_guard_that_cannot_be_read_stops_the_failover():
+    cluster = World(world().objects, unreadable=["SelfNodeRemediation"])
+    assert verdicts(cluster.findings(VOLUME_FAILOVER, **WORD)) == ["Forbidden blocked"]
+
+
+def test_somebody_elses_taint_on_a_live_node_is_not_taken_for_done():
+    cluster = world(node("node-1", spec={"taints": [TAINT]}))
+    assert outcome(cluster.findings(NODE_OUT_OF_SERVICE, node="node-1", powered_off=True)) == "NodeStillAlive blocked"
+
+
+def test_only_the_run_that_set_the_taint_tells_of_the_move():
+    cluster = World(evict(tainted()).objects, database(on="node-2"))
+    ours = {"repaired": tuple(world().findings(VOLUME_FAILOVER, **WORD)[:1])}
+    assert verdicts(cluster.findings(VOLUME_FAILOVER, context=ours)) == ["VolumeMoved repaired"]
+
+
+@pytest.mark.parametrize(
+    ("volume", "host", "listed", "status", "advice"),
+    [
+        (things.pinned_to("node-1"), "graph-storaged-0", "nebula/graph", "notice", ""),
+        (things.pinned_to("node-1"), "graph-storaged-1", "nebula/graph", "waiting", "It is replaced once"),
+        (things.pinned_to("node-1"), "graph-storaged-0", "", "blocked", "To replace it"),
+        ({}, "graph-storaged-0", "nebula/graph", "blocked", "Bring node-1 back, or change that"),
+    ],
+)
+def test_a_storage_hosts_volume_is_given_up_only_where_it_is_local(volume, host, listed, status, advice):
+    name = "storaged-data-graph-storaged-0"
+    holder = pod("nebula/graph-storaged-0", owner="StatefulSet/s", claim=name, metadata={"labels": LABELS}, **TOLERANT)
+    cluster = evict(world(holder, claim(f"nebula/{name}", **volume)))
+    findings = cluster.findings(metad_says(host), VOLUME_FAILOVER, nebula_clusters=listed, **WORD)
+    (pinned,) = (each for each in findings if each.reason == "VolumeCannotMove")
+    assert (pinned.status, bool(writes(findings))) == (status, status == "notice")
+    assert pinned.next_step.startswith(advice)
+
+
+def test_a_static_pod_does_not_keep_the_taint_on():
+    cluster = World(revive(evict(tainted())).objects, etcd(1))
+    assert verdicts(cluster.findings("node_return")) == ["NodeReturned repairable"]
+
+
+def test_the_record_of_a_taint_that_somebody_lifted_is_removed():
+    cluster = revive(evict(tainted())).change("Node", "node-1", {"spec": {"taints": None}})
+    assert [each.summary for each in writes(cluster.findings("node_return"))] == [
+        "Remove our old record from Node node-1"
+    ]
+
+
+def test_somebody_elses_taint_on_a_down_node_is_not_called_left_over():
+    assert World(down_node("node-1", spec={"taints": [TAINT]})).findings("node_return") == []
+
+
+def test_an_ignored_local_volume_is_not_given_up_for_a_rebuild():
+    name = "storaged-data-graph-storaged-0"
+    host = pod("nebula/graph-storaged-0", owner="StatefulSet/s", claim=name, metadata={"labels": LABELS})
+    cluster = evict(world(merged(host, things.IGNORED), claim(f"nebula/{name}", **things.pinned_to("node-1"))))
+    findings = cluster.findings(metad_says("graph-storaged-0"), VOLUME_FAILOVER, nebula_clusters="nebula/graph", **WORD)
+    assert verdicts(findings) == ["VolumeCannotMove blocked", "NebulaHostOffline waiting"]
+    assert "is annotated coldstart.k8s/ignore" in findings[0].message

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import json
+from dataclasses import replace
 
 import pytest
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.messages import NamedJob, immutable_jobs
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.options import Options
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.wait import patience
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
+from ansible_collections.coldstart.k8s.plugins.module_utils._errors import OptionError
 
 from tests.unit import things
 from tests.unit.things import condition, flux
@@ -117,6 +119,24 @@ JOBS = {
     ),
     "an uninstall would lose nothing": ([helm(**UNINSTALLS), job(owner="helm")], REPLACED),
     "a rollback would keep the data": ([helm(), job(owner="helm"), DATA], REPLACED),
+    "Helm names no namespace, and a stranger's is beside it": (
+        [helm(), job(key="flux-system/migrate")],
+        ["ImmutableJobNotOwned blocked"],
+    ),
+    "or in its target": ([helm(spec={"targetNamespace": "db"}), job()], ["ImmutableJobNotOwned blocked"]),
+    "a Kustomization is never reset, so it uninstalls nothing": ([failing(**UNINSTALLS), job(), DATA], REPLACED),
+    "the error was cut short by its author": (
+        [failing(CUT[:200] + "..."), job()],
+        ["ImmutableJobErrorTruncated blocked"],
+    ),
+    "another error of the Job stands before the cut": (
+        [failing('Job.batch "migrate" is invalid: bad, ' + invalid("{" + "x" * 33_000, "Service")[:32768]), job()],
+        [],
+    ),
+    "the namespace is that of another Job": (
+        [failing("Job/web/seed dry-run failed: " + invalid()), job(), job(key="web/migrate")],
+        ["ImmutableJobAmbiguous blocked"],
+    ),
 }
 
 
@@ -226,6 +246,31 @@ READINESS = {
         [behind("app", "infra"), failing(name="infra", spec={"suspend": True})],
         ["FluxDependencySuspended blocked"],
     ),
+    "only a HelmRepository can be without status": (
+        flux("Bucket", "app", spec={"type": "oci"}, status=None),
+        ["FluxReconciling waiting"],
+    ),
+    "a source of a kind that we do not know": (
+        failing(spec={"sourceRef": {"kind": "ExternalThing", "name": "x"}}),
+        ["FluxFailing waiting"],
+    ),
+    "a source without a name": (failing(spec={"sourceRef": {"kind": "Bucket"}}), ["FluxFailing waiting"]),
+    "a dependency in another namespace": (
+        [failing(spec={"dependsOn": [{"name": "infra", "namespace": "other"}]}), flux("Kustomization", "infra")],
+        ["FluxDependencyMissing waiting"],
+    ),
+    "stalled, whoever else has asked": (
+        stalled(metadata={"annotations": {"reconcile.fluxcd.io/requestedAt": "1"}}),
+        ["FluxStalled blocked"],
+    ),
+    "a suspended dependency that is not what it waits for": (
+        [failing(spec={"dependsOn": [{"name": "infra"}]}), failing(name="infra", spec={"suspend": True})],
+        ["FluxFailing waiting"],
+    ),
+    "a failing dependency is not called suspended": (
+        [behind("app", "infra"), failing(name="infra")],
+        ["FluxFailing waiting", "FluxDependencyNotReady waiting routine"],
+    ),
 }
 
 
@@ -298,6 +343,8 @@ def claim_in(namespace, **metadata):
     return [things.namespace(namespace), make("v1", "PersistentVolumeClaim", f"{namespace}/data", metadata=metadata)]
 
 
+ASKED = {"metadata": {"annotations": {"reconcile.fluxcd.io/requestedAt": "by somebody"}}}
+NEEDS_DB = {"spec": {"dependsOn": [{"name": "db"}]}}
 RETRIES = {"spec": {"install": {"remediation": {"retries": 3}}}}
 DEPLOYED = {"status": {"history": [{"status": "deployed"}]}}
 RESETS = {
@@ -391,6 +438,21 @@ RESETS = {
         "HelmRetriesExhausted repairable",
     ),
     "it was installed long ago": ([stalled(**RETRIES, **DEPLOYED), DATA], "HelmRetriesExhausted repairable"),
+    "a dependency is about to reconcile": (
+        [stalled(**NEEDS_DB), flux("HelmRelease", "db", **ASKED)],
+        "FluxStalled blocked",
+    ),
+    "a dependency was asked, but is suspended": (
+        [stalled(**NEEDS_DB), flux("HelmRelease", "db", **ASKED, spec={"suspend": True})],
+        "HelmRetriesExhausted repairable",
+    ),
+    "a dependency is ready": ([stalled(**NEEDS_DB), flux("HelmRelease", "db")], "HelmRetriesExhausted repairable"),
+    "somebody's request is pending": ([stalled(**ASKED)], "FluxStalled blocked"),
+    "its request was handled, and the annotation removed": (
+        [stalled(status={"lastHandledReconcileAt": "1"})],
+        "HelmRetriesExhausted repairable",
+    ),
+    "it is being deleted": ([stalled(metadata={"deletionTimestamp": ago(5)})], "FluxDeleting waiting routine"),
 }
 
 
@@ -514,3 +576,81 @@ def test_fresh_asks_only_what_can_answer_sources_first_and_never_in_an_audit():
     assert [
         each.target.name for each in writes(cluster.findings("flux_wait", fresh=True, context={"waits": True}))
     ] == ["git"]
+
+
+def asked(seconds_ago):
+    """By us, and handled since."""
+    token = f"{ago(seconds_ago)} coldstart.k8s"
+    return {
+        "metadata": {"annotations": {"reconcile.fluxcd.io/requestedAt": token}},
+        "status": {"lastHandledReconcileAt": token},
+    }
+
+
+@pytest.mark.parametrize(
+    ("fields", "context", "asks"),
+    [
+        ({}, {"cleared": NOW}, True),
+        ({}, {"repaired": tuple(World(failing(name="other")).findings("flux_wait"))}, True),
+        (asked(0), {"cleared": NOW, "started": NOW - 5}, False),
+    ],
+    ids=["a cause has cleared", "something was repaired", "but only once"],
+)
+def test_when_a_routine_wait_for_a_dependency_is_cut_short(fields, context, asks):
+    cluster = World(flux("Kustomization", "infra"), merged(behind("app", "infra"), fields))
+    assert bool(writes(cluster.findings("flux_wait", "flux_reconcile", context=context))) == asks
+
+
+@pytest.mark.parametrize(("message", "asks"), [("another operation is in progress", False), ("timed out", True)])
+def test_an_old_controller_is_not_asked_to_unlock_a_release(message, asks):
+    cluster = World(failing(message, "HelmRelease") | {"apiVersion": "helm.toolkit.fluxcd.io/v2beta1"})
+    assert bool(writes(cluster.findings("flux_wait", "flux_reconcile"))) == asks
+
+
+def test_an_owner_whose_job_is_in_the_way_is_not_asked_to_retry():
+    assert not writes(World(failing(), job(None), things.namespace("db")).findings(*CHECKS))
+
+
+def test_a_notice_does_not_hold_a_reset_back():
+    said = condition("Ready", "False", "UpgradeFailed", "timeout waiting for: [Deployment/shop/web status: 'Failed']")
+    release = stalled()
+    release["status"]["conditions"][1] = said
+    findings = World(release, things.workload("Deployment", "shop/web", 1, 0)).findings(*CHECKS)
+    assert verdicts(findings) == ["HelmRetriesExhausted repairable", "WorkloadNotReady notice"]
+
+
+def test_an_unfinished_repair_is_told_from_that_of_another_job():
+    owner = failing(f"[{invalid(name='seed')}, {invalid(name='gone')}]", **NOTED)
+    findings = World(owner, job(metadata=OLD), job(key="db/seed")).findings("flux_immutable_job")
+    assert [each.summary.split()[0] for each in writes(findings)] == ["Remove"]
+
+
+def test_fresh_waits_for_the_answer_and_asks_once():
+    cluster = World(flux("Kustomization", "app"))
+    (request,) = cluster.findings("flux_wait", fresh=True)
+    cluster.carry_out(*request.planned)
+    options = {"fresh": True, "context": {"repaired": (replace(request, made=request.planned),)}}
+    assert verdicts(cluster.findings("flux_wait", **options)) == ["FluxNotFresh waiting"]
+    cluster.change(
+        "Kustomization",
+        "app",
+        {"status": {"lastHandledReconcileAt": next(iter(request.planned[0].body["metadata"]["annotations"].values()))}},
+    )
+    assert cluster.findings("flux_wait", **options) == []
+
+
+def test_what_counts_follows_only_what_is_in_the_way():
+    chart = failing(kind="HelmChart", name="c")
+    release = flux("HelmRelease", "app", status={"helmChart": "flux-system/c"})
+    for option in ("ignored", "required"):
+        assert World(release, chart).findings("flux_wait", **{option: "HelmRelease/flux-system/app"}) == []
+
+
+def test_a_kind_that_is_not_fluxs_is_refused():
+    with pytest.raises(OptionError, match="not one of Flux's kinds"):
+        World().findings("flux_wait", required="Deployment/shop/web")
+
+
+def test_the_command_for_a_source_names_it_as_the_cli_does():
+    (finding,) = World(flux("GitRepository", "git", condition("Stalled", "True"))).findings("flux_wait")
+    assert finding.next_step.endswith("flux reconcile source git git -n flux-system")

@@ -143,3 +143,51 @@ def test_a_node_that_is_ready_going_or_absent_is_not_labelled():
     )
     assert world(merged(storage(), {"metadata": {"deletionTimestamp": ago(1)}})).findings("longhorn_nodes") == []
     assert not writes(world().findings("longhorn_nodes", context={"absent_nodes": ("node-1",)}))
+
+
+def requiring(*requirements):
+    terms = [{"matchExpressions": [{"key": "disk", "operator": op, "values": values} for op, values in requirements]}]
+    template = affinity()
+    template["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] = terms
+    return template
+
+
+def test_only_in_names_a_label_to_restore():
+    cluster = world(template=requiring(("Gt", ["3"]), ("In", ["4"])))
+    assert [each.body for each in writes(cluster.findings("longhorn_nodes"))] == [
+        {"metadata": {"labels": {"disk": "4"}}}
+    ]
+
+
+def test_a_manager_is_known_by_its_daemon_sets_selector_or_else_by_its_name():
+    renamed = world(MANAGER).change(
+        "DaemonSet", "longhorn-manager", {"spec": {"selector": {"matchLabels": {"app": "x"}}}}
+    )
+    assert verdicts(renamed.findings("longhorn_nodes")) == [RESTORED]
+    alone = world(things.pod("storage/ui")).change("DaemonSet", "longhorn-manager", None)
+    assert verdicts(alone.findings("longhorn_nodes")) == ["LonghornManagerNotInstalled blocked"]
+
+
+def test_a_node_that_longhorn_has_dropped_is_not_waited_for():
+    assert world().findings("longhorn_nodes")[0].repair.missing(World().snapshot()) == ""
+
+
+def faulted(**fields):
+    return longhorn("Volume", "pvc-1", status={"state": "detached", "robustness": "faulted"}, **fields)
+
+
+def test_a_volume_that_is_going_or_outside_the_run_is_not_reported():
+    assert world(faulted(metadata={"deletionTimestamp": ago(1)})).findings("longhorn_volumes") == []
+    assert world(faulted()).findings("longhorn_volumes", context={"namespaces": ("shop",)}) == []
+
+
+def test_salvage_gets_its_time_from_the_last_failure():
+    replica = longhorn("Replica", "r", spec={"nodeID": "node-1", "volumeName": "pvc-1", "failedAt": ago(30)})
+    cluster = world(faulted(), replica, longhorn("Setting", "auto-salvage", value="true"))
+    assert verdicts(cluster.findings("longhorn_volumes")) == ["LonghornVolumeFaulted waiting"]
+
+
+def test_a_detach_is_timed_from_its_start_under_the_volumes_name_in_kubernetes():
+    volume = longhorn("Volume", "pvc-1", status={"state": "detaching", "kubernetesStatus": {"pvName": "data"}})
+    cluster = world(volume, things.attachment("data", "node-1", metadata={"deletionTimestamp": ago(5)}))
+    assert verdicts(cluster.findings("longhorn_volumes")) == ["LonghornVolumeStuck waiting routine"]

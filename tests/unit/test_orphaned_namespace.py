@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import pytest
-from ansible_collections.coldstart.k8s.plugins.module_utils._errors import RequestError
+from ansible_collections.coldstart.k8s.plugins.module_utils._errors import OptionError, RequestError
 from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Kind, Obj
 from ansible_collections.coldstart.k8s.plugins.module_utils._questions import Discovery, Inventory, NamespacedKinds
 
@@ -129,3 +129,21 @@ def test_only_named_kinds_are_deleted_one_by_one_and_only_within_the_runs_namesp
     (plan,) = world(SECRET).findings(CHECK, discard_namespaces="tenant")
     assert [each.target.name for each in plan.planned] == ["tenant", "tenant", "tune"]
     assert recreated()[0].findings(CHECK, context={"namespaces": ("other",)}) == []
+
+
+def test_a_slow_deletion_without_a_finalizer_is_waited_for():
+    cluster, _ = recreated()
+    cluster.change("Symphony", "tune", None).change(
+        "Namespace", "tenant", {"metadata": {"deletionTimestamp": ago(900)}}
+    )
+    assert verdicts(cluster.findings(CHECK)) == ["OrphanedNamespace waiting"]
+
+
+def test_a_kind_is_not_called_unserved_where_discovery_has_gaps():
+    cluster = World(answers={NamespacedKinds: Discovery((), ("example.com/v1",))})
+    assert verdicts(cluster.findings(CHECK, kinds="Thing.example.com")) == ["PartialDiscovery waiting"]
+
+
+def test_a_kind_is_named_as_kind_dot_group():
+    with pytest.raises(OptionError, match=r"Kind\.group"):
+        world().findings(CHECK, kinds="symphonies")

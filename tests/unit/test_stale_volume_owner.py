@@ -11,6 +11,7 @@ CHECK = "stale_volume_owner"
 FORCED, UNSAFE = ["SidecarOnlyStaleRWOPVCOwner repairable"], ["UnsafeStaleRWOPVCOwner blocked"]
 SILENT = RequestError("The kubelet did not answer.")
 ONE_POD = claim("shop/data", "ReadWriteOncePod")
+FAILED_DETACH = attachment("data", "node-1", status={"detachError": {"message": "busy"}})
 
 
 def old(app=RUNNING, owner="ReplicaSet/db-1", deleted=600, name="db-old", **fields):
@@ -154,10 +155,54 @@ CASES = {
     "it is being detached": (left_behind(age=5), ["VolumeDetaching waiting routine"]),
     "it is slow": (left_behind(), ["VolumeDetaching waiting"]),
     "it failed, and the successor runs": (
-        left_behind(new(phase="Running"), attachment("data", "node-1", status={"detachError": {"message": "busy"}})),
+        left_behind(new(phase="Running"), FAILED_DETACH),
         ["VolumeDetaching waiting"],
     ),
     "it is stuck": (left_behind(age=700), ["VolumeDetachStuck blocked"]),
+    "an unready pod that is not terminating": (world(old(deleted=None, status={"conditions": None})), []),
+    "a terminating pod that never had a node": (world(old(spec={"nodeName": None})), ["VolumeDetaching waiting"]),
+    "a terminating pod is nobody's successor, not even its own": (
+        world(old(status={"phase": "Pending"}), successor=False),
+        [],
+    ),
+    "Recreate waits for all the old pods": (
+        World(recreating().objects, old(name="db-older", spec={"nodeName": "node-2"}), answers={RunningContainers: {}}),
+        FORCED * 2,
+    ),
+    "a DaemonSet has no Recreate": (
+        world(
+            recreating().find("Deployment", "db") | {"kind": "DaemonSet"},
+            holder=old(owner="DaemonSet/db"),
+            successor=False,
+        ),
+        [],
+    ),
+    "a StatefulSet's pod without an ordinal": (stateful(name="db-old"), []),
+    "a rollout's old pod is terminating": (rollout(old(deleted=5)), ["VolumeOwnerTerminating waiting routine"]),
+    "or has not started itself": (rollout(old(deleted=None, status={"phase": "Pending"})), []),
+    "a ReadWriteOncePod claim needs no attachment to deadlock": (
+        rollout(ONE_POD, new(None, age=5)).change("VolumeAttachment", "data-on-node-1", None),
+        ["RollingUpdateDeadlock blocked"],
+    ),
+    "a rollout without surge removes the old pod first": (
+        rollout(maxSurge=0),
+        ["RollingUpdateDeadlock waiting routine"],
+    ),
+    "a StatefulSet is in no rollout deadlock": (
+        world(
+            workload("StatefulSet", "shop/db"),
+            old(deleted=None, owner="StatefulSet/db"),
+            merged(
+                new(), {"metadata": {"ownerReferences": [things.owned_by("StatefulSet", "db")[0] | {"uid": "new"}]}}
+            ),
+        ),
+        [],
+    ),
+    "an attachment is in no unscheduled pod's way": (left_behind(new(None)), []),
+    "a detach has just failed": (left_behind(FAILED_DETACH, age=5), ["VolumeDetaching waiting"]),
+    "it failed for a volume that nobody uses": (left_behind(FAILED_DETACH).change("Pod", "db-new", None), []),
+    "or whose pod is back on that node": (left_behind(FAILED_DETACH, new("node-1", phase="Running")), []),
+    "or whose pod has no node": (left_behind(FAILED_DETACH, new(None)), []),
 }
 
 
@@ -165,7 +210,7 @@ CASES = {
 def test_verdict(cluster, expected):
     findings = cluster.findings(CHECK)
     assert verdicts(findings) == expected
-    assert [(each.force, each.risky) for each in writes(findings)] == [(True, True)] * (expected == FORCED)
+    assert [(each.force, each.risky) for each in writes(findings)] == [(True, True)] * expected.count(*FORCED)
 
 
 @pytest.mark.parametrize("wording", ["Multi-Attach error for volume", "Waiting for detach"])
@@ -217,3 +262,38 @@ def test_sidecars_are_stopped_before_the_delete(errands, expected):
 def test_on_the_same_node_a_one_pod_claim_has_to_be_mounted(successor, done):
     missing = world(ONE_POD, new(None)).findings(CHECK)[0].repair.missing
     assert (missing(left_behind(ONE_POD, successor).snapshot()) == "") == done
+
+
+@pytest.mark.parametrize(
+    ("later", "done"),
+    [
+        ([new("node-1")], True),
+        ([ONE_POD, attachment("data", "node-2")], True),
+        ([attachment("data", "node-2", metadata={"deletionTimestamp": ago(1)})], False),
+    ],
+    ids=["on the same node", "a one-pod claim elsewhere", "that attachment is going"],
+)
+def test_where_the_attachment_is_enough(later, done):
+    missing = world(later[:-1]).findings(CHECK)[0].repair.missing
+    assert (missing(left_behind(later).snapshot()) == "") == done
+
+
+def test_a_volume_without_attachments_is_not_waited_for():
+    missing = world().change("VolumeAttachment", "data-on-node-1", None).findings(CHECK)[0].repair.missing
+    assert missing(left_behind().change("VolumeAttachment", "data-on-node-1", None).snapshot()) == ""
+
+
+def test_a_pod_that_runs_nothing_has_no_sidecars_to_stop():
+    assert [each.verb for each in writes(world(runs=()).findings(CHECK, stop_sidecars=True))] == ["delete"]
+
+
+def test_a_writer_of_a_claim_that_is_gone_counts_too():
+    holder = old(EXITED)
+    holder["spec"]["volumes"].append({"name": "wal", "persistentVolumeClaim": {"claimName": "wal"}})
+    holder["spec"]["containers"][1]["volumeMounts"] = [{"name": "wal"}]
+    assert verdicts(world(holder).findings(CHECK)) == UNSAFE
+
+
+@pytest.mark.parametrize(("runs", "source"), [(("proxy",), "The kubelet says"), (SILENT, "may be frozen")])
+def test_the_evidence_says_who_told_what_runs(runs, source):
+    assert source in world(old(EXITED), runs=runs).findings(CHECK)[0].evidence[-1]

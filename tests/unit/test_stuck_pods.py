@@ -3,7 +3,7 @@ import pytest
 
 from tests.unit import things
 from tests.unit.things import condition, event, pod
-from tests.unit.world import NOW, World, ago, down_node, node, verdicts, writes
+from tests.unit.world import NOW, World, ago, down_node, merged, node, verdicts, writes
 
 CHECK = "stuck_pods"
 LOST = {"containerStatuses": [{"name": "app", "state": {"terminated": {"reason": "Unknown", "exitCode": 255}}}]}
@@ -96,6 +96,19 @@ CASES = {
         TIDIED,
     ),
     "merely unready": (web(), []),
+    "Ready, whatever a container's state says": (
+        web(ready=True, status=LOST, metadata={"labels": {"vault-sealed": "false"}}),
+        [],
+    ),
+    "a ReplicaSet's, whatever its restart policy": (dead(spec={"restartPolicy": "Never"}), TIDIED),
+    "it was pulled, and then the sandbox failed": (
+        [sandboxless(), event(web(), "Pulling") | {"type": "Normal"}, event(web(), "FailedCreatePodSandBox")],
+        ["PodWithoutSandbox repairable"],
+    ),
+    "it ran, and has lost its sandbox": (
+        merged(sandboxless(), {"status": {"phase": "Running"}}),
+        ["PodWithoutSandbox repairable"],
+    ),
 }
 
 
@@ -137,5 +150,6 @@ def test_an_operators_pod_is_recycled_once_in_a_run():
     cluster = world(unknown(owner="Cluster/web", age=400))
     (first,) = cluster.findings(CHECK)
     assert ([each.verb for each in first.planned], bool(first.repair.missing(cluster.snapshot()))) == (["delete"], True)
+    assert first.repair.missing(world().snapshot()) == ""
     assert first.repair.missing(world(unknown(metadata={"uid": "new"})).snapshot()) == ""
     assert verdicts(cluster.findings(CHECK, context={"memos": {first.memo: NOW - 400}})) == ["PodFailsAgain blocked"]

@@ -3,6 +3,7 @@
 
 import copy
 import hashlib
+from dataclasses import replace
 
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.check import Task
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
@@ -127,7 +128,7 @@ class World:
             raise RequestError(f"Permission to list {query.kind.resource} is missing (403).", "Forbidden", status=403)
         wanted = [term.split("=") for term in query.fields.split(",") if term]
         found = (
-            packed(query.kind, copy.deepcopy(raw))
+            packed(replace(query.kind, version=raw["apiVersion"].rpartition("/")[2]), copy.deepcopy(raw))
             for raw in self.objects
             if (raw["apiVersion"].rpartition("/")[0], raw["kind"]) == (query.kind.group, query.kind.name)
         )
