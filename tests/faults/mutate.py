@@ -11,6 +11,7 @@ import importlib.machinery
 import os
 import signal
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -63,7 +64,7 @@ def mutants(path):
             setattr(node, field, original)
 
 
-def passes(path, code, tests):
+def passes(path, code, tests, cache):
     if child := os.fork():
         return os.waitpid(child, 0)[1] == 0
     loader = importlib.machinery.SourceFileLoader
@@ -73,12 +74,12 @@ def passes(path, code, tests):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     signal.alarm(120)
     files = [str(REPOSITORY / "tests" / f"{name}.py") for name in tests.split()]
-    return os._exit(
-        pytest.main(["-x", "--tb=no", "-p", "no:cacheprovider", "--assert=plain", "-k", "not last_copy", *files])
-    )
+    # The test that caught the last mutant is the likeliest to catch this one.
+    order = ["--failed-first", "-o", f"cache_dir={cache}"]
+    return os._exit(pytest.main(["-x", "--tb=no", *order, "--assert=plain", "-k", "not last_copy", *files]))
 
 
-def main(parts):
+def main(parts, cache):
     sys.path.insert(0, str(COLLECTIONS))
     importlib.import_module("tests.conftest")  # Once, and not for each mutant.
 
@@ -86,15 +87,16 @@ def main(parts):
     for path in sorted(SOURCE.rglob("*.py")):
         tests = next((names for pattern, names in TESTS.items() if path.match(pattern)), None)
         if tests and (not parts or any(part in str(path) for part in parts)):
-            if not passes(path, None, tests):
+            if not passes(path, None, tests, cache):
                 sys.exit(f"{tests} fails without any mutant.")
             for line, what, code in mutants(path):
                 made += 1
-                if passes(path, code, tests):
+                if passes(path, code, tests, cache):
                     survived += 1
                     print(f"{path.relative_to(SOURCE)}:{line}: {what[:110]}", flush=True)
     print(f"{survived} of {made} mutants survived.")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    with tempfile.TemporaryDirectory(prefix="coldstart-mutants-") as folder:
+        main(sys.argv[1:], folder)

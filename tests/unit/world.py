@@ -3,6 +3,7 @@
 
 import copy
 import hashlib
+import marshal
 from dataclasses import replace
 
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.check import Task
@@ -128,7 +129,7 @@ class World:
             raise RequestError(f"Permission to list {query.kind.resource} is missing (403).", "Forbidden", status=403)
         wanted = [term.split("=") for term in query.fields.split(",") if term]
         found = (
-            packed(replace(query.kind, version=raw["apiVersion"].rpartition("/")[2]), copy.deepcopy(raw))
+            packed(replace(query.kind, version=raw["apiVersion"].rpartition("/")[2]), marshal.loads(marshal.dumps(raw)))
             for raw in self.objects
             if (raw["apiVersion"].rpartition("/")[0], raw["kind"]) == (query.kind.group, query.kind.name)
         )
