@@ -26,7 +26,7 @@ TESTS = {
     "_guards.py": "unit/test_guards unit/test_orphaned_namespace",
     "stale_volume_owner/*": "unit/test_stale_volume_owner",
     "failover/*": "unit/test_failover",
-    "nebula/*": "unit/test_nebula_rebuild unit/test_nebula",
+    "nebula/*": "unit/test_nebula_guards unit/test_nebula_rebuild unit/test_nebula",
     "flux/*": "unit/test_flux unit/test_admission",
     "orphaned_namespace/*": "unit/test_orphaned_namespace",
     "stuck_pods/*": "unit/test_stuck_pods",

@@ -186,8 +186,10 @@ def test_a_run_that_has_lost_the_lease_stops(bench, monkeypatch):
     assert (bool(bench.get(thing)), bench.api.get(*LEASE)["spec"]["holderIdentity"]) == (True, "another")
 
 
-def test_a_lease_without_a_holder_is_free(bench):
-    spec = {"renewTime": timestamp(micro=True), "leaseDurationSeconds": 3600}
+@pytest.mark.parametrize("left_out", ["holderIdentity", "renewTime"])
+def test_a_lease_without_a_holder_or_a_time_is_free(bench, left_out):
+    spec = {"holderIdentity": "other", "renewTime": timestamp(micro=True), "leaseDurationSeconds": 3600}
+    del spec[left_out]
     bench.api.create(objects.manifest("coordination.k8s.io/v1", *LEASE, spec=spec))
     bench.apply(delete(thing := bench.thing()))
     assert bench.get(thing) is None
@@ -211,6 +213,7 @@ def test_an_object_without_a_namespace_can_be_written(bench):
     node = Obj(NODE, bench.api.create(objects.manifest("v1", "Node", bench.namespace)))
     bench.apply(delete(node))
     assert bench.api.get("Node", node.name) is None
+    assert node.uid in [each["involvedObject"].get("uid") for each in bench.api.list("Event", "default")]
 
 
 def test_only_a_forced_delete_skips_the_grace_period(bench):
