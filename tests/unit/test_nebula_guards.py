@@ -34,6 +34,12 @@ def saying(world, **fields):
     return world
 
 
+def with_a_running_job(words):
+    world = removing()
+    world.graph.frozen = True
+    return until(world, words)
+
+
 def verdict_on_it(world):
     return verdicts(each for each in world.decide() if each.object.name == POD)
 
@@ -165,8 +171,7 @@ def test_nothing_moves_while_metad_still_calls_it_a_leader():
 
 
 def test_our_job_is_left_to_run_but_is_recovered_only_with_the_proof():
-    world = until(removing(), "as ours")
-    world.graph.frozen = True
+    world = with_a_running_job("as ours")
     assert verdict_on_it(world.lose(1)) == WAITING
     world.graph.jobs[0].status = FAILED
     assert verdict_on_it(world) == [QUORUM]
@@ -260,7 +265,7 @@ def test_metad_is_reached_where_the_user_says_or_else_through_its_pods(endpoints
 
 @pytest.mark.parametrize(("words", "expected"), [("Submit", ["Note job 100 as ours"]), ("as ours", [])])
 def test_a_job_is_seen_through_though_the_placement_already_looks_done(words, expected):
-    world = until(removing(), words)
+    world = with_a_running_job(words)
     if not expected:
         world.purposes.clear()  # As in a later run.
     saying(world, peers=frozenset(address(host(number)) for number in (1, 2, 3)))
