@@ -102,7 +102,7 @@ class Run:
                 return None
 
     def _converge(self) -> list[Finding]:
-        first = True
+        first, changing = True, False
         while True:
             self._ensure_wanted()
             began = time.monotonic()
@@ -127,9 +127,9 @@ class Run:
                 return findings
             if awaited:
                 self._journal.waiting(awaited, self._left)
-            # However busy the cluster, deciding takes at most half of the time.
-            time.sleep(min(max(0.1, time.monotonic() - began), TICK))
-            self.session.cache.wait(max(0.0, min(TICK, self._left)))
+            if changing:  # A busy cluster must not keep us deciding all the time.
+                time.sleep(min(max(0.1, time.monotonic() - began), TICK))
+            changing = self.session.cache.wait(max(0.0, min(TICK, self._left)))
 
     def _look(self) -> list[Finding]:
         cluster, found = self._decide(self.session.cache, self._goal.tasks)

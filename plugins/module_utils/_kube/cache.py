@@ -109,13 +109,14 @@ class Cache:
     def ask(self, question: Question[T]) -> T:
         return self._remember(question, question.keep, lambda: self._reader.ask(question))
 
-    def wait(self, seconds: float) -> None:
-        """Return on the next change, or after `seconds`. Only a run that waits ever watches."""
+    def wait(self, seconds: float) -> bool:
+        """True on the next change, or False after `seconds`. Only a run that waits ever watches."""
         for watch in self._watches.values():
             watch.start(self._client, self._changed)
-        self._changed.wait(seconds)
+        changed = self._changed.wait(seconds)
         self._changed.clear()
         self._reader = self._new_reader()
+        return changed
 
     def forget(self) -> None:
         """Start again from fresh lists, which are sure to show our own writes."""
