@@ -75,7 +75,7 @@ class Module(AnsibleModule):
         except ColdstartError as error:
             self.fail_json(msg=str(error), **_told([failure(error)], earlier, strict=True))
         result: dict[str, Any] = _told(findings, earlier, strict=goal.must_be_ready) | {
-            "changed": bool(run.ledger.written) or (goal.plans and any(each.planned for each in findings)),
+            "changed": bool(run.ledger.touched) or (goal.plans and any(each.planned for each in findings)),
             "risky_actions": run.ledger.risky_actions + sum(each.risk for each in findings if goal.plans),
             "cluster": dataclasses.asdict(run.session.identity),
             "timeline": [*earlier.timeline, *journal.timeline],

@@ -31,6 +31,7 @@ class Ledger:
     def __init__(self, risky_actions: int = 0) -> None:
         self.risky_actions = risky_actions
         self.written: dict[str, Finding] = {}
+        self.doubts: dict[str, tuple[Finding, Write]] = {}  # Writes that may or may not have landed.
         self._verified: set[str] = set()
         self._attempts: dict[Hashable, _Attempts] = {}
 
@@ -39,6 +40,15 @@ class Ledger:
         self.written[finding.id] = replace(finding, made=(*(earlier.made if earlier else ()), write))
         self._verified.discard(finding.id)
         self.risky_actions += write.risky
+
+    def doubt(self, finding: Finding, write: Write) -> None:
+        """Until it is settled, the write counts as made, and its repair goes no further."""
+        self.doubts[finding.id] = finding, write
+        self.risky_actions += write.risky
+
+    def settled(self, finding: Finding) -> None:
+        _, write = self.doubts.pop(finding.id)
+        self.risky_actions -= write.risky
 
     def tried(self, finding: Finding, error: ColdstartError | None, pauses: Sequence[float] = ()) -> None:
         attempts = self._of(finding)
@@ -58,7 +68,12 @@ class Ledger:
 
     @property
     def left_open(self) -> bool:
-        return any(each.repair and each.repair.leaves_open for each in self.written.values())
+        return any(each.repair and each.repair.leaves_open for each in self.touched)
+
+    @property
+    def touched(self) -> list[Finding]:
+        """The findings that this run has written for, or may have."""
+        return list((self.written | self._in_doubt()).values())
 
     def due(self, finding: Finding) -> bool:
         return time.monotonic() >= self._of(finding).next_at
@@ -69,12 +84,19 @@ class Ledger:
     def merge(self, cluster: Snapshot, findings: Sequence[Finding]) -> list[Finding]:
         """What is found now, together with what became of this run's repairs."""
         current = {finding.id: self._with_history(finding, cluster.run.waits) for finding in findings}
+        current |= self._in_doubt()
         blind = any(finding.failed for finding in findings)
         past = [
             current.pop(finding.id) if finding.id in current else self._outcome(cluster, finding, blind)
             for finding in self.written.values()
         ]
         return [*past, *current.values()]
+
+    def _in_doubt(self) -> dict[str, Finding]:
+        return {
+            key: _unconfirmed(replace(finding, made=self.written.get(key, finding).made), write)
+            for key, (finding, write) in self.doubts.items()
+        }
 
     def _with_history(self, finding: Finding, waits: bool) -> Finding:
         if earlier := self.written.get(finding.id):
@@ -91,6 +113,9 @@ class Ledger:
     def _outcome(self, cluster: Snapshot, finding: Finding, blind: bool) -> Finding:
         if finding.repair and finding.repair.leaves is not Status.REPAIRED:
             return replace(finding, status=finding.repair.leaves)
+        if finding.repair and finding.made[-1] is not finding.repair.writes[-1] and not blind:
+            message = f"{finding.message.removesuffix('.')}; that changed before the repair was finished."
+            return replace(finding, status=Status.NOTICE, message=message, next_step="")
         missing = ""
         if finding.id not in self._verified and finding.repair:
             try:
@@ -129,6 +154,20 @@ def _unmade(finding: Finding, error: ColdstartError) -> Finding:
     refusal = refuse(finding, "WriteFailed", why[0].lower() + why[1:], "Clear that error and run again.")
     status = Status.WAITING if is_passing(error) else Status.BLOCKED
     return replace(refusal, status=status, failed=True, awaited=True, routine=False)
+
+
+def _unconfirmed(finding: Finding, write: Write) -> Finding:
+    outcome = (finding.repair and finding.repair.leaves_open) or "what became of it cannot be read"
+    return replace(
+        finding,
+        status=Status.WAITING,
+        message=f"The reply to a write was lost ({write.summary}), and {outcome}.",
+        evidence=(finding.message, *finding.evidence),
+        next_step="Run again, which carries on from here.",
+        failed=True,
+        awaited=True,
+        routine=False,
+    )
 
 
 def _steps(finding: Finding) -> Iterator[Hashable]:

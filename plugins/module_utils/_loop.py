@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from ._guards import screen
 from ._journal import Journal
 from ._kube.lease import Busy
 from ._kube.session import Session
+from ._kube.writer import InDoubt
 from ._ledger import BUSY_RETRIES, QUICK_RETRIES, Ledger, is_passing
 from ._settings import Settings
 from ._snapshot import Context, Snapshot, Source
@@ -71,7 +73,7 @@ class Run:
         except ColdstartError as error:  # Such as a login that has run out. What was done is still told.
             return [
                 failure(error),
-                *(replace(each, status=Status.WAITING) for each in self.ledger.written.values()),
+                *(replace(each, status=Status.WAITING) for each in self.ledger.touched),
             ]
         return [*map(self.ledger.at_the_end, findings)]
 
@@ -121,7 +123,10 @@ class Run:
             awaited = list(filter(self._goal.awaits, worth_waiting_for(findings)))
             overdue = self._goal.writes and any(each.planned for each in findings) and self._left <= 0
             if not (awaited or overdue or any(map(self.ledger.retrying, repairs))):
-                return findings
+                if not self.session.cache.watched:
+                    return findings
+                self.session.cache.forget()  # A watch can hang unnoticed, so the verdict needs fresh lists.
+                continue
             if self._left <= 0:
                 self.timed_out = True
                 return findings
@@ -132,6 +137,7 @@ class Run:
             changing = self.session.cache.wait(max(0.0, min(TICK, self._left)))
 
     def _look(self) -> list[Finding]:
+        self._settle_doubts()
         cluster, found = self._decide(self.session.cache, self._goal.tasks)
         findings = in_order_of_blame(self.ledger.merge(cluster, found))
         if any(each.stage is not Stage.FLUX and not each.routine for each in self._journal.saw(cluster.now, findings)):
@@ -140,6 +146,14 @@ class Run:
             self._stretch(cluster)
             self.session.client.deadline = self._began + self.timeout
         return findings
+
+    def _settle_doubts(self) -> None:
+        for finding, write in list(self.ledger.doubts.values()):
+            with contextlib.suppress(InDoubt):
+                if self.session.writer.settle(finding, write):
+                    self._wrote(finding, write)
+                self.ledger.settled(finding)
+                self.session.cache.forget()
 
     def _stretch(self, cluster: Snapshot) -> None:
         if self._settings.wait_timeout is not None:
@@ -164,16 +178,19 @@ class Run:
 
     def _repair(self, due: Sequence[Finding]) -> None:
         confirmed = self._confirm(due)
+        outdated = len(confirmed) < len(due)
         # A webhook may reject the Lease, so whatever needs none goes first.
         for leased in (False, True):
             if batch := [each for each in confirmed if each.repair and each.repair.needs_lease == leased]:
                 try:
                     with self.session.writer.burst(leased=leased):
+                        outdated = True
                         self._burst(batch)
                 except (Busy, RequestError) as error:
                     for finding in batch:
                         self._failed(finding, error)
-        self.session.cache.forget()
+        if outdated:  # Not while it only waits for the Lease.
+            self.session.cache.forget()
 
     def _hand_back(self, due: Sequence[Finding]) -> bool:
         """End the run with the errands that a fresh look still calls for. They count as risked."""
@@ -217,6 +234,8 @@ class Run:
             try:
                 self.session.writer.apply(fresh, partial(self._wrote, fresh))
             except (Conflict, RequestError) as error:
+                if isinstance(error, InDoubt):
+                    self.ledger.doubt(fresh, error.write)
                 self._failed(fresh, error)
             else:
                 self.ledger.tried(fresh, None)

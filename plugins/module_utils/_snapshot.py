@@ -95,6 +95,10 @@ class Snapshot:
         # Sorted, so that no decision can depend on the order of a list.
         return self._once(query, lambda: sorted(self._source.list(query), key=_place))
 
+    def timed(self, query: Query) -> tuple[float, Sequence[Obj], float]:
+        """The objects, between the times of the request and of its answer. After slow reads, `now` is well before."""
+        return self._source.now(), self.query(query), self._source.now()
+
     def ask(self, question: Question[T]) -> T:
         return self._once(question, lambda: self._source.ask(question))
 

@@ -4,7 +4,6 @@
 import hashlib
 import json
 import os
-import select
 import statistics
 import sys
 import time
@@ -61,7 +60,11 @@ def baselines(cluster):
 
 
 def wait(cluster):
-    """How long a wait takes to end after its cause has gone, and how many lists it makes once it watches."""
+    """How many lists a wait makes once it watches, and how soon it notices that its cause has gone."""
+
+    def lists_since(mark):
+        return sum(each.verb == "list" for each in audit.requests_since(mark))
+
     audit, key = cluster.control_plane.audit, "kube-system/dns"
     cluster.api.create(objects.deployment(key))
     cluster.add_pod_of(key)
@@ -69,15 +72,15 @@ def wait(cluster):
     eventually(lambda: any(each.verb == "watch" for each in audit.requests_since(mark)), timeout=300)
     mark = audit.mark()
     time.sleep(20)
-    began = time.monotonic()
+    lists, mark, began = lists_since(mark), audit.mark(), time.monotonic()
     cluster.api.patch("Deployment", key, {"status": {"replicas": 1, "readyReplicas": 1}}, "status")
-    select.select([waiting.stdout], [], [])
+    eventually(lambda: lists_since(mark))  # Once it has noticed, it reads afresh for its verdict.
     noticed = time.monotonic() - began
     assert result_of(waiting)["healthy"]
+    ended = time.monotonic() - began
     cluster.api.delete("Deployment", key)
     cluster.api.delete("Pod", f"{key}-a", grace=0)
-    lists = sum(each.verb == "list" for each in audit.requests_since(mark))
-    return f"a wait noticed in {noticed:.2f} s, with {lists} lists"
+    return f"a wait made {lists} lists in 20 s, noticed in {noticed:.2f} s, and ended in {ended:.1f} s"
 
 
 def fingerprint(cluster):

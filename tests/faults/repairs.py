@@ -68,6 +68,20 @@ def stalled_release(lab):
     return {"heal": True}, lambda: is_true(lab.api.get("HelmRelease", release))
 
 
+@scene("flux_reconcile", {"patch gitrepositories": 1}, "cluster_wait")
+def failed_source(lab):
+    kustomization = cold_start.failed_source(lab).kustomization
+    return {"heal": True}, lambda: is_true(lab.api.get("Kustomization", kustomization))
+
+
+@scene("flux_reconcile", {"patch kustomizations": 1}, "cluster_wait")
+def suspended(lab):
+    apps = cold_start.flux_object(lab, objects.kustomization("flux-system/apps"))
+    lab.api.patch(*apps, {"spec": {"suspend": True}})
+    options = {"heal": True, "options": {"flux_reconcile": {"resume": [apps[1]]}}}
+    return options, lambda: not lab.api.get(*apps)["spec"].get("suspend")
+
+
 @scene("orphaned_namespace", {"create namespaces": 1, "delete namespaces": 1})
 def orphans(lab):
     left = scenes.orphaned_namespace(lab).objects
@@ -168,6 +182,15 @@ def rebalance(lab):
     return storage_host(lab, 4, strategy="rebalance")
 
 
+WRITING_SCENES = [name for name in SCENES if name != "fence"]
+
+
+def at_start(tmp_path, code):
+    """The environment in which a module runs this code first."""
+    (tmp_path / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": str(tmp_path)}
+
+
 class Staged:
     """One scene on a lab that has just been reset."""
 
@@ -208,6 +231,14 @@ class Staged:
             condition = write.body["preconditions" if write.verb == "delete" else "metadata"]
             assert condition["resourceVersion"]
             assert write.verb != "delete" or condition["uid"]
+
+    def expect_told(self, result):
+        """The only run has reported each write that the API server took, and no other."""
+        done = [action for finding in result["findings"] for action in finding["actions"] if action["done"]]
+        assert Counter(each["verb"] for each in done if each["verb"] in ("create", "patch", "delete")) == Counter(
+            verb for verb, _, _ in repairs_in(self.writes())
+        )
+        assert (result["changed"], result["risky_actions"]) == (True, sum(each["risky"] for each in done))
 
     def lease_is_held(self):
         spec = (self.lab.api.get(*LEASE) or {}).get("spec")

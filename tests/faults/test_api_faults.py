@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from tests.faults.proxy import Proxy
-from tests.faults.repairs import SCENES, Staged
+from tests.faults.proxy import Exchange, Proxy
+from tests.faults.repairs import SCENES, WRITING_SCENES, Staged, at_start
 from tests.lab import scenes
 from tests.running import run_module, verdicts
 
@@ -47,11 +47,6 @@ FAULTS = {
 }
 
 
-def at_start(tmp_path, code):
-    (tmp_path / "sitecustomize.py").write_text(code)
-    return {"PYTHONPATH": str(tmp_path)}
-
-
 @pytest.mark.sampled(4)
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("name", SCENES)
@@ -68,7 +63,43 @@ def test_a_fault_at_the_first_try_of_every_request_is_ridden_out(shared_lab, tmp
 
     with Proxy(shared_lab, handle) as proxy:
         env = at_start(tmp_path, SHORT_TIMEOUTS * (fault == "hang"))
-        staged.expect_repaired(staged.run(env, wait_timeout="220s", **proxy.options))
+        result = staged.run(env, wait_timeout="220s", **proxy.options)
+    staged.expect_repaired(result)
+    staged.expect_told(result)
+
+
+def outage_at_the_first_repair(seconds, lost="reply"):
+    """The outage takes the request, only its reply, or neither."""
+    began = []
+
+    def handle(exchange):
+        if began and time.monotonic() < began[0] + seconds:
+            exchange.reset()
+        elif began or not exchange.is_repair:
+            exchange.forward()
+        else:
+            began.append(time.monotonic())
+            {"request": Exchange.reset, "reply": lose_reply, "neither": Exchange.forward}[lost](exchange)
+
+    return handle
+
+
+@pytest.mark.sampled(2)
+@pytest.mark.parametrize("lost", ["request", "reply"])
+@pytest.mark.parametrize("name", WRITING_SCENES)
+def test_a_write_at_the_start_of_an_outage_is_told_only_if_it_landed(shared_lab, name, lost):
+    staged = Staged(shared_lab, name)
+    with Proxy(shared_lab, outage_at_the_first_repair(3, lost)) as proxy:
+        result = staged.run(**proxy.options)
+    staged.expect_repaired(result)
+    staged.expect_told(result)
+
+
+def test_a_write_that_stays_in_doubt_is_reported_and_spends_the_budget(shared_lab):
+    with Proxy(shared_lab, outage_at_the_first_repair(3600)) as proxy:
+        result = Staged(shared_lab, "stale_owner").run(wait_timeout="3s", **proxy.options)
+    assert (result["failed"], result["changed"], result["risky_actions"]) == (True, True, 1)
+    assert "The reply to a write was lost (Force-delete Pod shop/db-0" in str(result["findings"])
 
 
 @pytest.mark.sampled(0)
@@ -157,17 +188,10 @@ def test_a_control_node_that_is_ahead_cuts_no_grace_short(lab, tmp_path):
 
 @pytest.mark.sampled(0)
 @pytest.mark.parametrize(("outage", "policy"), [(8, "Fail"), (3600, "Ignore")])
-def test_an_outage_at_the_deadline_closes_the_webhook_late_or_says_that_it_is_open(shared_lab, outage, policy):
-    staged, opened = Staged(shared_lab, "deadlock"), []
-
-    def handle(exchange):
-        if opened and time.monotonic() < opened[0] + outage:
-            exchange.reset()
-        else:
-            exchange.forward()
-            opened.extend([time.monotonic()] * exchange.is_repair)
-
-    with Proxy(shared_lab, handle) as proxy:
+@pytest.mark.parametrize("lost", ["neither", "reply"])
+def test_an_outage_at_the_deadline_closes_the_webhook_late_or_says_that_it_is_open(shared_lab, outage, policy, lost):
+    staged = Staged(shared_lab, "deadlock")
+    with Proxy(shared_lab, outage_at_the_first_repair(outage, lost)) as proxy:
         result = staged.run(wait_timeout="3s", **proxy.options)
     assert shared_lab.api.get("ValidatingWebhookConfiguration", "policy")["webhooks"][0]["failurePolicy"] == policy
     assert ("may still be OPEN" in str(result["findings"])) == (policy == "Ignore")

@@ -4,13 +4,12 @@
 import pytest
 
 from tests.faults.proxy import Proxy
-from tests.faults.repairs import SCENES, Staged
+from tests.faults.repairs import SCENES, WRITING_SCENES, Staged
 from tests.lab import failover, objects, pods
 from tests.lab.api import eventually, is_deleting, is_true
-from tests.running import repairs_in, result_of
+from tests.running import repairs_in, result_of, verdicts
 
 IGNORE = {"metadata": {"annotations": {"coldstart.k8s/ignore": "true"}}}
-WRITING_SCENES = [name for name in SCENES if name != "fence"]
 MOMENTS = ["at the Lease", "at the write"]
 
 
@@ -75,6 +74,19 @@ def test_the_pod_is_replaced_by_a_live_one_of_the_same_name(shared_lab, moment):
 
     _, result = race(staged, at(moment, "DELETE"), replace)
     assert (staged.made(), result["healthy"], result["changed"]) == ({}, True, False)
+
+
+def test_the_pod_recovers_between_the_note_and_the_delete(shared_lab):
+    def recover(exchange):
+        (pod,) = shared_lab.api.list("Pod", "shop")
+        shared_lab.api.patch(
+            "Pod", f"shop/{exchange.name}", {"status": pods.status(pod, "Running", "192.0.2.1")}, "status"
+        )
+
+    staged = Staged(shared_lab, "unknown_pod")
+    _, result = race(staged, at(MOMENTS[1], "DELETE"), recover)
+    assert (staged.made()["delete pods"], result["failed"]) == (0, False)
+    assert verdicts(result["findings"]) == [("PodUnknown", "notice")]
 
 
 @pytest.mark.sampled(2)

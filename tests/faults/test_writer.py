@@ -10,6 +10,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._findings import Fin
 from ansible_collections.coldstart.k8s.plugins.module_utils._goal import Outside
 from ansible_collections.coldstart.k8s.plugins.module_utils._kinds import NODE
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube import lease
+from ansible_collections.coldstart.k8s.plugins.module_utils._kube import writer as writing
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube.session import Session
 from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Kind, Obj
 from ansible_collections.coldstart.k8s.plugins.module_utils._writes import Create, Delete, Effect, Patch
@@ -236,3 +237,70 @@ def test_a_refused_write_is_not_ours_even_if_somebody_else_made_it(bench):
 def test_a_create_in_a_missing_namespace_is_an_error_and_no_race(bench):
     with pytest.raises(RequestError, match="nowhere"):
         bench.apply(create(Obj(MAP, {"metadata": {"namespace": "nowhere"}})))
+
+
+def test_a_lost_lease_stays_lost_for_the_rest_of_the_burst(bench, monkeypatch):
+    monkeypatch.setattr(lease, "RENEW_AFTER", 0)
+    writer, things = bench.session().writer, [bench.thing(name) for name in "ab"]
+    with writer.burst(leased=True):
+        bench.api.patch(*LEASE, {"spec": {"holderIdentity": "another"}})
+        for thing in things:
+            with pytest.raises(lease.Busy):
+                writer.apply(finding_for(delete(thing)), bench.made.append)
+    assert all(map(bench.get, things))
+
+
+def at_the_last_look(bench, do):
+    bench.proxy.handle = lambda each: do(each) if each.name == bench.namespace else each.forward()
+
+
+def test_the_lease_is_checked_after_the_last_look(bench, monkeypatch):
+    def take_it(exchange):
+        bench.api.patch(*LEASE, {"spec": {"holderIdentity": "another"}})
+        exchange.forward()
+
+    monkeypatch.setattr(lease, "RENEW_AFTER", 0)
+    at_the_last_look(bench, take_it)
+    with pytest.raises(lease.Busy):
+        bench.apply(delete(bench.thing()))
+
+
+def test_a_plan_goes_stale_during_a_slow_last_look(bench, monkeypatch):
+    monkeypatch.setattr(writing, "STALE_AFTER", 0.1)
+    at_the_last_look(bench, lambda exchange: (time.sleep(0.2), exchange.forward()))
+    with pytest.raises(Conflict, match="out of date"):
+        bench.apply(delete(bench.thing()))
+
+
+def test_a_forbidden_namespace_is_not_a_missing_one(bench):
+    at_the_last_look(bench, lambda exchange: exchange.answer(403))
+    with pytest.raises(RequestError, match="get namespaces"):
+        bench.apply(delete(thing := bench.thing()))
+    assert bench.get(thing)
+
+
+def test_the_server_gets_the_pause_that_it_asks_for(bench):
+    times = []
+
+    def throttle(exchange):
+        times.append(time.monotonic())
+        exchange.forward() if times[1:] else exchange.answer(429, Retry_After=1)
+
+    at_the_last_look(bench, throttle)
+    bench.apply(delete(bench.thing()))
+    assert times[1] - times[0] >= 1
+
+
+@pytest.mark.parametrize("lands", [True, False])
+def test_a_write_in_doubt_is_settled_later_and_then_gets_its_event(bench, lands):
+    def handle(exchange):
+        if exchange.is_repair and lands:
+            exchange.send_on().read()
+        exchange.reset() if exchange.resource == "configmaps" else exchange.forward()
+
+    writer, write = bench.session().writer, delete(bench.thing())
+    bench.proxy.handle = handle
+    with pytest.raises(writing.InDoubt):
+        writer.apply(finding_for(write), bench.made.append)
+    bench.proxy.handle = lambda exchange: exchange.forward()
+    assert (writer.settle(finding_for(write), write), len(bench.api.list("Event", bench.namespace))) == (lands, lands)

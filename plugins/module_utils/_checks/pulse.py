@@ -75,32 +75,34 @@ def _take(cluster: Snapshot, name: str) -> Pulse:
     node = cluster.get(NODE, name)
     if node is None:
         return Pulse(name, Life.GONE, "has been removed from the cluster")
-    lease = cluster.derive(_leases).get(name)
+    asked, leases, answered = cluster.derive(_leases)
+    lease = leases.get(name)
     renewed = lease.time("spec.renewTime") if lease else None
     if lease and renewed is not None:
-        if renewed > cluster.now + CLOCK_TOLERANCE:
-            state = f"has a clock at least {span(renewed - cluster.now)} ahead of the API server's"
+        if renewed > answered + CLOCK_TOLERANCE:
+            state = f"has a clock at least {span(renewed - answered)} ahead of the API server's"
             return Pulse(name, Life.SKEWED, state, node)
-        if cluster.now - renewed <= lease.number("spec.leaseDurationSeconds", LEASE_DURATION):
+        if asked - renewed <= lease.number("spec.leaseDurationSeconds", LEASE_DURATION):
             if node.holds("Ready"):
                 return Pulse(name, Life.ALIVE, "is Ready, and its Lease is current", node)
             return Pulse(name, Life.UNWELL, "is not Ready, though it still renews its Lease", node)
-        if _moves(cluster, lease, renewed):
-            state = f"has a clock about {span(cluster.now - renewed)} behind the API server's"
+        if _moves(cluster, lease, renewed, asked):
+            state = f"has a clock about {span(asked - renewed)} behind the API server's"
             return Pulse(name, Life.SKEWED, state, node)
-    silence = "has no Lease" if renewed is None else f"has been silent for {span(cluster.now - renewed)}"
+    silence = "has no Lease" if renewed is None else f"has been silent for {span(asked - renewed)}"
     if node.holds("Ready"):
         return Pulse(name, Life.SILENT, f"is still marked Ready, but {silence}", node, lease)
     return Pulse(name, Life.DOWN, f"is not Ready and {silence}", node, lease)
 
 
-def _moves(cluster: Snapshot, lease: Obj, renewed: float) -> bool:
+def _moves(cluster: Snapshot, lease: Obj, renewed: float, asked: float) -> bool:
     """An old Lease is silence, unless the server has only just stored it and it then moves again."""
     stored = max((entry.time("time") or 0 for entry in lease.each("metadata.managedFields")), default=0)
-    if cluster.now - stored > LEASE_DURATION or stored - renewed <= CLOCK_TOLERANCE:
+    if asked - stored > LEASE_DURATION or stored - renewed <= CLOCK_TOLERANCE:
         return False
-    return cluster.ask(LeaseMoves(lease.name, renewed, min(stored, cluster.now) + RENEWAL_INTERVAL))
+    return cluster.ask(LeaseMoves(lease.name, renewed, min(stored, asked) + RENEWAL_INTERVAL))
 
 
-def _leases(cluster: Snapshot) -> Mapping[str, Obj]:
-    return {lease.name: lease for lease in cluster.query(Query(LEASE, "kube-node-lease"))}
+def _leases(cluster: Snapshot) -> tuple[float, Mapping[str, Obj], float]:
+    asked, leases, answered = cluster.timed(Query(LEASE, "kube-node-lease"))
+    return asked, {lease.name: lease for lease in leases}, answered

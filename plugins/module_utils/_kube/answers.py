@@ -82,7 +82,7 @@ def _lease_moves(reader: Reader, question: LeaseMoves) -> bool:
 def _namespaced_kinds(reader: Reader, question: NamespacedKinds) -> Discovery:
     kinds: dict[Kind, None] = {}
     gaps = []
-    for group, versions in {"": ["v1"], **reader.groups}.items():
+    for group, versions in {"": ["v1"], **reader.all_groups}.items():
         for version in versions if question.group in (None, group) else ():
             try:
                 kinds |= dict.fromkeys(_kinds_of(reader, group, version))

@@ -95,6 +95,7 @@ class Cache:
         self._watches: dict[Query, Watch] = {}
         self._answers: dict[Hashable, tuple[float, Any]] = {}
         self._changed = threading.Event()
+        self.watched = False  # Whether its lists rest on watches.
 
     def now(self) -> float:
         return self._reader.now()
@@ -111,6 +112,7 @@ class Cache:
 
     def wait(self, seconds: float) -> bool:
         """True on the next change, or False after `seconds`. Only a run that waits ever watches."""
+        self.watched = True
         for watch in self._watches.values():
             watch.start(self._client, self._changed)
         changed = self._changed.wait(seconds)
@@ -122,6 +124,7 @@ class Cache:
         """Start again from fresh lists, which are sure to show our own writes."""
         for watch in self._watches.values():
             watch.good_until = 0
+        self.watched = False
         self._watches.clear()
         self._answers.clear()
         self._reader = self._new_reader()

@@ -18,6 +18,7 @@ from .client import Client, path_of, right_to
 REF = Ref(LEASE, "coldstart-k8s", "kube-system")
 DURATION = 25
 RENEW_AFTER = 5.0
+_TAKEN = f"another run has taken the {REF}"
 
 
 class Busy(Conflict):
@@ -40,7 +41,9 @@ class RunLease:
 
     def keep(self) -> None:
         """Make sure that the Lease is still ours, and will outlast the next write."""
-        if self._held and time.monotonic() - self._renewed > RENEW_AFTER:
+        if self._held is None:
+            raise Busy(_TAKEN)
+        if time.monotonic() - self._renewed > RENEW_AFTER:
             self._claim(self._held)
 
     def release(self) -> None:
@@ -77,7 +80,7 @@ class RunLease:
         except RequestError as error:
             if error.status in (404, 409):
                 self._held = None
-                raise Busy(f"another run has taken the {REF}") from None
+                raise Busy(_TAKEN) from None
             raise
         self._held, self._renewed = Obj(LEASE, answer.raw), began
 

@@ -20,6 +20,7 @@ from .trim import packed, trimmed
 
 T = TypeVar("T")
 Answerer = Callable[["Reader", Any], Any]
+Groups = Mapping[str, Sequence[str]]  # The versions of each API group, the preferred one first.
 
 PAGE = 500
 HEAD_START = 0.003  # The parser lets no other thread run, so the next request must leave before it begins.
@@ -53,21 +54,29 @@ class Reader:
     def listing(self, query: Query) -> Listing:
         if query.kind.version:
             return self._whole(query)
+        group = query.kind.group
         # One group can serve each of its kinds at another version.
-        for version in self.groups.get(query.kind.group, ()):
+        for version in self._groups.get(group) or self.all_groups.get(group, ()):
             try:
                 return self._whole(query._replace(kind=replace(query.kind, version=version)))
             except RequestError as error:
                 if error.status != 404:
                     raise
-        if self._starting:
-            message = f"The API server is still starting, so it cannot say whether it has {query.kind.resource}."
-            raise RequestError(message, "ApiNotReady", passing=True)
+        self._require_started()
         return Listing(query.kind, (), "")
 
     @cached_property
-    def groups(self) -> Mapping[str, Sequence[str]]:
-        """The versions of each API group, the preferred one first."""
+    def all_groups(self) -> Groups:
+        """A starting server leaves groups out, so they are read again once it is known to have started."""
+        earlier = self._groups
+        self._require_started()
+        return {**earlier, **self._read_groups()}
+
+    @cached_property
+    def _groups(self) -> Groups:
+        return self._read_groups()
+
+    def _read_groups(self) -> Groups:
         answer = self.client.read("/apis", "list the API groups")
         if answer.text("kind") != "APIGroupList":
             raise RequestError("Could not list the API groups: the answer is not such a list.", passing=True)
@@ -75,6 +84,11 @@ class Reader:
             group.text("name"): [each.text("version") for each in group.each("versions")]
             for group in answer.each("groups")
         }
+
+    def _require_started(self) -> None:
+        if self._starting:
+            message = "The API server is still starting, so it cannot say which add-ons it has."
+            raise RequestError(message, "ApiNotReady", passing=True)
 
     @cached_property
     def _starting(self) -> bool:

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -18,6 +19,16 @@ from .lease import RunLease
 
 Performer = Callable[[Any, Callable[[], None]], None]
 
+STALE_AFTER = 15.0  # Where the last looks before a write take longer, it is decided again.
+
+
+class InDoubt(RequestError):
+    """The reply to a write was lost, and the object cannot be read to see whether it landed."""
+
+    def __init__(self, write: Write, cause: RequestError) -> None:
+        super().__init__(str(cause), cause.reason, passing=True, status=cause.status)
+        self.write = write
+
 
 class Writer:
     def __init__(self, client: Client, performers: Mapping[type, Performer], ensure_wanted: Callable[[], None]) -> None:
@@ -25,12 +36,14 @@ class Writer:
         self._performers = performers
         self._ensure_wanted = ensure_wanted
         self._lease = RunLease(client)
+        self._leased = False
         # For a repair that writes one object twice: the version judged, and the one that we made of it.
         self._ours: dict[tuple[str, str], str] = {}
 
     @contextlib.contextmanager
     def burst(self, *, leased: bool) -> Iterator[None]:
         self._ensure_wanted()
+        self._leased = leased
         if leased:
             self._lease.acquire()
         try:
@@ -44,9 +57,12 @@ class Writer:
         self._ours.clear()
         try:
             for write in finding.repair.writes if finding.repair else ():
-                self._carry_on()
+                began = time.monotonic()
                 self._respect_ignore(write.target)
                 self._confirm(write)
+                self._carry_on()
+                if time.monotonic() - began > STALE_AFTER:
+                    raise Conflict(f"the API server answers so slowly that the plan for {write.target} is out of date")
                 self._make(write)
                 done.append(write)
                 made(write)
@@ -54,9 +70,22 @@ class Writer:
             if done:
                 self._leave_event(finding, done)
 
+    def settle(self, finding: Finding, write: Write) -> bool:
+        """Whether a write that was in doubt has landed. If so, it gets its Event now."""
+        if landed := self._landed(write):
+            self._leave_event(finding, [write])
+        return landed
+
+    def _landed(self, write: Write) -> bool:
+        try:
+            return write.shows_in(self._client.get(write.target.ref))
+        except RequestError as error:
+            raise InDoubt(write, error) from None
+
     def _carry_on(self) -> None:
         self._ensure_wanted()
-        self._lease.keep()
+        if self._leased:
+            self._lease.keep()
 
     def _respect_ignore(self, target: Obj) -> None:
         """The precondition covers the object's own annotation. Its namespace's needs a last look."""
@@ -80,7 +109,7 @@ class Writer:
         except RequestError as error:
             if error.status == 409 or (error.status == 404 and not isinstance(write, Create)):
                 raise Conflict(f"{target} changed after it was judged") from None
-            if error.passing and write.shows_in(self._client.get(target.ref)):
+            if error.passing and self._landed(write):
                 return  # The write landed and only its reply was lost.
             raise
         if result.uid == target.uid:
