@@ -35,6 +35,13 @@ SABOTAGE = {
         "self._known[key] = ()",
         ["tests/unit/test_guards.py"],
     ),
+    "2 403 is not 404": ("_kube/client.py", "error.status == 404", "error.status in (403, 404)", [WRITER]),
+    "2 a verdict needs fresh lists": (
+        "_loop.py",
+        "if not self.session.cache.watched:",
+        "if True:",
+        ["tests/faults/test_reads.py", "-k", "hung_watch"],
+    ),
     "3 the server's clock": (
         "_kube/clock.py",
         "return time.monotonic() + self._offset",
@@ -100,10 +107,16 @@ def test_without_it_the_suite_fails(tmp_path, file, text, broken, tests):
         REPOSITORY, tmp_path / "copy", symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__")
     )
     path = copy / "plugins" / "module_utils" / file
-    assert path.read_text().count(text) == 1
-    path.write_text(path.read_text().replace(text, broken))
-    env = os.environ | {"COLDSTART_LAB_CACHE": str(programs.install().parents[1])}
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-x", "-q", *tests], cwd=copy, env=env, capture_output=True, text=True
-    )
-    assert "1 failed" in done.stdout.splitlines()[-1], done.stdout
+    env = os.environ | {"COLDSTART_LAB_CACHE": str(programs.install().parents[1]), "PYTHONDONTWRITEBYTECODE": "1"}
+
+    def outcome(source, *flags):
+        path.write_text(source)
+        command = [sys.executable, "-m", "pytest", "-x", "-q", *flags, *tests]
+        done = subprocess.run(command, cwd=copy, env=env, capture_output=True, text=True)
+        print(done.stdout)
+        return done.stdout.splitlines()[-1]
+
+    whole = path.read_text()
+    assert whole.count(text) == 1
+    assert "1 failed" in outcome(whole.replace(text, broken))
+    assert "1 passed" in outcome(whole, "--last-failed")

@@ -646,6 +646,12 @@ def test_what_counts_follows_only_what_is_in_the_way():
         assert World(release, chart).findings("flux_wait", **{option: "HelmRelease/flux-system/app"}) == []
 
 
+def test_what_holds_a_required_object_up_counts_too():
+    app = failing("not ready", spec={"dependsOn": [{"name": "base"}]})
+    findings = World(app, failing("broken", name="base")).findings("flux_wait", required="flux-system/app")
+    assert [each.object.name for each in findings] == ["base", "app"]
+
+
 def test_a_kind_that_is_not_fluxs_is_refused():
     with pytest.raises(OptionError, match="not one of Flux's kinds"):
         World().findings("flux_wait", required="Deployment/shop/web")
