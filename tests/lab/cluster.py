@@ -62,6 +62,8 @@ class Lab(Users):
                 stand_in.reset()
         self._baseline.install()
         self._sweeper.sweep()
+        # It empties a namespace by name, so a pass that is under way would take the next scene's objects too.
+        eventually(lambda: not self.control_plane.at_work("namespace"))
         self.wait_until_healthy()
 
     def wait_until_healthy(self, timeout=60):

@@ -2,12 +2,14 @@
 """A real etcd, API server, controller manager and scheduler, with all of their state in one folder."""
 
 import base64
+import contextlib
 import json
 import os
+import re
 import secrets
 import socket
 
-from urllib3.exceptions import HTTPError
+from urllib3.exceptions import HTTPError, NewConnectionError
 
 from . import audit, processes, programs
 from .api import Api, ApiError, eventually
@@ -49,7 +51,7 @@ class ControlPlane:
         self._flags = flags or {}
         self._real_timings = real_timings
         self._programs = programs.install()
-        self._ports = {name: _reserve_port() for name in ("api", "etcd", "peer")}
+        self._ports = {name: _reserve_port() for name in ("api", "etcd", "peer", "manager")}
         self.port = self._ports["api"].getsockname()[1]
         self.server = f"https://{address}:{self.port}"
         self.authority = Authority(folder / "pki")
@@ -146,9 +148,26 @@ class ControlPlane:
             "service-account-private-key-file": self._signing_key,
             "root-ca-file": self.authority.file,
             "flex-volume-plugin-dir": self.folder / "flex",
+            "bind-address": self.address,
+            "secure-port": self._ports["manager"].getsockname()[1],
+            "permit-address-sharing": "true",
+            "tls-cert-file": self._serving.certificate,
+            "tls-private-key-file": self._serving.key,
+            "authorization-always-allow-paths": "/metrics",
         }
         self._run("kube-controller-manager", common | manager | self._timings(QUICK_CONTROLLERS))
         self._run("kube-scheduler", common)
+
+    def at_work(self, controller):
+        """How many items a controller has taken from its queue and not finished."""
+        server = f"https://{self.address}:{self._ports['manager'].getsockname()[1]}"
+        with contextlib.closing(Api(server, self.authority.file, self.tokens[ADMIN])) as manager:
+            try:
+                metrics = manager.request("GET", "/metrics")
+            except NewConnectionError:
+                return 0  # It listens before it starts any controller.
+        counts = dict(re.findall(rf'workqueue_(\w+)_duration_seconds_count{{name="{controller}"}} (\d+)', metrics))
+        return int(counts.get("queue", 0)) - int(counts.get("work", 0))
 
     def check(self):
         """Raise, with the end of its log, if a program has ended by itself."""

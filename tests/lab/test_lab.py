@@ -172,6 +172,17 @@ def test_reset_restores_the_labs_own_objects(lab):
     assert lab.api.get("Node.longhorn.io", "longhorn-system/node-1")["spec"]["allowScheduling"]
 
 
+def test_reset_outlasts_the_namespace_controller(lab):
+    scenes.create_namespace(lab, "shop")
+    lab.api.delete("Namespace", "shop")
+    eventually(lambda: lab.control_plane.at_work("namespace"))
+    lab.reset()
+    scenes.create_namespace(lab, "shop")
+    lab.api.create(objects.deployment("shop/web", 0))
+    eventually(lambda: not lab.control_plane.at_work("namespace"))
+    assert lab.api.get("Deployment", "shop/web")
+
+
 def test_api_server_comes_back_on_its_port(lab):
     lab.stop_api_server()
     with pytest.raises(urllib3.exceptions.HTTPError):
