@@ -34,6 +34,7 @@ class Exchange:
         self.is_write = self.method != "GET" and self.resource != "selfsubjectreviews"
         self.is_repair = self.is_write and self.resource not in ("leases", "events")
         self.takes_lease = (self.method, self.resource) == ("POST", "leases")
+        self.reply = None  # The server's status and body, once the caller has been sent them whole.
 
     def send_on(self):
         """Let the server have it, and return its response, unread."""
@@ -48,6 +49,7 @@ class Exchange:
         headers = {name: value for name in kept if (value := response.getheader(name))}
         if not self.is_watch:
             body = response.read()
+            self.reply = None if truncated else (response.status, body)
             self._begin(response.status, headers | {"Content-Length": len(body)})
             out.write(body[: len(body) // 2] if truncated else body)
             return
@@ -97,6 +99,18 @@ class Proxy(ThreadingHTTPServer):
         self.server_close()
         if self.errors:
             raise self.errors[0]
+
+    def found_deleted(self):
+        """(verb, resource, name) of each delete that got no reply, and whose object the caller then read as deleted."""
+        unanswered, found = set(), set()
+        for each in self.exchanges:
+            if each.method == "DELETE" and not each.reply:
+                unanswered.add(each.path)
+            elif each.method == "GET" and each.reply and each.path in unanswered:
+                status, body = each.reply
+                if status == 404 or b'"deletionTimestamp"' in body:
+                    found.add(("delete", each.resource, each.name))
+        return {each for each in found if each[1] != "leases"}
 
 
 class _Handler(BaseHTTPRequestHandler):

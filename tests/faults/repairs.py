@@ -232,11 +232,15 @@ class Staged:
             assert condition["resourceVersion"]
             assert write.verb != "delete" or condition["uid"]
 
-    def expect_told(self, result):
-        """The only run has reported each write that the API server took, and no other."""
+    def expect_told(self, result, found_deleted=frozenset()):
+        """The only run has reported each write that the API server took, and no other.
+
+        A deletion names no author, so one that got no reply also counts where another's has overtaken it.
+        """
+        taken = repairs_in(self.writes())
         done = [action for finding in result["findings"] for action in finding["actions"] if action["done"]]
         assert Counter(each["verb"] for each in done if each["verb"] in ("create", "patch", "delete")) == Counter(
-            verb for verb, _, _ in repairs_in(self.writes())
+            verb for verb, _, _ in (*taken, *found_deleted.difference(taken))
         )
         assert (result["changed"], result["risky_actions"]) == (True, sum(each["risky"] for each in done))
 

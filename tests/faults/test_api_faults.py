@@ -65,7 +65,24 @@ def test_a_fault_at_the_first_try_of_every_request_is_ridden_out(shared_lab, tmp
         env = at_start(tmp_path, SHORT_TIMEOUTS * (fault == "hang"))
         result = staged.run(env, wait_timeout="220s", **proxy.options)
     staged.expect_repaired(result)
-    staged.expect_told(result)
+    staged.expect_told(result, proxy.found_deleted())
+
+
+def test_a_lost_delete_counts_as_made_where_another_has_overtaken_it(shared_lab):
+    staged = Staged(shared_lab, "dead_pods")
+
+    def handle(exchange):
+        if exchange.is_repair:
+            shared_lab.api.delete("Pod", f"{exchange.namespace}/{exchange.name}", grace=0)
+            exchange.reset()
+        else:
+            exchange.forward()
+
+    with Proxy(shared_lab, handle) as proxy:
+        result = staged.run(**proxy.options)
+    assert (staged.made(), len(proxy.found_deleted())) == ({}, 2)
+    assert [each["status"] for each in result["findings"]] == ["repaired"] * 2
+    staged.expect_told(result, proxy.found_deleted())
 
 
 def outage_at_the_first_repair(seconds, lost="reply"):
