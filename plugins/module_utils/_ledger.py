@@ -17,6 +17,7 @@ COOLDOWN = 30.0
 # A conflict is decided again at once, a few times. Another run's Lease can take 30 s to expire.
 QUICK_RETRIES = (0.0, 0.2, 0.5, 1.0, 2.0)
 BUSY_RETRIES = (1.0,) * 35
+_UNREADABLE = "what became of it cannot be read"
 
 
 @dataclass
@@ -122,23 +123,14 @@ class Ledger:
                 if finding.repair.missing and cluster.run.waits:
                     missing = finding.repair.missing(cluster)
                 elif finding.repair.later and blind:
-                    missing = finding.repair.leaves_open or "what became of it cannot be read"
+                    missing = finding.repair.leaves_open or _UNREADABLE
             except RequestError:
-                missing = "what became of it cannot be read"
+                missing = _UNREADABLE
         if not missing:
             self._verified.add(finding.id)
             return replace(finding, status=Status.REPAIRED, next_step="")
-        return replace(
-            finding,
-            status=Status.WAITING,
-            message=f"The repair of {finding.object} is made, but {missing}.",
-            evidence=(finding.message, *finding.evidence),
-            next_step="Run again, which carries on from here.",
-            causes=(finding.object.key, *finding.covers, *finding.causes),
-            covers=(),
-            awaited=True,
-            routine=False,
-        )
+        unfinished = _unfinished(finding, f"The repair of {finding.object} is made, but {missing}.")
+        return replace(unfinished, causes=(finding.object.key, *finding.covers, *finding.causes), covers=())
 
     def _of(self, finding: Finding) -> _Attempts:
         # By name, not by UID: an object that comes back broken at once must not start a loop.
@@ -157,14 +149,18 @@ def _unmade(finding: Finding, error: ColdstartError) -> Finding:
 
 
 def _unconfirmed(finding: Finding, write: Write) -> Finding:
-    outcome = (finding.repair and finding.repair.leaves_open) or "what became of it cannot be read"
+    outcome = (finding.repair and finding.repair.leaves_open) or _UNREADABLE
+    message = f"The reply to a write was lost ({write.summary}), and {outcome}."
+    return replace(_unfinished(finding, message), failed=True)
+
+
+def _unfinished(finding: Finding, message: str) -> Finding:
     return replace(
         finding,
         status=Status.WAITING,
-        message=f"The reply to a write was lost ({write.summary}), and {outcome}.",
+        message=message,
         evidence=(finding.message, *finding.evidence),
         next_step="Run again, which carries on from here.",
-        failed=True,
         awaited=True,
         routine=False,
     )

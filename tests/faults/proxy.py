@@ -104,13 +104,13 @@ class Proxy(ThreadingHTTPServer):
         """(verb, resource, name) of each delete that got no reply, and whose object the caller then read as deleted."""
         unanswered, found = set(), set()
         for each in self.exchanges:
-            if each.method == "DELETE" and not each.reply:
+            if each.is_repair and each.method == "DELETE" and not each.reply:
                 unanswered.add(each.path)
             elif each.method == "GET" and each.reply and each.path in unanswered:
                 status, body = each.reply
                 if status == 404 or b'"deletionTimestamp"' in body:
                     found.add(("delete", each.resource, each.name))
-        return {each for each in found if each[1] != "leases"}
+        return found
 
 
 class _Handler(BaseHTTPRequestHandler):
