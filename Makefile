@@ -7,7 +7,7 @@ export ANSIBLE_HOME := $(CURDIR)/.ansible
 export PYTHONPATH := $(CURDIR)/collections
 PYTEST = pytest -n 3 --dist worksteal
 
-.PHONY: demo test lint pytest molecule test-faults test-mutants test-packaging test-nodes bench bench-failover clean
+.PHONY: demo test lint pytest molecule test-faults test-mutants test-packaging test-nodes golden bench bench-failover clean
 
 demo: .lab/installed
 	@python -m tests.demo
@@ -36,6 +36,10 @@ test-mutants: .lab/installed
 
 test-packaging: .lab/installed
 	pytest -n 2 tests/packaging
+
+# From the release. For a deliberate correction or a new entry: make golden FROM=. ONLY="scenes/cordon names"
+golden: .lab/installed
+	set -f; python -m tests.golden.record $(if $(FROM),--from $(FROM)) $(ONLY)
 
 bench: .lab/installed .lab/bench
 	python -m tests.bench.audit $(PODS)
