@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The lab's own promises."""
 
+import base64
 import contextlib
 import os
+import socket
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -172,14 +175,58 @@ def test_reset_restores_the_labs_own_objects(lab):
     assert lab.api.get("Node.longhorn.io", "longhorn-system/node-1")["spec"]["allowScheduling"]
 
 
-def test_reset_outlasts_the_namespace_controller(lab):
-    scenes.create_namespace(lab, "shop")
-    lab.api.delete("Namespace", "shop")
-    eventually(lambda: lab.control_plane.at_work("namespace"))
-    lab.reset()
+@contextlib.contextmanager
+def namespace_controller_held(lab, namespace):
+    """Delete a namespace, and hold the controller in its pass with a webhook that does not answer.
+
+    Yields the webhook's connection. Once that is closed, the pass goes on.
+    """
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*lab.control_plane.authority.issue("hold", addresses=["127.0.0.1"]))
+    with tls.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as listener:
+        webhook = {
+            "name": "hold.example.com",
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "failurePolicy": "Ignore",
+            "timeoutSeconds": 30,
+            "objectSelector": {"matchLabels": {"held": "true"}},
+            "rules": [
+                {"operations": ["DELETE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
+            ],
+            "clientConfig": {
+                "url": f"https://127.0.0.1:{listener.getsockname()[1]}",
+                "caBundle": base64.b64encode(lab.ca_file.read_bytes()).decode(),
+            },
+        }
+        kind = "ValidatingWebhookConfiguration"
+        lab.api.create(objects.manifest("admissionregistration.k8s.io/v1", kind, "hold", webhooks=[webhook]))
+        scenes.create_namespace(lab, namespace)
+        # With a finalizer, the controller comes back to it until the webhook is in force.
+        metadata = {"name": "held", "namespace": namespace, "labels": {"held": "true"}, "finalizers": ["example.com/a"]}
+        lab.api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+        lab.api.delete("Namespace", namespace)
+        listener.settimeout(120)
+        call, _ = listener.accept()
+    with call:  # Later calls are refused, and so pass.
+        yield call
+
+
+def test_reset_outlasts_the_namespace_controller(lab, monkeypatch):
+    at_work, seen = lab.control_plane.at_work, []
+
+    def let_go_once_seen(controller):
+        seen.append(at_work(controller))
+        call.close()
+        return seen[-1]
+
+    with namespace_controller_held(lab, "shop") as call, monkeypatch.context() as patch:
+        patch.setattr(lab.control_plane, "at_work", let_go_once_seen)
+        lab.reset()
+    assert (seen[0] > 0, seen[-1]) == (True, 0)
     scenes.create_namespace(lab, "shop")
     lab.api.create(objects.deployment("shop/web", 0))
-    eventually(lambda: not lab.control_plane.at_work("namespace"))
+    eventually(lambda: not at_work("namespace"))
     assert lab.api.get("Deployment", "shop/web")
 
 
