@@ -1,4 +1,6 @@
 ---
+_coldstart_name: storage_failover
+
 _coldstart_nebula_options:
   strategy: "{{ coldstart_nebula_strategy | default(omit) }}"
   discard_hosts: "{{ coldstart_nebula_discard_hosts | default(omit) }}"
