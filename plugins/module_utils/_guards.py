@@ -50,11 +50,11 @@ def _permit(cluster: Snapshot, finding: Finding, settings: Settings) -> Finding:
 
 def _shielded(cluster: Snapshot, finding: Finding) -> Obj | None:
     for write in finding.planned:
-        target = write.target
-        namespace = cluster.get(NAMESPACE, target.namespace) if target.namespace else None
-        for obj in (target, namespace):
-            if obj and obj.ignored:
-                return obj
+        for touched in (write.target, *write.affects):
+            namespace = cluster.get(NAMESPACE, touched.namespace) if touched.namespace else None
+            for obj in (touched, namespace):
+                if obj and obj.ignored:
+                    return obj
     return None
 
 

@@ -4,24 +4,34 @@
 from __future__ import annotations
 
 import json
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ._errors import ColdstartError
+from ._kinds import CLAIM, JOB, POD
 from ._objects import Data, Json, Obj
 
 RECORD_VERSION = 1
+OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
+RECREATED = "coldstart.k8s/recreated"  # Not eno's own marker: eno deletes any namespace that bears that.
 
 
 @dataclass(frozen=True)
-class Write:
+class Write(ABC):
     target: Obj
     summary: str  # An imperative that names the target, such as "Force-delete Pod a/b".
-    risky: bool = False
     # Other objects that the plan rests on. The writer reads each again, and stops if it has changed.
     rests_on: tuple[Obj, ...] = ()
+    # Other objects that the write would remove, move or stop. The ignore annotation on any of them refuses it.
+    affects: tuple[Obj, ...] = ()
 
     verb: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def risky(self) -> bool:
+        """Whether it counts against max_risky_actions. A type of write that does not say so cannot be planned."""
 
     def change(self) -> tuple[Json, Json]:
         """What this touches, before and after, for --diff."""
@@ -35,6 +45,10 @@ class Write:
 @dataclass(frozen=True, kw_only=True)
 class Create(Write):
     verb = "create"
+
+    @property
+    def risky(self) -> bool:
+        return bool(_out_of_service_taints(self.target))
 
     def change(self) -> tuple[Json, Json]:
         return {}, self.target.raw
@@ -51,6 +65,11 @@ class Patch(Write):
 
     verb = "patch"
 
+    @property
+    def risky(self) -> bool:
+        before = _out_of_service_taints(self.target)
+        return any(taint not in before for taint in _out_of_service_taints(Data(self.body)))
+
     def change(self) -> tuple[Json, Json]:
         return _touched(self.target.raw, self.body), self.body
 
@@ -61,8 +80,15 @@ class Patch(Write):
 @dataclass(frozen=True, kw_only=True)
 class Delete(Write):
     force: bool = False
+    orphan_of: Obj | None = None  # The vanished namespace that left the target behind, as we recreated it.
 
     verb = "delete"
+
+    @property
+    def risky(self) -> bool:
+        home = self.orphan_of
+        orphan = home is not None and home.name == self.target.namespace and RECREATED in home.annotations
+        return self.force or not (self.target.kind in (POD, JOB) or (orphan and self.target.kind != CLAIM))
 
     def change(self) -> tuple[Json, Json]:
         return {"kind": self.target.kind.name, "name": self.target.ref.path, "uid": self.target.uid}, {}
@@ -82,6 +108,14 @@ class Effect(Write):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Preview(Write):
+    """A later step that a plan only describes. It is never made: the check plans the real write when its turn comes."""
+
+    verb = "call"
+    risky = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Errand(Write):
     """A step that only the playbook can take. The module hands it back, and the next task is told how it went."""
 
@@ -90,6 +124,10 @@ class Errand(Write):
     details: Json = field(default_factory=dict)
 
     verb = "delegate"
+
+
+def _out_of_service_taints(node: Data) -> list[Json]:
+    return [taint.raw for taint in node.each("spec.taints") if taint.text("key") == OUT_OF_SERVICE]
 
 
 def _touched(raw: Json, patch: Json) -> Json:

@@ -29,6 +29,8 @@ LEASE = "Lease", "kube-system/coldstart-k8s"
 class Pause(Effect):
     during: object
 
+    risky = False
+
 
 def finding_for(*writes):
     return Finding(writes[0].target.ref, "Reason", Status.REPAIRABLE, "", repair=Repair("", writes))

@@ -11,6 +11,7 @@ from .._findings import Finding, Stage
 from .._snapshot import Snapshot
 
 Options = TypeVar("Options")
+EARLIER_CHECKS = "*"  # In `consults`: every check that runs before this one.
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,10 @@ class Check(Generic[Options]):
     decide: Callable[[Snapshot, Options], Iterable[Finding]]
     # How many seconds a wait for this check needs, where the user has named no timeout.
     patience: Callable[[Snapshot, Options], float] | None = None
-    # The checks whose findings a risky repair of this one rests on. They are decided afresh with it.
+    # The checks whose findings its repairs rest on. They are decided afresh with it, and their crash stops its repairs.
     consults: tuple[str, ...] = ()
+    # The annotations in which it records unfinished work. Only the removal of one of these needs no approval.
+    records: tuple[str, ...] = ()
 
 
 class Task(NamedTuple):

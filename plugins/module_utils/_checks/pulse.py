@@ -12,8 +12,8 @@ from .._objects import Data, Obj
 from .._questions import LeaseMoves
 from .._snapshot import Query, Snapshot
 from .._text import span
+from .._writes import OUT_OF_SERVICE
 
-OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 LEASE_DURATION = 40
 CLOCK_TOLERANCE = 15.0
 RENEWAL_INTERVAL = 12.0  # A kubelet renews every 10 s.

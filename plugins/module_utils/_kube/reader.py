@@ -37,8 +37,11 @@ class Listing(NamedTuple):
 class Reader:
     """A source for one snapshot."""
 
-    def __init__(self, client: Client, answerers: Mapping[type, Answerer]) -> None:
+    def __init__(
+        self, client: Client, answerers: Mapping[type, Answerer], ensure_wanted: Callable[[], None] = lambda: None
+    ) -> None:
         self.client = client
+        self.ensure_wanted = ensure_wanted  # For a slow answerer: it raises once the run must stop.
         self._answerers = answerers
 
     def now(self) -> float:

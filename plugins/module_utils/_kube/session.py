@@ -27,6 +27,7 @@ class Session:
     ) -> None:
         self.client = Client(Transport(params, mask))
         self._answerers = {**ANSWERERS, **outside.answerers}
+        self._ensure_wanted = ensure_wanted
         self.cache = Cache(self.client, self.reader)
         self.writer = Writer(self.client, outside.performers, ensure_wanted)
         named = {key: value for key in ("kubeconfig", "context") if isinstance(value := params.get(key), str)}
@@ -34,7 +35,7 @@ class Session:
         self.identity = Identity(self.client.transport.server, self.client.transport.context)
 
     def reader(self) -> Reader:
-        return Reader(self.client, self._answerers)
+        return Reader(self.client, self._answerers, self._ensure_wanted)
 
     def connect(self, expected: str | None) -> None:
         self.identity = identify(self.client, expected)

@@ -181,4 +181,4 @@ def _memo(configuration: Obj) -> str:
     return f"opened {configuration.uid}"
 
 
-WEBHOOK_DEADLOCK = Check("webhook_deadlock", Stage.ADMISSION, Options, decide)
+WEBHOOK_DEADLOCK = Check("webhook_deadlock", Stage.ADMISSION, Options, decide, records=(OPENED,))

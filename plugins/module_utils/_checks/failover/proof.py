@@ -40,14 +40,19 @@ class PowerOff(Effect):
     device: Device
 
     verb = "fence"
+    risky = True
+
+
+class FenceByTasks(Errand):
+    risky = True
 
 
 def power_off(node: Obj, device: Device) -> PowerOff:
-    return PowerOff(node, f"Power {node} off with {device.agent}, and confirm it", risky=True, device=device)
+    return PowerOff(node, f"Power {node} off with {device.agent}, and confirm it", device=device)
 
 
 def fence_by_tasks(node: Obj, token: str) -> Errand:
-    return Errand(node, f"Power {node} off with your fence tasks", risky=True, token=token, subject=node.name)
+    return FenceByTasks(node, f"Power {node} off with your fence tasks", token=token, subject=node.name)
 
 
 def word_for(node: Pulse) -> str:

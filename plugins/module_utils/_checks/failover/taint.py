@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from ..._objects import Data, Json, Obj
 from ..._text import stamp
-from ..._writes import Patch, annotate, record, recorded
+from ..._writes import OUT_OF_SERVICE, Patch, annotate, record, recorded
 from ..matching import tolerates
-from ..pulse import OUT_OF_SERVICE, Life, Pulse
+from ..pulse import Life, Pulse
 
 RECORD = "coldstart.k8s/out-of-service"
 TAINT = {"key": OUT_OF_SERVICE, "value": "nodeshutdown", "effect": "NoExecute"}
@@ -26,7 +26,7 @@ def set_taint(node: Obj, now: float, volumes: Sequence[Json] = ()) -> Patch:
     note = record(added=added, outage=node.condition("Ready").text("lastTransitionTime"), volumes=list(volumes))
     taints = [*_taints_of_others(node), {**TAINT, "timeAdded": added}]
     body = {**annotate({RECORD: note}), "spec": {"taints": taints}}
-    return Patch(node, f"Taint {node} out of service", risky=True, body=body)
+    return Patch(node, f"Taint {node} out of service", body=body)
 
 
 def lift_taint(node: Obj) -> Patch:

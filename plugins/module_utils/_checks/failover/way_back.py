@@ -13,9 +13,10 @@ from ..._objects import Obj, Ref
 from ..._options import many, name
 from ..._snapshot import Snapshot
 from ..._text import listing
+from ..._writes import OUT_OF_SERVICE
 from ..check import Check
 from ..pods import claims_of
-from ..pulse import OUT_OF_SERVICE, Pulse, pulse, pulses
+from ..pulse import Pulse, pulse, pulses
 from .stranded import attachments_on, pods_on
 from .taint import RECORD, lift_taint, our_taint, outlasts_taint
 

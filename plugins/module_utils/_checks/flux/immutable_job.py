@@ -142,4 +142,4 @@ def _reconcile(cluster: Snapshot, owner: Obj) -> Patch:
     return request(owner, cluster.now, reset=owner.kind == HELM_RELEASE, also={UNFINISHED: None})
 
 
-FLUX_IMMUTABLE_JOB = Check("flux_immutable_job", Stage.FLUX, Options, decide)
+FLUX_IMMUTABLE_JOB = Check("flux_immutable_job", Stage.FLUX, Options, decide, records=(UNFINISHED,))

@@ -10,7 +10,7 @@ from ..._findings import Finding, Repair, Stage, Status
 from ..._objects import Key, Obj, Ref
 from ..._snapshot import Snapshot
 from ..._writes import Patch, annotate
-from ..check import Check
+from ..check import EARLIER_CHECKS, Check
 from .objects import HELM_RELEASE, KINDS, current, find, is_ready, needs, retry_command, suspended
 from .options import Options, counted
 from .requests import SPENT, pending, request, requested_at, reset_is_spent
@@ -103,4 +103,4 @@ def _resume(cluster: Snapshot, key: Key) -> Finding | None:
     return Finding(obj.ref, "FluxSuspended", Status.REPAIRABLE, f"{obj} is suspended, and listed.", repair=repair)
 
 
-FLUX_RECONCILE = Check("flux_reconcile", Stage.FLUX, Options, decide)
+FLUX_RECONCILE = Check("flux_reconcile", Stage.FLUX, Options, decide, consults=(EARLIER_CHECKS,), records=(SPENT,))

@@ -12,7 +12,7 @@ from ..._findings import Finding, Repair, Status
 from ..._kinds import CLAIM, NODE, POD
 from ..._objects import Key, Obj, Ref
 from ..._snapshot import Snapshot
-from ..._writes import Delete, Effect, Patch, Write
+from ..._writes import Delete, Patch, Preview, Write
 from .. import links
 from ..pods import node_of
 from .metad import Address, Route, View
@@ -91,7 +91,7 @@ class Case:
         return self._finding(refusal.reason, Status.BLOCKED, story, next_step=refusal.next_step)
 
     def destroy(self, claim: Obj) -> Delete:
-        return Delete(claim, f"Delete {claim} ({claim.uid}) and its data", risky=True)
+        return Delete(claim, f"Delete {claim} ({claim.uid}) and its data")
 
     def _save(self, summary: str, ours: dict[str, Progress], rebuilt: bool) -> Patch:
         hosts = {pod: each for pod, each in self.state.hosts.items() if pod != self.name} | ours
@@ -104,11 +104,11 @@ class Case:
         if progress.phase is Phase.WATCHING and not progress.restarted and self.pod:
             yield Delete(self.pod, f"Restart {self.pod}")
         if progress.phase in (Phase.WATCHING, Phase.REMOVING) and moves:
-            yield Effect(self.nebula, f"Move the partitions off {self.name}, if it stays offline and that is safe")
+            yield Preview(self.nebula, f"Move the partitions off {self.name}, if it stays offline and that is safe")
         if progress.phase is not Phase.BALANCING:
             yield from (self.destroy(claim) for claim in self.old_claims if not claim.deleted)
-            yield Effect(self.nebula, f"Wait for {self.name} to come online on a new disk")
-        yield Effect(self.nebula, f"Balance the {'data and the ' * moves}leaders of each space")
+            yield Preview(self.nebula, f"Wait for {self.name} to come online on a new disk")
+        yield Preview(self.nebula, f"Balance the {'data and the ' * moves}leaders of each space")
 
     def _finding(self, reason: str, status: Status, story: str, **more: Any) -> Finding:
         progress = self.progress

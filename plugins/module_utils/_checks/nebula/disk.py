@@ -71,7 +71,7 @@ def removal(case: Case, pod: Obj, verb: str) -> Delete | Refusal:
         return Delete(pod, f"{verb} {pod} ({pod.uid})")
     if not proven_off(node):
         return _unproven(case, node)
-    return replace(Delete(pod, f"Force-delete {pod} ({pod.uid})", risky=True, force=True), rests_on=node.witnesses)
+    return replace(Delete(pod, f"Force-delete {pod} ({pod.uid})", force=True), rests_on=node.witnesses)
 
 
 def _unproven(case: Case, node: Pulse) -> Refusal:

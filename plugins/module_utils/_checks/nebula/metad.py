@@ -117,9 +117,13 @@ class SubmitJob(Effect):
     remove: Address | None
     purpose: str
 
+    risky = False
+
 
 @dataclass(frozen=True, kw_only=True)
 class RecoverJob(Effect):
     route: Route
     space: int
     job: int
+
+    risky = False

@@ -12,9 +12,10 @@ from ..._objects import Kind, Ref
 from ..._questions import NamespacedKinds
 from ..._snapshot import Snapshot
 from ..._text import listing
+from ..._writes import RECREATED
 from ..check import Check
 from .contents import ENO, EVERY_KIND, Options
-from .steps import MARKER, next_step
+from .steps import next_step
 
 
 def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
@@ -23,7 +24,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     objects += (obj for kind in kinds for obj in cluster.list(kind, metadata_only=True))
     namespaces = {each.name: each for each in cluster.list(NAMESPACE)}
     vanished = {obj.namespace for obj in objects} - namespaces.keys() - {""}
-    recreated = {name for name, each in namespaces.items() if MARKER in each.annotations and cluster.covers(name)}
+    recreated = {name for name, each in namespaces.items() if RECREATED in each.annotations and cluster.covers(name)}
     for name in sorted(vanished | recreated):
         yield next_step(cluster, name, namespaces.get(name), options)
     if unserved:
@@ -50,4 +51,4 @@ def _kinds_to_scan(cluster: Snapshot, options: Options) -> tuple[list[Kind], set
     return [kind for kind in kinds if kind not in (POD, CLAIM)], unserved, gaps
 
 
-ORPHANED_NAMESPACE = Check("orphaned_namespace", Stage.LEFTOVERS, Options, decide)
+ORPHANED_NAMESPACE = Check("orphaned_namespace", Stage.LEFTOVERS, Options, decide, records=(RECREATED,))

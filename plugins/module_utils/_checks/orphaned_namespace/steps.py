@@ -12,15 +12,14 @@ from functools import partial
 
 from ..._errors import RequestError
 from ..._findings import Finding, Repair, Status, digest, unreadable
-from ..._kinds import CLAIM, NAMESPACE
+from ..._kinds import NAMESPACE
 from ..._objects import IGNORE, Obj, Ref
 from ..._snapshot import Snapshot
 from ..._text import count, listing, span
-from ..._writes import Create, Delete, Patch, UnknownRecord, annotate, record, recorded
+from ..._writes import RECREATED, Create, Delete, Patch, UnknownRecord, annotate, record, recorded
 from .. import links
 from .contents import Options, contents, recreated_by, unexpected
 
-MARKER = "coldstart.k8s/recreated"  # Not eno's own: eno deletes any namespace that bears that.
 FINALIZER_PATIENCE = 120.0
 
 Verdict = Callable[..., Finding]
@@ -29,7 +28,7 @@ Verdict = Callable[..., Finding]
 def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Options) -> Finding:
     ref = namespace.ref if namespace else Ref(NAMESPACE, name)
     try:
-        marker = recorded(namespace, MARKER) if namespace else None
+        marker = recorded(namespace, RECREATED) if namespace else None
     except UnknownRecord as error:
         return unreadable(ref, error)
     try:
@@ -64,7 +63,7 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
         "OrphanedNamespace",
         Status.REPAIRABLE,
         _trouble(name, objects),
-        repair=Repair("delete", (_delete(namespace),), later=_delete_named(objects, options)),
+        repair=Repair("delete", (_delete(namespace),), later=_delete_named(namespace, objects, options)),
     )
 
 
@@ -78,12 +77,12 @@ def _begin(
         return verdict("OrphanedNamespace", Status.WAITING, message, routine=True)
     if refusal := _refusal(cluster, name, objects, options, verdict):
         return refusal
-    marked = annotate({MARKER: record(id=identity, newest=int(newest))})["metadata"]
+    marked = annotate({RECREATED: record(id=identity, newest=int(newest))})["metadata"]
     namespace = Obj(NAMESPACE, {"metadata": {"name": name, **marked}})
     repair = Repair(
         "delete",
         (Create(namespace, f"Recreate {namespace} with our marker"),),
-        later=(_delete(namespace), *_delete_named(objects, options)),
+        later=(_delete(namespace), *_delete_named(namespace, objects, options)),
         looks=options.confirmations,
     )
     return verdict("OrphanedNamespace", Status.REPAIRABLE, _trouble(name, objects), repair=repair)
@@ -112,7 +111,7 @@ def _refusal(
 
 
 def _back_out(namespace: Obj, why: str, verdict: Verdict) -> Finding:
-    unmark = Patch(namespace, f"Remove our marker from {namespace}", body=annotate({MARKER: None}))
+    unmark = Patch(namespace, f"Remove our marker from {namespace}", body=annotate({RECREATED: None}))
     return verdict(
         "NamespaceInUseAgain",
         Status.REPAIRABLE,
@@ -123,7 +122,7 @@ def _back_out(namespace: Obj, why: str, verdict: Verdict) -> Finding:
 
 
 def _finish(cluster: Snapshot, namespace: Obj, objects: Sequence[Obj], options: Options, verdict: Verdict) -> Finding:
-    if deletes := _delete_named(objects, options):
+    if deletes := _delete_named(namespace, objects, options):
         return verdict(
             "OrphanedNamespace",
             Status.REPAIRABLE,
@@ -147,12 +146,12 @@ def _trouble(name: str, objects: Sequence[Obj]) -> str:
 
 
 def _delete(namespace: Obj) -> Delete:
-    return Delete(namespace, f"Delete {namespace} and all that is in it", risky=True)
+    return Delete(namespace, f"Delete {namespace} and all that is in it")
 
 
-def _delete_named(objects: Sequence[Obj], options: Options) -> tuple[Delete, ...]:
+def _delete_named(namespace: Obj, objects: Sequence[Obj], options: Options) -> tuple[Delete, ...]:
     named = (obj for obj in objects if options.names(obj) and not obj.deleted)
-    return tuple(Delete(obj, f"Delete {obj}", risky=obj.kind == CLAIM) for obj in named)
+    return tuple(Delete(obj, f"Delete {obj}", orphan_of=namespace) for obj in named)
 
 
 def _describe(obj: Obj) -> str:

@@ -93,7 +93,7 @@ def _on_live_node(
         gaps = (still_missing(later, pod, need.claim, attachable=attachable[need.claim.name]) for need in needs)
         return next(filter(None, gaps), "")
 
-    delete = Delete(pod, f"Force-delete {pod}", risky=True, force=True)
+    delete = Delete(pod, f"Force-delete {pod}", force=True)
     return verdict(
         "SidecarOnlyStaleRWOPVCOwner",
         Status.REPAIRABLE,

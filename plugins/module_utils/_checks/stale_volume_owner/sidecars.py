@@ -18,6 +18,10 @@ from . import decide as plain
 from .containers import inspect
 
 
+class StopSidecars(Errand):
+    risky = False  # The force-delete that follows is what counts.
+
+
 @dataclass(frozen=True)
 class Options(plain.Options):
     stop_sidecars: bool = switch(False)
@@ -38,7 +42,7 @@ def _stop_first(cluster: Snapshot, finding: Finding, repair: Repair) -> Finding:
     if stopped is False:
         how = f"See why the task on {node} failed, above. Without coldstart_stop_sidecars, the step is left out."
         return refuse(finding, "SidecarsNotStopped", f"{listing(running)} could not be stopped on {node}", how)
-    errand = Errand(
+    errand = StopSidecars(
         pod,
         f"Stop {listing(running)} of {pod} on {node}",
         token=pod.uid,
