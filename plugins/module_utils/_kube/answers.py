@@ -4,10 +4,8 @@
 from __future__ import annotations
 
 import re
-import ssl
 import time
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from urllib.parse import quote
 
 from .._errors import RequestError
@@ -24,7 +22,7 @@ from .._questions import (
 )
 from .._snapshot import Query
 from .._text import listing
-from .._x509 import expiries_in
+from .expiries import certificate_expiries
 from .reader import Answerer, Reader
 
 KUBELET_TIMEOUT = 3.0
@@ -41,19 +39,6 @@ def _read_readyz(reader: Reader) -> tuple[str, ...]:
         if response.status == 500 and not failing:
             raise RequestError("Could not get /readyz (500): it names no check.", passing=True, status=500)
     return tuple(failing)
-
-
-def _certificate_expiries(reader: Reader, _: CertificateExpiries) -> Mapping[str, float]:
-    transport = reader.client.transport
-    found = {}
-    if transport.server_certificate:
-        found["the API server's certificate"] = expiries_in(ssl.DER_cert_to_PEM_cert(transport.server_certificate))
-    if path := transport.configuration.cert_file:
-        found["your client certificate"] = expiries_in(Path(path).read_text(errors="replace"))[:1]
-    if path := transport.configuration.ssl_ca_cert:
-        # A bundle keeps the old authority beside the new one during a rotation.
-        found["the cluster's certificate authority"] = expiries_in(Path(path).read_text(errors="replace"))
-    return {what: max(times) for what, times in found.items() if times}
 
 
 def _running_containers(reader: Reader, question: RunningContainers) -> Mapping[str, frozenset[str]]:
@@ -114,7 +99,7 @@ def _inventory(reader: Reader, question: Inventory) -> tuple[Obj, ...]:
 
 
 ANSWERERS: Mapping[type, Answerer] = {
-    CertificateExpiries: _certificate_expiries,
+    CertificateExpiries: certificate_expiries,
     FailingReadyChecks: _failing_ready_checks,
     Inventory: _inventory,
     LeaseMoves: _lease_moves,

@@ -32,6 +32,8 @@ class Selection:
     user: dict[str, Any]
     user_name: str = ""
     user_file: Path | None = None
+    files: tuple[str, ...] = ()  # The kubeconfig files that were read.
+    in_kubeconfig: bool = False  # Otherwise `context` is a description, and no name that kubectl knows.
 
     def save_user(self) -> None:
         """Store the tokens that an auth provider has refreshed."""
@@ -68,7 +70,9 @@ def select(kubeconfig: object, context: str | None) -> Selection:
     names = find("context", chosen)[1]
     user_name = str(names.get("user") or "")
     user_file, user = find("user", user_name) if user_name else (None, {})
-    return Selection(chosen, find("cluster", str(names.get("cluster")))[1], user, user_name, user_file)
+    cluster = find("cluster", str(names.get("cluster")))[1]
+    files = tuple(str(path) for path, _ in documents if path)
+    return Selection(chosen, cluster, user, user_name, user_file, files, in_kubeconfig=True)
 
 
 def _documents(kubeconfig: object) -> Iterator[tuple[Path | None, Data]]:

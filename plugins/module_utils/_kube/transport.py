@@ -36,6 +36,9 @@ class Transport:
         self._pool: Any = None
         self._stale = True
         self.context = self._selection.context
+        # What a printed command needs to reach the same cluster.
+        self.kubeconfig_files = self._selection.files
+        self.named_context = self.context if self._selection.in_kubeconfig else ""
         url = urlsplit(self._selection.cluster["server"])
         self.server = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl().rstrip("/")
         self.verifies = not self._selection.cluster.get("insecure-skip-tls-verify")
