@@ -19,6 +19,7 @@ with power.with_name("calls").open("a") as calls:
 if mode == "fails":
     sys.exit("Unable to log in with " + given["password"])
 if action == "status":
+    print("Status:", power.read_text().upper())
     sys.exit(2 if power.read_text() == "off" else 0)
 if mode == "hangs":
     time.sleep(60)
