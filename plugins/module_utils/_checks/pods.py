@@ -47,9 +47,17 @@ def replaceable(pod: Obj) -> bool:
 
 
 def claims_of(spec: Data) -> dict[str, str]:
-    """The claims in a pod spec, by the name of the volume."""
-    named = {each.text("name"): each.text("persistentVolumeClaim.claimName") for each in spec.each("volumes")}
-    return {volume: claim for volume, claim in named.items() if claim}
+    """The claims in a pod spec, by the name of the volume. A pod's include those of its ephemeral volumes."""
+    return _claims_at(spec, "persistentVolumeClaim") | ephemeral_claims_of(spec)
+
+
+def ephemeral_claims_of(spec: Data) -> dict[str, str]:
+    """The claims that are deleted with the pod. Its successor gets new ones, so these never move."""
+    return _claims_at(spec, "ephemeral")
+
+
+def _claims_at(spec: Data, source: str) -> dict[str, str]:
+    return {each.text("name"): claim for each in spec.each("volumes") if (claim := each.text(f"{source}.claimName"))}
 
 
 def containers_of(pod: Obj) -> list[Data]:

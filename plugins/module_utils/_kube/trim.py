@@ -24,11 +24,18 @@ _SPEC = (
     "tolerations",
     "topologySpreadConstraints",
     "hostNetwork",
+    "hostPID",
+    "shareProcessNamespace",
     "restartPolicy",
 )
 _STATUS = ("phase", "reason", "message", "conditions")
 # These conditions say nothing that Ready and the containers' states do not.
 _IMPLIED = ("Initialized", "ContainersReady")
+# The kubelet fills these, and no container can write to them. Every other source is kept, also one that we do not know.
+_HOLDS_NO_DATA = frozenset({"configMap", "secret", "projected", "downwardAPI", "image"})
+# The rest of a source can hold a secret, as the attributes of an inline CSI volume do.
+_SOURCE = ("claimName", "path", "medium", "readOnly")
+_MOUNT = ("name", "mountPath", "readOnly", "mountPropagation")
 
 
 class _Packed(Obj):
@@ -59,7 +66,7 @@ def trimmed(kind: Kind, raw: Any) -> Obj:
         metadata.pop("managedFields", None)
     _mapping(metadata.get("annotations")).pop(_LAST_APPLIED, None)
     if kind == POD and obj:
-        raw["spec"], raw["status"] = _spec(raw.get("spec")), _status(raw.get("status"))
+        raw["spec"], raw["status"] = _spec(raw.get("spec"), obj.name), _status(raw.get("status"))
     elif kind == NODE:
         _mapping(obj.get("status")).pop("images", None)
     elif kind.group in ("apps", "batch") and (template := _mapping(obj.get("spec.template"))):
@@ -67,21 +74,33 @@ def trimmed(kind: Kind, raw: Any) -> Obj:
     return obj
 
 
-def _spec(whole: object) -> dict[str, Any]:
+def _spec(whole: object, pod: str = "") -> dict[str, Any]:
     spec = _mapping(whole)
-    volumes = [each for each in _mappings(spec.get("volumes")) if "persistentVolumeClaim" in each or "hostPath" in each]
-    names = [each.get("name") for each in volumes]
-
-    def container(each: dict[str, Any]) -> dict[str, Any]:
-        uses = ("volumeMounts", "volumeDevices") if names else ()
-        mounts = {
-            use: [{"name": n} for mount in _mappings(each.get(use)) if (n := mount.get("name")) in names]
-            for use in uses
-        }
-        return {"name": each.get("name"), **mounts}
-
-    groups = {group: [*map(container, _mappings(spec[group]))] for group in _CONTAINER_GROUPS if group in spec}
+    volumes = [_volume(each, pod) for each in _mappings(spec.get("volumes")) if _HOLDS_NO_DATA.isdisjoint(each)]
+    names = [each["name"] for each in volumes]
+    groups = {
+        group: [_container(each, names) for each in _mappings(spec[group])]
+        for group in _CONTAINER_GROUPS
+        if group in spec
+    }
     return {**_only(spec, _SPEC), "volumes": volumes, **groups}
+
+
+def _volume(volume: dict[str, Any], pod: str) -> dict[str, Any]:
+    kept = {key: _only(source, _SOURCE) for key, source in volume.items() if isinstance(source, dict)}
+    if pod and "ephemeral" in kept:  # Kubernetes names the claim so. With it here, a spec alone tells its claims.
+        kept["ephemeral"] = {"claimName": f"{pod}-{volume.get('name')}"}
+    return {**kept, "name": volume.get("name")}
+
+
+def _container(container: dict[str, Any], volumes: Collection[object]) -> dict[str, Any]:
+    kept = _only(container, ("name", "restartPolicy"))
+    for use in ("volumeMounts", "volumeDevices") if volumes else ():
+        if mounts := [_only(each, _MOUNT) for each in _mappings(container.get(use)) if each.get("name") in volumes]:
+            kept[use] = mounts
+    if _mapping(container.get("securityContext")).get("privileged"):
+        kept["securityContext"] = {"privileged": True}
+    return kept
 
 
 def _status(whole: object) -> dict[str, Any]:
@@ -90,7 +109,14 @@ def _status(whole: object) -> dict[str, Any]:
     kept["conditions"] = [each for each in _mappings(kept.get("conditions")) if each.get("type") not in _IMPLIED]
     for group in _STATUS_GROUPS:
         if group in status:
-            kept[group] = [_only(each, ("name", "state")) for each in _mappings(status[group])]
+            kept[group] = [*map(_container_status, _mappings(status[group]))]
+    return kept
+
+
+def _container_status(status: dict[str, Any]) -> dict[str, Any]:
+    kept = _only(status, ("name", "state"))
+    if status.get("restartCount") or status.get("lastState"):
+        kept["ranBefore"] = True
     return kept
 
 

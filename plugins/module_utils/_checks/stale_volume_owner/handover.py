@@ -10,7 +10,7 @@ from ..._kinds import DEPLOYMENT, STATEFUL_SET
 from ..._objects import Obj
 from ..._snapshot import Snapshot
 from ..events import warnings_about
-from ..pods import active, claims_of, node_of, workload_of
+from ..pods import active, claims_of, ephemeral_claims_of, node_of, workload_of
 from ..volumes import Claim, attachments_of, single_writers_of, users_of
 
 
@@ -34,13 +34,14 @@ def is_pending(pod: Obj) -> bool:
 
 def handovers(cluster: Snapshot, holder: Obj) -> Iterator[Handover]:
     """By claim, not by owner: in a rollout the successor belongs to another ReplicaSet."""
+    ephemeral = ephemeral_claims_of(holder.part("spec")).values()
     for claim in single_writers_of(cluster, holder):
         others = [pod for pod in users_of(cluster, claim) if pod.uid != holder.uid and active(pod)]
         if pending := list(filter(is_pending, others)):
             # Of several, judge by one that could end up beside the holder.
             candidates = [Handover(claim, pod) for pod in pending]
             yield max(candidates, key=lambda each: each.may_land_on(node_of(holder)))
-        elif _replacement_waits(cluster, holder, claim, alone=not others):
+        elif claim.name not in ephemeral and _replacement_waits(cluster, holder, claim, alone=not others):
             yield Handover(claim, None)
 
 
