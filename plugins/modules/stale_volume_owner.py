@@ -13,8 +13,13 @@ author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Finds controller-owned pods that are long past their deletionTimestamp and hold a ReadWriteOnce or
     ReadWriteOncePod claim that a successor needs.
-  - Force-deletes such a pod only where its node is alive and no container that runs, or may yet start, uses
-    the claim. It asks the kubelet what runs, since container statuses freeze during termination.
+  - Force-deletes such a pod only where its node is alive and no container that runs, or may yet start, can write
+    where the successor will. It asks the kubelet what runs, since container statuses freeze during termination.
+  - That covers a claim of any mode, a host path, NFS and every other volume but configMap, secret, projected,
+    downwardAPI, image and an emptyDir without mount propagation. A read-only mount of shared files is no obstacle.
+    A privileged container is one, as is any container of a pod that shares a process namespace.
+  - Where the kubelet cannot be asked, a pod that has such shared storage stays.
+  - The ignore annotation on one of the pod's claims, on their volumes or on its workload keeps the pod too.
   - Reports, and never touches, pods on lost nodes, bare pods, stuck attachments and deadlocked rollouts.
   - With O(wait), success means that the successor has the volume.
 extends_documentation_fragment:

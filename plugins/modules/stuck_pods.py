@@ -14,6 +14,19 @@ description:
   - Deletes the controller-owned pods that a shutdown, an eviction or a failed admission left dead.
   - Recycles once, gracefully, a pod that stays Unknown or without a sandbox on a node that is alive.
   - Never touches bare, Job or mirror pods, never uses force, and stops where a failure returns after its own delete.
+  - Keeps a pod in which a container other than a native sidecar still runs, whose workload is going or would not
+    replace it, or whose successor would be of another revision, as under C(OnDelete). A ReplicaSet always makes the
+    same pod again, so an old or paused rollout of a Deployment is no obstacle.
+  - Keeps a pod whose data would go with it, which is that of an ephemeral volume, of a claim that the pod owns, or of
+    an emptyDir that is not scratch.
+notes:
+  - An emptyDir is scratch where it is in memory, which no reboot spares, or where only init containers write it,
+    since they write it again. So is a network plugin's, which is rebuilt from the API and the node.
+  - It is also scratch where it is written only under C(/tmp), C(/var/tmp), C(/run), C(/var/run), C(/var/cache) or
+    C(/var/lib/istio), or at a folder named C(tmp), C(temp), C(cache), C(.cache) or C(scratch). No program may count on
+    finding its files there again.
+  - A pod in which no container has ever started has written nothing. The kubelet removes a dead pod's emptyDir
+    volumes by itself, so deleting that pod loses nothing more.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection

@@ -4,7 +4,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._errors import Reque
 from ansible_collections.coldstart.k8s.plugins.module_utils._questions import RunningContainers
 
 from tests.unit import things
-from tests.unit.things import EXITED, MOUNT, NOT_STARTED, RUNNING, attachment, claim, pod, workload
+from tests.unit.things import EXITED, MOUNT, NOT_STARTED, RUNNING, attachment, claim, mounting, pod, workload
 from tests.unit.world import World, ago, down_node, merged, node, verdicts, writes
 
 CHECK = "stale_volume_owner"
@@ -221,14 +221,13 @@ def test_events_are_evidence_for_their_own_pod_only(wording):
     assert [wording in " ".join(each[0].evidence) for each in (ours, others)] == [True, False]
 
 
-@pytest.mark.parametrize(("asked", "expected"), [("ReadWriteOnce", UNSAFE), ("ReadWriteMany", FORCED)])
-def test_a_live_writer_of_another_claim_counts_too(asked, expected):
+@pytest.mark.parametrize("asked", ["ReadWriteOnce", "ReadWriteMany"])
+def test_a_live_writer_of_another_claim_counts_too(asked):
     holder = old(EXITED)
     holder["spec"]["volumes"].append({"name": "wal", "persistentVolumeClaim": {"claimName": "wal"}})
     holder["spec"]["containers"][1]["volumeMounts"] = [{"name": "wal"}]
     assert (
-        verdicts(world(holder, claim("shop/wal", asked, accessModes=[asked, "ReadOnlyMany"])).findings(CHECK))
-        == expected
+        verdicts(world(holder, claim("shop/wal", asked, accessModes=[asked, "ReadOnlyMany"])).findings(CHECK)) == UNSAFE
     )
 
 
@@ -297,3 +296,106 @@ def test_a_writer_of_a_claim_that_is_gone_counts_too():
 @pytest.mark.parametrize(("runs", "source"), [(("proxy",), "The kubelet says"), (SILENT, "may be frozen")])
 def test_the_evidence_says_who_told_what_runs(runs, source):
     assert source in world(old(EXITED), runs=runs).findings(CHECK)[0].evidence[-1]
+
+
+def by_claim(name, **more):
+    return {"persistentVolumeClaim": {"claimName": name, **more}}
+
+
+def proxy_with(source, **mount):
+    return mounting(old(EXITED), source, "proxy", **mount)
+
+
+def holding(holder, owner="StatefulSet", **more):
+    """With a successor that another node will get, or that its StatefulSet has yet to make."""
+    others = claim("shop/many", "ReadWriteMany"), claim("shop/readers", "ReadOnlyMany"), claim("shop/wal")
+    if owner == "Deployment":
+        return world(others, holder=holder, **more)
+    holder = merged(holder, {"metadata": {"name": "db-0", "ownerReferences": things.owned_by(owner, "db")}})
+    return world(others, workload(owner, "shop/db"), holder=holder, successor=False, **more)
+
+
+FOLDER, HOST, NFS = {"emptyDir": {}}, {"hostPath": {"path": "/srv"}}, {"nfs": {"server": "nas", "path": "/a"}}
+PRIVILEGED = {"securityContext": {"privileged": True}}
+STORAGE = {
+    "a ReadWriteMany claim": (proxy_with(by_claim("many")), UNSAFE),
+    "which it mounts read-only": (proxy_with(by_claim("many"), readOnly=True), FORCED),
+    "or the pod does": (proxy_with(by_claim("many", readOnly=True)), FORCED),
+    "a ReadOnlyMany claim, whose mode nothing enforces": (proxy_with(by_claim("readers")), UNSAFE),
+    "unless it is mounted so": (proxy_with(by_claim("readers"), readOnly=True), FORCED),
+    "a reader keeps a ReadWriteOnce disk mounted": (proxy_with(by_claim("wal"), readOnly=True), UNSAFE),
+    "a host path": (proxy_with(HOST), UNSAFE),
+    "a read-only one": (proxy_with(HOST, readOnly=True), FORCED),
+    "with the pods' volumes beneath it": (proxy_with({"hostPath": {"path": "/var/lib"}}, readOnly=True), UNSAFE),
+    "or with mounts propagated": (proxy_with(HOST, readOnly=True, mountPropagation="HostToContainer"), UNSAFE),
+    "NFS": (proxy_with(NFS), UNSAFE),
+    "read-only NFS": (proxy_with(merged(NFS, {"nfs": {"readOnly": True}})), FORCED),
+    "NFS that only the exited app mounts": (mounting(old(EXITED), NFS), FORCED),
+    **{kind: (proxy_with({kind: {}}), UNSAFE) for kind in ("iscsi", "cephfs", "rbd", "csi", "ephemeral", "novel")},
+    "a disk beneath a read-only mount": (proxy_with({"iscsi": {}}, readOnly=True), UNSAFE),
+    "secrets from a CSI driver": (proxy_with({"csi": {"readOnly": True}}), FORCED),
+    **{kind: (proxy_with({kind: {}}), FORCED) for kind in ("configMap", "secret", "projected", "downwardAPI", "image")},
+    "a scratch folder": (mounting(proxy_with(FOLDER), FOLDER), FORCED),
+    "into which the app propagated a mount": (
+        mounting(proxy_with(FOLDER, mountPropagation="HostToContainer"), FOLDER, mountPropagation="Bidirectional"),
+        UNSAFE,
+    ),
+    "before the sidecar started": (mounting(proxy_with(FOLDER), FOLDER, mountPropagation="Bidirectional"), UNSAFE),
+    "a shared process namespace": (old(EXITED, spec={"shareProcessNamespace": True}), UNSAFE),
+    "the node's": (old(EXITED, spec={"hostPID": True}), UNSAFE),
+    "a privileged sidecar": (
+        old(spec={"containers": [{"name": "app", **MOUNT}, {"name": "proxy", **PRIVILEGED}]}),
+        UNSAFE,
+    ),
+    "a privileged init container that is done": (extra("initContainers", EXITED, PRIVILEGED), FORCED),
+    "a container with NFS may yet start": (mounting(extra("initContainers", NOT_STARTED, {}), NFS, "extra"), UNSAFE),
+}
+
+
+@pytest.mark.parametrize("owner", ["StatefulSet", "Deployment"])
+@pytest.mark.parametrize(("holder", "expected"), STORAGE.values(), ids=STORAGE)
+def test_a_pod_stays_while_it_can_write_where_its_successor_will(holder, expected, owner):
+    assert verdicts(holding(holder, owner).findings(CHECK)) == expected
+    assert bool(writes(holding(holder, owner).findings(CHECK, stop_sidecars=True))) == (expected == FORCED)
+
+
+@pytest.mark.parametrize("group", ["initContainers", "ephemeralContainers"])
+def test_a_native_sidecar_or_a_debug_container_is_a_writer_too(group):
+    holder = mounting(extra(group, uses={}), HOST, "extra")
+    (finding,) = holding(holder, runs=("extra",)).findings(CHECK)
+    assert "container extra still runs and uses the hostPath volume extra" in finding.message
+    assert verdicts(holding(holder).findings(CHECK)) == FORCED
+
+
+@pytest.mark.parametrize(("mount", "expected"), [({}, UNSAFE), ({"readOnly": True}, FORCED)])
+def test_shared_storage_needs_the_kubelets_word(mount, expected):
+    holder = mounting(old(EXITED), NFS, **mount)
+    assert verdicts(holding(holder, "Deployment", runs=SILENT).findings(CHECK)) == expected
+
+
+def test_nobody_waits_for_an_ephemeral_claim():
+    holder = mounting(old(EXITED, spec={"volumes": None}), {"ephemeral": {}})
+    assert World(holding(holder).objects, claim("shop/db-0-extra")).findings(CHECK) == []
+
+
+@pytest.mark.parametrize("stop_sidecars", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("PersistentVolumeClaim", "data"),
+        ("PersistentVolume", "data"),
+        ("PersistentVolume", "many"),
+        ("StatefulSet", "db"),
+    ],
+)
+def test_an_ignored_claim_volume_or_workload_keeps_its_pod(kind, name, stop_sidecars):
+    cluster = holding(mounting(old(EXITED), by_claim("many"))).change(kind, name, things.IGNORED)
+    assert [each.refusal for each in cluster.findings(CHECK, stop_sidecars=stop_sidecars)] == ["Ignored"]
+
+
+def test_events_that_cannot_be_read_are_missed_only_in_the_evidence():
+    cluster = world()
+    cluster.unreadable = ["Event"]
+    findings = cluster.findings(CHECK)
+    assert verdicts(findings) == FORCED
+    assert "The Events of Pod shop/db-new could not be read" in " ".join(findings[0].evidence)

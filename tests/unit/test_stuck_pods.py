@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import pytest
+from ansible_collections.coldstart.k8s.plugins.module_utils._errors import RequestError
+from ansible_collections.coldstart.k8s.plugins.module_utils._questions import RunningContainers
 
 from tests.unit import things
-from tests.unit.things import condition, event, pod
+from tests.unit.things import NOT_STARTED, RUNNING, condition, event, mounting, pod
 from tests.unit.world import NOW, World, ago, down_node, merged, node, verdicts, writes
 
 CHECK = "stuck_pods"
@@ -26,8 +28,9 @@ def sandboxless(status="False", **fields):
     return web(phase="Pending", status={"conditions": said}, **fields)
 
 
-def world(*objects):
-    return World(node("node-1"), things.workload("Deployment", "shop/web"), objects)
+def world(*objects, runs=None, **more):
+    answers = {RunningContainers: runs or {}}
+    return World(node("node-1"), things.workload("Deployment", "shop/web"), objects, answers=answers, **more)
 
 
 def network(ready):
@@ -153,3 +156,162 @@ def test_an_operators_pod_is_recycled_once_in_a_run():
     assert first.repair.missing(world().snapshot()) == ""
     assert first.repair.missing(world(unknown(metadata={"uid": "new"})).snapshot()) == ""
     assert verdicts(cluster.findings(CHECK, context={"memos": {first.memo: NOW - 400}})) == ["PodFailsAgain blocked"]
+
+
+def outcomes(findings):
+    return [each.refusal or each.status.value for each in findings]
+
+
+def member(make=unknown, revision="old", name="db-0"):
+    return make(name=name, owner="StatefulSet/db", metadata={"labels": {"controller-revision-hash": revision}})
+
+
+def stateful_set(update="old", strategy=None, wanted=1, **fields):
+    base = {"spec": {"updateStrategy": strategy or {}}, "status": {"currentRevision": "old", "updateRevision": update}}
+    return things.workload("StatefulSet", "shop/db", wanted, **merged(base, fields))
+
+
+def daemon(generation, strategy, updated=0):
+    newest = {"annotations": {"deprecated.daemonset.template.generation": "2"}}
+    fields = {"spec": {"updateStrategy": strategy}, "status": {"updatedNumberScheduled": updated}}
+    return [
+        things.workload("DaemonSet", "shop/agent", metadata=newest, **fields),
+        unknown(owner="DaemonSet/agent", metadata={"labels": {"pod-template-generation": generation}}),
+    ]
+
+
+def beside(pod, group, status, **spec):
+    """With a further container."""
+    statuses = f"{group.removesuffix('s')}Statuses"
+    pod = merged(pod, {})
+    pod["spec"].setdefault(group, []).append({"name": "extra", **spec})
+    pod["status"].setdefault(statuses, []).append({"name": "extra", **status})
+    return pod
+
+
+def owning_a_claim(pod):
+    return [pod, merged(things.claim("shop/mine")[0], {"metadata": things.dependent_of(pod)})]
+
+
+DISK, EPHEMERAL, ON_DELETE = {"emptyDir": {}}, {"ephemeral": {}}, {"type": "OnDelete"}
+GONE = {"state": LOST["containerStatuses"][0]["state"]}
+RAN_BEFORE = {"status": {"containerStatuses": [{"name": "app", **NOT_STARTED, "restartCount": 1}]}}
+GOING = {"deletionTimestamp": ago(1)}
+DELETES = {
+    "a stateless member": ([member(), stateful_set()], "repairable"),
+    "its data is on an ordinary claim": ([unknown(claim="data"), things.claim("shop/data")], "repairable"),
+    "or on the node": (mounting(unknown(), {"hostPath": {"path": "/srv"}}), "repairable"),
+    "or in an emptyDir": ([mounting(member(), DISK, path="/data"), stateful_set()], "PodHoldsData"),
+    "even a Deployment's": (mounting(unknown(), DISK, path="/var/lib/redis"), "PodHoldsData"),
+    "an emptyDir in memory": (mounting(unknown(), {"emptyDir": {"medium": "Memory"}}), "repairable"),
+    **{
+        path: (mounting(unknown(), DISK, path=path), "repairable") for path in ("/tmp", "/var/cache/nginx", "/a/.cache")
+    },
+    "a path that only begins like one": (mounting(unknown(), DISK, path="/runs"), "PodHoldsData"),
+    "one emptyDir for scratch and for data": (mounting(mounting(unknown(), DISK, path="/tmp"), DISK), "PodHoldsData"),
+    "an emptyDir that an init container fills": (
+        mounting(mounting(beside(unknown(), "initContainers", things.EXITED), DISK, "extra"), DISK, readOnly=True),
+        "repairable",
+    ),
+    "or a native sidecar": (
+        mounting(beside(unknown(), "initContainers", GONE, restartPolicy="Always"), DISK, "extra"),
+        "PodHoldsData",
+    ),
+    "a network plugin's emptyDir": (
+        [
+            network(False),
+            mounting(pod("kube-system/cilium-a", owner="DaemonSet/cilium", ready=False, status=LOST), DISK),
+        ],
+        "repairable",
+    ),
+    "nothing has ever run to write there": (mounting(sandboxless(), DISK), "repairable"),
+    "something has, before the reboot": (mounting(merged(sandboxless(), RAN_BEFORE), DISK), "PodHoldsData"),
+    "an ephemeral volume": (mounting(unknown(), EPHEMERAL), "PodHoldsData"),
+    "another claim that it owns": (owning_a_claim(unknown()), "PodHoldsData"),
+    "though it never ran": (owning_a_claim(sandboxless()), "PodHoldsData"),
+    "a dead pod's ephemeral volume": (mounting(dead(), EPHEMERAL), "PodHoldsData"),
+    "a dead pod's own claim": (owning_a_claim(dead()), "PodHoldsData"),
+    "a dead pod's emptyDir has gone already": (mounting(dead("Evicted"), DISK), "repairable"),
+    "only an old debug container is Unknown": (beside(web(), "ephemeralContainers", GONE), None),
+    "or an old init container": (beside(web(), "initContainers", GONE), None),
+    "another container runs": (beside(unknown(), "containers", RUNNING), "PodStillRuns"),
+    "an init container is at work": (beside(unknown(), "initContainers", RUNNING), "PodStillRuns"),
+    "somebody is debugging": (beside(unknown(), "ephemeralContainers", RUNNING), "PodStillRuns"),
+    "only a native sidecar runs": (beside(unknown(), "initContainers", RUNNING, restartPolicy="Always"), "repairable"),
+    "OnDelete, with a newer revision": ([member(), stateful_set("new", ON_DELETE)], "PodWouldBeUpdated"),
+    "the same for a dead pod": ([member(dead), stateful_set("new", ON_DELETE)], "PodWouldBeUpdated"),
+    "OnDelete, at the newest": ([member(revision="new"), stateful_set("new", ON_DELETE)], "repairable"),
+    "the newest spec is not observed yet": ([member(), stateful_set(metadata={"generation": 2})], "PodWouldBeUpdated"),
+    "a rollout that has not reached it": ([member(), stateful_set("new")], "PodWouldBeUpdated"),
+    "a partition holds it back": ([member(), stateful_set("new", {"rollingUpdate": {"partition": 1}})], "repairable"),
+    "or would take it back": (
+        [member(revision="new"), stateful_set("new", {"rollingUpdate": {"partition": 1}})],
+        "PodWouldBeUpdated",
+    ),
+    "an old daemon, OnDelete": (daemon("1", ON_DELETE), "PodWouldBeUpdated"),
+    "a new one": (daemon("2", ON_DELETE), "repairable"),
+    "one whose template came back": (daemon("1", ON_DELETE, updated=1), "repairable"),
+    "an old daemon that its controller replaces anyway": (daemon("1", {"type": "RollingUpdate"}), "repairable"),
+    "a paused Deployment": (
+        [unknown(), things.workload("Deployment", "shop/web", spec={"paused": True})],
+        "repairable",
+    ),
+    "its StatefulSet has gone": (member(), "PodNotReplaced"),
+    "or is going": ([member(), stateful_set(metadata=GOING)], "PodNotReplaced"),
+    "or is scaled in": ([member(name="db-1"), stateful_set()], "PodNotReplaced"),
+    "its Deployment is at zero": ([unknown(), things.workload("Deployment", "shop/web", 0)], "PodNotReplaced"),
+    "which needs no dead pod": ([dead(), things.workload("Deployment", "shop/web", 0)], "repairable"),
+    "a dead pod's workload is ignored": (
+        [dead(), things.workload("Deployment", "shop/web", **things.IGNORED)],
+        "Ignored",
+    ),
+}
+
+
+@pytest.mark.parametrize(("objects", "expected"), DELETES.values(), ids=DELETES)
+def test_a_pod_goes_only_if_nothing_is_stopped_lost_or_changed(objects, expected):
+    findings = world(objects).findings(CHECK)
+    assert outcomes(findings) == [expected] * bool(expected)
+    assert bool(writes(findings)) == (expected == "repairable")
+
+
+@pytest.mark.parametrize("stale", [web(phase="Unknown"), dead(claim="data")], ids=["Unknown", "dead"])
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        ({}, "repairable"),
+        ({web()["metadata"]["uid"]: frozenset({"app"})}, "PodStillRuns"),
+        (RequestError("The kubelet did not answer."), "PodStillRuns"),
+    ],
+    ids=["stopped", "running", "no answer"],
+)
+def test_a_state_of_running_stands_unless_the_kubelet_denies_it(stale, runs, expected):
+    assert outcomes(world(stale, runs=runs).findings(CHECK)) == [expected]
+
+
+def test_events_that_cannot_be_read_keep_only_the_pod_that_they_could_speak_for():
+    cluster = world(sandboxless(), event(web(), "FailedMount"), unknown(name="web-b"), unreadable=["Event"])
+    findings = cluster.findings(CHECK)
+    assert [each.target.name for each in writes(findings) if each.verb == "delete"] == ["web-b"]
+    assert [each.reason for each in findings if each.failed] == ["Forbidden"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["nonsense", '{"version":2}', '{"version":1,"PodUnknown":"today"}', f'{{"version":1,"PodUnknown":{"9" * 400}}}'],
+    ids=["no JSON", "a newer version", "a wrong type", "no time"],
+)
+def test_a_damaged_note_spares_only_its_own_workload(text):
+    damaged = stateful_set(metadata={"annotations": {"coldstart.k8s/recycled": text}})
+    findings = world(damaged, member(), unknown()).findings(CHECK)
+    assert [(each.reason, each.object.name) for each in findings] == [("PodUnknown", "web-a"), ("UnknownRecord", "db")]
+    assert [each.target.name for each in writes(findings)] == ["web", "web-a"]
+
+
+def test_an_ignored_workload_keeps_its_pod_though_its_note_is_fresh():
+    annotations = {
+        "coldstart.k8s/recycled": f'{{"version":1,"PodUnknown":{int(NOW) - 5}}}',
+        "coldstart.k8s/ignore": "true",
+    }
+    cluster = world(unknown(), things.workload("Deployment", "shop/web", metadata={"annotations": annotations}))
+    assert outcomes(cluster.findings(CHECK)) == ["Ignored"]

@@ -57,6 +57,26 @@ def workload(kind, key, wanted=1, ready=1, **fields):
     return make("apps/v1", kind, key, **merged(base, fields))
 
 
+def mounting(pod, source, container="app", path="/extra", volume="extra", **mount):
+    """A copy of the pod in which a container mounts a further volume."""
+    pod = merged(pod, {})
+    spec = pod["spec"]
+    spec["volumes"] = [
+        *(each for each in spec.get("volumes", []) if each["name"] != volume),
+        {"name": volume, **source},
+    ]
+    groups = (spec.get(group, []) for group in ("initContainers", "containers", "ephemeralContainers"))
+    (user,) = (each for group in groups for each in group if each["name"] == container)
+    user.setdefault("volumeMounts", []).append({"name": volume, "mountPath": path, **mount})
+    return pod
+
+
+def dependent_of(owner):
+    return {
+        "ownerReferences": [{"kind": owner["kind"], "name": owner["metadata"]["name"], "uid": owner["metadata"]["uid"]}]
+    }
+
+
 def pinned_to(name):
     term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [name]}]}
     return {"nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}

@@ -13,6 +13,7 @@ from .._snapshot import Snapshot
 
 WORKLOAD_KINDS = {kind.name: kind for kind in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET)}
 _NETWORK_PLUGINS = re.compile(r"cilium|calico|flannel|canal|weave-net|kube-router|antrea|kindnet|aws-node|ovn|\bcni\b")
+_CLUSTER_DNS = frozenset({"coredns", "kube-dns", "node-local-dns", "dns-default"})
 
 
 def node_of(pod: Obj) -> str:
@@ -60,7 +61,7 @@ def _claims_at(spec: Data, source: str) -> dict[str, str]:
     return {each.text("name"): claim for each in spec.each("volumes") if (claim := each.text(f"{source}.claimName"))}
 
 
-def containers_of(pod: Obj) -> list[Data]:
+def containers_of(pod: Data) -> list[Data]:
     return [
         each for group in ("initContainers", "containers", "ephemeralContainers") for each in pod.each(f"spec.{group}")
     ]
@@ -69,6 +70,17 @@ def containers_of(pod: Obj) -> list[Data]:
 def statuses_of(pod: Obj) -> dict[str, Data]:
     groups = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
     return {each.text("name"): each for group in groups for each in pod.each(f"status.{group}")}
+
+
+def running_by_status(pod: Obj) -> frozenset[str]:
+    return frozenset(name for name, status in statuses_of(pod).items() if status.get("state.running") is not None)
+
+
+def ordinal_of(pod: Obj, stateful_set: Obj) -> int | None:
+    """The pod's place in its StatefulSet, from 0, or None where that wants no pod of this name."""
+    suffix = pod.name.rpartition("-")[2]
+    place = int(suffix) - stateful_set.number("spec.ordinals.start") if suffix.isdecimal() else -1
+    return place if 0 <= place < stateful_set.number("spec.replicas", 1) else None
 
 
 def workload_key(pod: Obj) -> Key | None:
@@ -100,6 +112,12 @@ def is_network_plugin(workload: Obj) -> bool:
     paths = [each.text("hostPath.path") for each in workload.each("spec.template.spec.volumes")]
     installs = any(path.rstrip("/").endswith(("cni/net.d", "cni/bin")) for path in paths)
     return workload.kind == DAEMON_SET and (installs or bool(_NETWORK_PLUGINS.search(workload.name)))
+
+
+def is_cluster_dns(workload: Obj) -> bool:
+    labels = workload.labels | workload.strings("spec.template.metadata.labels")
+    named = not _CLUSTER_DNS.isdisjoint((workload.name, labels.get("k8s-app")))
+    return named or "dns.operator.openshift.io/daemonset-dns" in labels
 
 
 def _by_workload(cluster: Snapshot, namespace: str) -> Mapping[Key | None, Sequence[Obj]]:

@@ -49,12 +49,11 @@ def single_writers_of(cluster: Snapshot, pod: Obj) -> list[Claim]:
     return [claim for name in names if (claim := single_writer(cluster, pod.namespace, name))]
 
 
-def unshared_claims_of(cluster: Snapshot, pod: Obj) -> set[str]:
-    """All but those that ask for many writers, whatever else their volumes could do."""
-    claims = {name: cluster.get(CLAIM, name, pod.namespace) for name in claims_of(pod.part("spec")).values()}
-    return {
-        name for name, claim in claims.items() if not (claim and "ReadWriteMany" in claim.texts("spec.accessModes"))
-    }
+def storage_of(cluster: Snapshot, pod: Obj) -> list[Obj]:
+    """The pod's claims of any mode, and their volumes."""
+    names = sorted(set(claims_of(pod.part("spec")).values()))
+    claims = [claim for name in names if (claim := cluster.get(CLAIM, name, pod.namespace))]
+    return [*claims, *(volume for each in claims if (volume := cluster.get(VOLUME, each.text("spec.volumeName"))))]
 
 
 def claim_behind(cluster: Snapshot, attachment: Obj) -> Claim | None:

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Which of a terminating pod's containers could still write to its claims."""
+"""Which of a terminating pod's containers could still write where its successor will."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..._errors import RequestError
@@ -11,7 +11,8 @@ from ..._objects import Data, Obj
 from ..._questions import RunningContainers
 from ..._snapshot import Snapshot
 from ..._text import listing
-from ..pods import claims_of, containers_of, finished, node_of, statuses_of
+from ..mounts import Access, accesses_of
+from ..pods import containers_of, finished, node_of, running_by_status, statuses_of
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Containers:
     running: frozenset[str]
     dangers: tuple[str, ...]  # Why a force-delete could make two writers.
     kubelet_error: RequestError | None
+    shared: tuple[str, ...]  # The storage that it writes to, on which nothing keeps two nodes apart.
 
     @property
     def source(self) -> str:
@@ -28,26 +30,37 @@ class Containers:
         return f"The kubelet says that the pod runs {running}."
 
 
-def inspect(cluster: Snapshot, pod: Obj, claims: Collection[str]) -> Containers:
+def inspect(cluster: Snapshot, pod: Obj) -> Containers:
     statuses = statuses_of(pod)
     error = None
     try:
         # Statuses freeze once termination begins: an app that exited long ago still shows as running.
         running = cluster.ask(RunningContainers(node_of(pod))).get(pod.uid, frozenset())
     except RequestError as unanswered:
-        error = unanswered
-        running = frozenset(name for name, status in statuses.items() if _in_state(status, "running"))
-    volumes = {volume: claim for volume, claim in claims_of(pod.part("spec")).items() if claim in claims}
+        error, running = unanswered, running_by_status(pod)
+    # A force-delete lets go of all of the pod's storage, not only of the claims that are wanted now.
+    accesses = accesses_of(cluster, pod)
     containers = {container.text("name"): container for container in containers_of(pod)}
     dangers = [f"container {name} runs but is not in the pod's spec" for name in sorted(running - containers.keys())]
     for name, container in containers.items():
-        mounts = (*container.each("volumeMounts"), *container.each("volumeDevices"))
-        used = listing(volumes[each.text("name")] for each in mounts if each.text("name") in volumes)
-        if used and name in running:
-            dangers.append(f"container {name} still runs and uses the claim {used}")
-        elif used and not finished(pod) and not _has_started(statuses.get(name, Data())):
-            dangers.append(f"container {name} may yet start and uses the claim {used}")
-    return Containers(running, tuple(dangers), error)
+        reach = next(_reach(pod, container, accesses), "")
+        if reach and name in running:
+            dangers.append(f"container {name} still runs and {reach}")
+        elif reach and not finished(pod) and not _has_started(statuses.get(name, Data())):
+            dangers.append(f"container {name} may yet start and {reach}")
+    return Containers(
+        running, tuple(dangers), error, tuple(str(each.volume) for each in accesses if not each.exclusive)
+    )
+
+
+def _reach(pod: Obj, container: Data, accesses: Sequence[Access]) -> Iterator[str]:
+    """The ways in which a container can get at the pod's data."""
+    if used := listing(each.volume for each in accesses if each.container == container.text("name")):
+        yield f"uses {used}"
+    if container.flag("securityContext.privileged"):
+        yield "is privileged, which opens the node's disks to it"
+    if pod.flag("spec.shareProcessNamespace") or pod.flag("spec.hostPID"):
+        yield "shares a process namespace, through which it can hold another container's files open"
 
 
 def _in_state(status: Data, state: str) -> bool:

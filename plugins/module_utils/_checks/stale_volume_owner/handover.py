@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from ..._kinds import DEPLOYMENT, STATEFUL_SET
 from ..._objects import Obj
 from ..._snapshot import Snapshot
-from ..events import warnings_about
-from ..pods import active, claims_of, ephemeral_claims_of, node_of, workload_of
+from ..events import quoted_warnings
+from ..pods import active, claims_of, ephemeral_claims_of, node_of, ordinal_of, workload_of
 from ..volumes import Claim, attachments_of, single_writers_of, users_of
 
 
@@ -49,10 +49,9 @@ def _replacement_waits(cluster: Snapshot, holder: Obj, claim: Claim, *, alone: b
     owner = workload_of(cluster, holder)
     if owner is None or owner.deleted:
         return False
-    replicas = owner.number("spec.replicas", 1)
     if owner.kind == STATEFUL_SET:
-        ordinal = holder.name.rpartition("-")[2]
-        return ordinal.isdecimal() and 0 <= int(ordinal) - owner.number("spec.ordinals.start") < replicas
+        return ordinal_of(holder, owner) is not None
+    replicas = owner.number("spec.replicas", 1)
     recreates = owner.kind == DEPLOYMENT and owner.text("spec.strategy.type") == "Recreate"
     return recreates and alone and replicas > 0 and claim.name in claims_of(owner.part("spec.template.spec")).values()
 
@@ -82,4 +81,4 @@ def _has_mounted(pod: Obj) -> bool:
 
 
 def complaints(cluster: Snapshot, pod: Obj | None) -> list[str]:
-    return warnings_about(cluster, pod, "FailedAttachVolume", "FailedMount", "FailedScheduling") if pod else []
+    return quoted_warnings(cluster, pod, "FailedAttachVolume", "FailedMount", "FailedScheduling") if pod else []

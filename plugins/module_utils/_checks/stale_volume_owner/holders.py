@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -12,9 +13,9 @@ from ..._objects import Obj
 from ..._snapshot import Snapshot
 from ..._text import listing, span
 from ..._writes import Delete
-from ..pods import node_of, replaceable
+from ..pods import node_of, replaceable, workload_of
 from ..pulse import pulse
-from ..volumes import attachments_of, describe_attachment, unshared_claims_of
+from ..volumes import attachments_of, describe_attachment, storage_of
 from .containers import inspect
 from .handover import Handover, complaints, still_missing
 from .lost_nodes import on_lost_node
@@ -71,20 +72,21 @@ def _on_live_node(
     evidence: tuple[str, ...],
 ) -> Finding:
     node = node_of(pod)
-    # A force-delete lets go of all of the pod's claims, not only of those that are wanted now.
-    containers = inspect(cluster, pod, unshared_claims_of(cluster, pod))
+    containers = inspect(cluster, pod)
     verdict = partial(verdict, evidence=(*evidence, containers.source))
-    look = f"On {node}, see what runs: crictl ps --label io.kubernetes.pod.uid={pod.uid}"
+    look = f"On {node}, see what runs: crictl ps --label {shlex.quote(f'io.kubernetes.pod.uid={pod.uid}')}"
     if containers.dangers:
         message = f"{holds}; {containers.dangers[0]}, so a force-delete could make two writers."
         how = f"Stop that container; never force-delete the pod. {look}"
         return verdict("UnsafeStaleRWOPVCOwner", Status.BLOCKED, message, next_step=how)
     unprotected = any(not need.claim.one_pod and need.may_land_on(node) for need in needs)
-    if containers.kubelet_error and unprotected:
-        message = (
-            f"{holds}; its kubelet cannot be asked what still runs, and on the same node "
-            "nothing keeps two writers of a ReadWriteOnce claim apart."
+    if containers.kubelet_error and (unprotected or containers.shared):
+        gap = (
+            "on the same node nothing keeps two writers of a ReadWriteOnce claim apart"
+            if unprotected
+            else f"nothing keeps two writers of {listing(containers.shared)} apart"
         )
+        message = f"{holds}; its kubelet cannot be asked what still runs, and {gap}."
         how = f"Let the API server reach the kubelet, and allow get on nodes/proxy. {look}"
         return verdict("UnsafeStaleRWOPVCOwner", Status.BLOCKED, message, next_step=how)
     attachable = {need.claim.name: bool(attachments_of(cluster, need.claim)) for need in needs}
@@ -93,7 +95,8 @@ def _on_live_node(
         gaps = (still_missing(later, pod, need.claim, attachable=attachable[need.claim.name]) for need in needs)
         return next(filter(None, gaps), "")
 
-    delete = Delete(pod, f"Force-delete {pod}", force=True)
+    affected = (*storage_of(cluster, pod), *filter(None, [workload_of(cluster, pod)]))
+    delete = Delete(pod, f"Force-delete {pod}", affects=affected, force=True)
     return verdict(
         "SidecarOnlyStaleRWOPVCOwner",
         Status.REPAIRABLE,

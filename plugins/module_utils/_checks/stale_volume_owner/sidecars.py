@@ -33,9 +33,9 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
 
 
 def _stop_first(cluster: Snapshot, finding: Finding, repair: Repair) -> Finding:
-    """Only a pod that may be force-deleted gets here, so none of these containers uses a claim."""
+    """Only a pod that may be force-deleted gets here, so none of these containers can write to its data."""
     pod = repair.writes[0].target
-    node, running = node_of(pod), inspect(cluster, pod, ()).running
+    node, running = node_of(pod), inspect(cluster, pod).running
     stopped = cluster.run.errands.get(pod.uid)
     if stopped or not running:
         return finding
@@ -45,6 +45,7 @@ def _stop_first(cluster: Snapshot, finding: Finding, repair: Repair) -> Finding:
     errand = StopSidecars(
         pod,
         f"Stop {listing(running)} of {pod} on {node}",
+        affects=repair.writes[0].affects,
         token=pod.uid,
         subject=pod.uid,
         details={"node": node, "containers": sorted(running)},

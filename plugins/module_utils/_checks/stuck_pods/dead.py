@@ -10,6 +10,7 @@ from ..._snapshot import Snapshot
 from ..._writes import Delete
 from ..pods import node_of, workload_of
 from ..workloads.readiness import counts
+from .objections import unless_harmful
 
 _REASONS = frozenset(
     {
@@ -40,16 +41,18 @@ def judge_dead(cluster: Snapshot, pod: Obj) -> Finding | None:
             identity=memo,  # One finding, however fast the controller makes them.
         )
     ready, wanted = counts(workload) if workload else (0, 0)
-    return Finding(
+    delete = Delete(pod, f"Delete the dead {pod}", affects=(workload,) if workload else ())
+    finding = Finding(
         pod.ref,
         "DeadPod",
         Status.REPAIRABLE,
         f"{pod} of {owner} was left dead ({reason}).",
         evidence,
-        repair=Repair("delete", (Delete(pod, f"Delete the dead {pod}"),)),
+        repair=Repair("delete", (delete,)),
         routine=ready >= wanted,
         memo=memo,
     )
+    return unless_harmful(cluster, pod, finding)
 
 
 def _cause_of_death(pod: Obj) -> str:

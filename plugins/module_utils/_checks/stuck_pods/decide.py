@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..._errors import RequestError
 from ..._findings import Finding, Stage
 from ..._objects import Obj
 from ..._options import duration, option
@@ -24,11 +25,17 @@ class Options:
 
 
 def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    unread = None
     for pod in unsettled_pods(cluster):
         if (finished(pod) or not pod.holds("Ready")) and not pod.deleted and _expendable(pod):
-            finding = judge_dead(cluster, pod) if finished(pod) else judge_stuck(cluster, pod, options.grace)
+            try:
+                finding = judge_dead(cluster, pod) if finished(pod) else judge_stuck(cluster, pod, options.grace)
+            except RequestError as error:  # The pods whose verdicts do not rest on that read are still judged.
+                finding, unread = None, error
             if finding:
                 yield finding
+    if unread:
+        raise unread
 
 
 def _expendable(pod: Obj) -> bool:

@@ -7,17 +7,19 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 
-from ..._findings import Finding, Repair, Status
+from ..._findings import Finding, Repair, Status, unreadable
 from ..._kinds import DAEMON_SET, NODE, POD
-from ..._objects import Obj
+from ..._objects import Data, Obj
 from ..._snapshot import Snapshot
 from ..._text import span
-from ..._writes import Delete, Patch, Write, annotate, record, recorded
+from ..._writes import Delete, Patch, UnknownRecord, Write, annotate, record
 from .. import links
-from ..events import events_about, warnings_about
-from ..pods import is_network_plugin, node_of, pods_of, statuses_of, workload_of
+from ..events import events_about, quoted_warnings, warnings_about
+from ..pods import is_network_plugin, node_of, pods_of, workload_of
 from ..pulse import pulse
+from ..records import checked_record
 from ..volumes import attachments_of, single_writers_of
+from .objections import unless_harmful
 
 RECYCLED = "coldstart.k8s/recycled"
 SAME_OUTAGE = 3600.0  # A pod that sticks this soon after a recycling has the same trouble.
@@ -38,7 +40,7 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
     if reason == _NO_SANDBOX and (stuck_for <= min(grace, NORMAL_START) or not _lacks_sandbox(cluster, pod)):
         return None
     trouble = f"{pod} has been {_WORDS[reason]} on {node.name} for {span(stuck_for)}"
-    evidence = (f"Its {node}.", *warnings_about(cluster, pod, "FailedCreatePodSandBox"))
+    evidence = (f"Its {node}.", *quoted_warnings(cluster, pod, "FailedCreatePodSandBox"))
     verdict = partial(Finding, pod.ref, evidence=evidence, causes=(NODE.key(node.name),))
     if stuck_for <= grace:
         message = f"{trouble}; it has {span(grace - stuck_for)} more to recover."
@@ -47,20 +49,31 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
         return verdict(reason, Status.WAITING, f"{trouble}, and waits for {plugin}.", causes=(links.NETWORK,))
     memo = f"recycled {pod.controller.text('uid')} {reason}"
     workload = workload_of(cluster, pod)
-    last = (recorded(workload, RECYCLED).number(reason) if workload else 0) or int(cluster.run.memos.get(memo, 0))
+    note = Data()
+    if workload:
+        try:
+            note = checked_record(workload, RECYCLED, dict.fromkeys(_WORDS, int), optional=_WORDS)
+        except UnknownRecord as error:
+            return unreadable(workload.ref, error)
+    last = note.number(reason) or int(cluster.run.memos.get(memo, 0))
     if last and pod.created >= last and since < last + SAME_OUTAGE:
         message = f"{trouble}, just like the pod that we recycled, so the fault is the node's."
         how = f"On {node.name}, read the logs of the kubelet and the runtime, and look for empty files in /var/lib/cni."
         if cluster.now > last + SAME_OUTAGE:  # By now it is an app that was already broken.
             return verdict("PodFailsAgain", Status.NOTICE, message, next_step=how, dormant=Status.BLOCKED)
         return verdict("PodFailsAgain", Status.BLOCKED, message, next_step=how)
-    writes = (*_note(cluster, workload, reason, last), Delete(pod, f"Recycle {pod}"))
+    delete = Delete(pod, f"Recycle {pod}", affects=(workload,) if workload else ())
+    writes = (*_note(cluster, workload, note, reason, last), delete)
     repair = Repair("recycle", writes, missing=partial(_still_there, pod))
-    return verdict(reason, Status.REPAIRABLE, f"{trouble}.", repair=repair, memo=memo)
+    return unless_harmful(cluster, pod, verdict(reason, Status.REPAIRABLE, f"{trouble}.", repair=repair, memo=memo))
 
 
 def _is_unknown(pod: Obj) -> bool:
-    reasons = {status.text("state.terminated.reason") for status in statuses_of(pod).values()}
+    """A debug container is never restarted, nor is an init container once the app runs. Those stay Unknown."""
+    apps = pod.each("status.containerStatuses")
+    started = bool(apps) and all(status.get("state.running") is not None for status in apps)
+    statuses = apps if started else (*apps, *pod.each("status.initContainerStatuses"))
+    reasons = {status.text("state.terminated.reason") for status in statuses}
     return pod.text("status.phase") == "Unknown" or "Unknown" in reasons
 
 
@@ -96,11 +109,11 @@ def _unready_plugins(cluster: Snapshot) -> Mapping[str, list[Obj]]:
     return by_node
 
 
-def _note(cluster: Snapshot, workload: Obj | None, reason: str, last: int) -> tuple[Write, ...]:
+def _note(cluster: Snapshot, workload: Obj | None, earlier: Data, reason: str, last: int) -> tuple[Write, ...]:
     """The pod will be gone, so its workload remembers. One note serves all the pods of one outage."""
     if workload is None or cluster.now - last < NORMAL_START:
         return ()
-    times = {each: time for each in _WORDS if (time := recorded(workload, RECYCLED).number(each))}
+    times = {each: time for each in _WORDS if (time := earlier.number(each))}
     note = record(**times | {reason: int(cluster.now)})
     return (Patch(workload, f"Note on {workload} that a pod is recycled", body=annotate({RECYCLED: note})),)
 
