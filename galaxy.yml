@@ -26,5 +26,6 @@ build_ignore:
   - dist
   - extensions/molecule
   - pyproject.toml
+  - reports
   - requirements-dev.txt
   - tests
