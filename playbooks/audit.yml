@@ -1,7 +1,7 @@
 ---
 # Every check, with no write and no wait.
 - name: Audit the cluster
-  hosts: "{{ lookup('coldstart.k8s.clusters', coldstart_clusters | default('')) }}"
+  hosts: "{{ lookup('coldstart.k8s.clusters', lookup('coldstart.k8s.variable', 'coldstart_clusters', default='')) }}"
   connection: local
   gather_facts: false
   strategy: free  # noqa: run-once[play]

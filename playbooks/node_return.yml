@@ -1,7 +1,7 @@
 ---
 # Lift our out-of-service taint from each node that is back and holds nothing old.
 - name: Put returned nodes back in service
-  hosts: "{{ lookup('coldstart.k8s.clusters', coldstart_clusters | default('')) }}"
+  hosts: "{{ lookup('coldstart.k8s.clusters', lookup('coldstart.k8s.variable', 'coldstart_clusters', default='')) }}"
   connection: local
   gather_facts: false
   strategy: free  # noqa: run-once[play]

@@ -1,7 +1,7 @@
 ---
 # After a power cut: repair what is provably safe, and name the first thing in the way.
 - name: Bring the cluster back
-  hosts: "{{ lookup('coldstart.k8s.clusters', coldstart_clusters | default('')) }}"
+  hosts: "{{ lookup('coldstart.k8s.clusters', lookup('coldstart.k8s.variable', 'coldstart_clusters', default='')) }}"
   connection: local
   gather_facts: false
   strategy: free  # noqa: run-once[play]

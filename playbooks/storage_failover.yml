@@ -1,7 +1,7 @@
 ---
 # Prove each down node off, take it out of service, and wait for its workloads elsewhere.
 - name: Bring a dead node's volumes back
-  hosts: "{{ lookup('coldstart.k8s.clusters', coldstart_clusters | default('')) }}"
+  hosts: "{{ lookup('coldstart.k8s.clusters', lookup('coldstart.k8s.variable', 'coldstart_clusters', default='')) }}"
   connection: local
   gather_facts: false
   strategy: free  # noqa: run-once[play]

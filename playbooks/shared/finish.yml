@@ -1,7 +1,7 @@
 ---
 # A runbook's first play lets each cluster go at its own pace. This one waits for them all.
 - name: Finish
-  hosts: "{{ lookup('coldstart.k8s.clusters', coldstart_clusters | default('')) }}"
+  hosts: "{{ lookup('coldstart.k8s.clusters', lookup('coldstart.k8s.variable', 'coldstart_clusters', default='')) }}"
   connection: local
   gather_facts: false
   tasks:

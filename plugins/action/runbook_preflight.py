@@ -6,21 +6,81 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleError
+from ansible.inventory.host import Host
 from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
 
 from ..module_utils._errors import OptionError
-from ..plugin_utils._variables import HOOKS, find_hooks, refuse_unknown
+from ..module_utils._options import quoted, words
+from ..module_utils._text import clean
+from ..plugin_utils._precedence import Inventory
+from ..plugin_utils._selection import refuse_part_of_role
+from ..plugin_utils._values import value_of
+from ..plugin_utils._variables import HOOKS, find_hooks, refuse_unknown, variables_by_role
+
+SPEC = {"confirm": {"type": "bool", "default": False}}
 
 
 class ActionModule(ActionBase):
     _requires_connection = False
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
-        self.validate_argument_spec({})  # type: ignore[no-untyped-call]
-        given = {hook: self._templar.template(task_vars.get(variable)) for hook, variable in HOOKS.items()}
-        folders = filter(None, (str(Path.cwd()), task_vars.get("playbook_dir"), task_vars.get("inventory_dir")))
+        args = self.validate_argument_spec(SPEC)[1]  # type: ignore[no-untyped-call]
         try:
-            refuse_unknown(task_vars)
-            return {"changed": False, "hooks": find_hooks(given, list(folders))}
+            if args["confirm"]:
+                if not _has_reported(task_vars):
+                    refuse_part_of_role(set(self._task.tags) - {"always"})
+                return {"changed": False}
+            return {"changed": False, "hooks": self._check(task_vars)}
         except OptionError as error:
             return {"failed": True, "msg": str(error), "reason": error.reason}
+
+    def _check(self, task_vars: dict[str, Any]) -> dict[str, str]:
+        inventory = Inventory(self._task.get_play(), task_vars, self._loader)
+        refuse_unknown(task_vars)
+        _refuse_unknown_elsewhere(inventory, task_vars)
+        values = self._values(task_vars)
+        if task_vars.get("_coldstart_runbook") and task_vars["inventory_hostname"] == "localhost":
+            _refuse_unread_pattern(inventory, values.get("coldstart_clusters"))
+        folders = filter(None, (str(Path.cwd()), task_vars.get("playbook_dir"), task_vars.get("inventory_dir")))
+        return find_hooks({hook: values.get(variable) for hook, variable in HOOKS.items()}, list(folders))
+
+    def _values(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        """Only those that this runbook reads: another's may need a secret that this run was not given."""
+        roles = ("preflight", "report", task_vars.get("_coldstart_name", ""))
+        names = set(HOOKS.values()).union(*(variables_by_role().get(role, ()) for role in roles))
+        values = {}
+        for name in sorted(names):
+            if found := value_of(name, task_vars, self._templar, self._loader):
+                values[name] = found.value
+                if found.kept_from:
+                    host = task_vars["inventory_hostname"]
+                    Display().display(clean(f"[{host}] {name} is empty, so the value from {found.kept_from} holds."))
+        return values
+
+
+def _has_reported(task_vars: dict[str, Any]) -> bool:
+    report = task_vars.get("_coldstart_outcome", {}).get("report")
+    return bool(report and report["runbook"] == task_vars.get("_coldstart_name"))
+
+
+def _refuse_unknown_elsewhere(inventory: Inventory, task_vars: dict[str, Any]) -> None:
+    """Each cluster checks its own variables. No task would see those of the other hosts and groups."""
+    for entity in inventory.outsiders():
+        try:
+            variables = inventory.own_variables(entity)
+        except AnsibleError:  # In a vault that this run has no password for, and so no use of.
+            continue
+        kind = "host" if isinstance(entity, Host) else "group"
+        refuse_unknown(task_vars | variables, f"It is set on the {kind} {quoted(entity.name)}.", only=variables)
+
+
+def _refuse_unread_pattern(inventory: Inventory, given: object) -> None:
+    """Without a pattern the run falls back to localhost, whose kubeconfig may be another cluster's."""
+    pattern = ",".join(words(given))
+    if pattern and not any(host.name == "localhost" for host in inventory.matches(pattern)):
+        raise OptionError(
+            f"coldstart_clusters is {quoted(pattern)}, but Ansible chose the hosts without it: it is set in the "
+            "inventory, or an empty value hides it. Give it as an extra variable."
+        )

@@ -11,6 +11,8 @@ author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Returns the pattern, or C(localhost) for an empty one.
   - Ansible skips a play that matches no host and exits 0, so an audit could pass without running. This fails instead.
+  - For the same reason, it fails where a runbook's playbook is run with C(--start-at-task), or with tags that leave
+    out its tasks.
 options:
   _terms:
     description: An inventory pattern, in which each host is one cluster.
@@ -38,11 +40,17 @@ from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
 from ansible.plugins.lookup import LookupBase
 
+from ..module_utils._errors import OptionError
 from ..module_utils._options import words
+from ..plugin_utils._selection import refuse_part_of_playbook
 
 
 class LookupModule(LookupBase):
     def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[str]:
+        try:
+            refuse_part_of_playbook()
+        except OptionError as error:
+            raise AnsibleError(str(error)) from None
         pattern = ",".join(word for term in terms for word in words(term)) or "localhost"
         inventory = InventoryManager(self._loader, parse=False)
         for group, hosts in variables["groups"].items():

@@ -11,9 +11,17 @@ short_description: Check a runbook's variables
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Fails on a C(coldstart_) variable that no runbook knows, and suggests the nearest name.
+  - Fails on a C(coldstart_) variable that no runbook knows, or on a known one with a misspelt prefix, and suggests the
+    nearest name. It also looks at the inventory's hosts and groups that are not in the play.
+  - Says which empty answers leave a value from elsewhere in force.
   - Finds the task files that the variables name, in the current folder, beside the playbook, or beside the inventory.
   - Every runbook begins with it. It runs on the control node, and does not connect to the cluster.
+options:
+  confirm:
+    description: Instead, fail if C(--tags), C(--skip-tags) or C(--start-at-task) left out the tasks of the role. Every
+      runbook ends with this.
+    type: bool
+    default: false
 attributes:
   check_mode:
     description: It changes nothing.
@@ -32,5 +40,5 @@ RETURN = r"""
 hooks:
   description: The absolute path of each task file that is set, under V(before), V(storage_ready), V(after) or V(fence).
   type: dict
-  returned: success
+  returned: success, unless O(confirm) is set
 """

@@ -3,34 +3,68 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from ansible.module_utils.common.yaml import yaml_load
 
 from ..module_utils._errors import OptionError
-from ..module_utils._options import blank, unknown
+from ..module_utils._options import blank, quoted, unknown
+from ._spelling import PREFIX, meant
 
-PREFIX = "coldstart_"
 HOOKS = {hook: f"{PREFIX}{hook}_tasks" for hook in ("before", "storage_ready", "after", "fence")}
 _ROLES = Path(__file__).parents[2] / "roles"
 # What our own runs set. AWX hands a job's artifacts to the next job as variables.
 _OUR_OWN = frozenset(PREFIX + name for name in ("report", "nodes_to_fence", "fenced_nodes"))
 
 
-def known_variables() -> set[str]:
+@cache
+def variables_by_role() -> dict[str, set[str]]:
+    specs = {path.parents[1].name: yaml_load(path.read_bytes()) for path in _ROLES.glob("*/meta/argument_specs.yml")}
+    options = {role: spec["argument_specs"]["main"].get("options", ()) for role, spec in specs.items()}
+    return {role: {name for name in names if name.startswith(PREFIX)} for role, names in options.items()}
+
+
+@cache
+def known_variables() -> frozenset[str]:
     """Those of every role's argument spec, so that one inventory can serve all the runbooks."""
-    specs = (yaml_load(path.read_bytes()) for path in _ROLES.glob("*/meta/argument_specs.yml"))
-    names = (name for spec in specs for name in spec["argument_specs"]["main"].get("options", ()))
-    return {name for name in names if name.startswith(PREFIX)}
+    return frozenset[str]().union(*variables_by_role().values())
 
 
-def refuse_unknown(names: Iterable[str]) -> None:
+def refuse_unknown(variables: Mapping[str, object], where: str = "", only: Iterable[str] | None = None) -> None:
     """A misspelt variable would otherwise be dropped in silence, and it may be the one that limits the run."""
-    ours = sorted(name for name in names if name.lower().startswith(PREFIX) and name not in _OUR_OWN)
-    known = known_variables() if ours else set()
-    if strangers := [name for name in ours if name not in known]:
-        raise OptionError(" ".join(unknown("variable", name, known) for name in strangers[:5]))
+    known = known_variables()
+    mistakes = []
+    for name in sorted(map(str, set(variables if only is None else only) - known - _OUR_OWN)):
+        ours, right = name.lower().startswith(PREFIX), meant(name, known)
+        if right and (ours or not _is_deliberate(name, variables)):
+            mistakes.append(f"There is no variable named {quoted(name)}; did you mean {right}?")
+        elif ours:
+            mistakes.append(unknown("variable", name, known))
+    if mistakes:
+        raise OptionError(" ".join([*mistakes[:5], where]).strip())
+
+
+def _is_deliberate(name: str, variables: Mapping[str, object]) -> bool:
+    """Ansible's manual pairs a variable with a vault_ twin, and any name may feed one of ours through a template."""
+    if name.startswith(f"vault_{PREFIX}") or (name.startswith(f"_{PREFIX}") and name in _private_variables()):
+        return True
+    return any(_mentions(variables[ours], name) for ours in known_variables() & variables.keys())
+
+
+def _mentions(value: object, name: str) -> bool:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list):
+        return any(_mentions(each, name) for each in value)
+    return isinstance(value, str) and name in re.findall(r"\w+", value)
+
+
+@cache
+def _private_variables() -> frozenset[str]:
+    return frozenset(re.findall(rf"\b_{PREFIX}\w+", " ".join(path.read_text() for path in _ROLES.rglob("*.yml"))))
 
 
 def find_hooks(given: Mapping[str, object], folders: Sequence[str]) -> dict[str, str]:

@@ -28,7 +28,10 @@ def test_the_modules_examples(lab, playbook, tmp_path):
         for path in sorted(REPOSITORY.glob("plugins/modules/*.py"))
         if path.stem != "leftover_sidecars"
     ]
-    plugins = map(importlib.import_module, [*names, MODULES.replace("modules", "lookup.clusters")])
+    plugins = map(
+        importlib.import_module,
+        [*names, *(MODULES.replace("modules", f"lookup.{name}") for name in ("clusters", "variable"))],
+    )
     tasks = [task for plugin in plugins for task in yaml.safe_load(plugin.EXAMPLES)]
     (tmp_path / "examples.yml").write_text(
         json.dumps([{"hosts": "localhost", "gather_facts": False, "vars": variables, "tasks": tasks}])

@@ -1,17 +1,25 @@
 ---
-- name: Run every check
-  coldstart.k8s.cluster_info:
-    checks: "{{ coldstart_checks | default(omit) }}"
-    options: "{{ _coldstart_options }}"
-  module_defaults:
-    coldstart.k8s.cluster_info: "{{ _coldstart_shared }}"
-  register: _coldstart_result
-  failed_when: false  # The report says why, and then fails.
+- name: Run only after the check of the variables
+  when: _coldstart_preflight.hooks is defined
+  block:
+    - name: Run every check
+      coldstart.k8s.cluster_info:
+        checks: "{{ lookup('coldstart.k8s.variable', 'coldstart_checks', default=omit) }}"
+        options: "{{ _coldstart_options }}"
+      module_defaults:
+        coldstart.k8s.cluster_info: "{{ _coldstart_shared }}"
+      register: _coldstart_result
+      failed_when: false  # The report says why, and then fails.
 
-- name: Report
-  ansible.builtin.import_role:
-    name: coldstart.k8s.report
-  vars:
-    report_runbook: audit
-    report_result: "{{ _coldstart_result }}"
-    report_fail_on_findings: "{{ coldstart_fail_on_findings | default('') }}"
+    - name: Report
+      ansible.builtin.import_role:
+        name: coldstart.k8s.report
+      vars:
+        report_runbook: audit
+        report_result: "{{ _coldstart_result }}"
+        report_fail_on_findings: "{{ lookup('coldstart.k8s.variable', 'coldstart_fail_on_findings', default='') }}"
+
+- name: Confirm that no task was left out
+  coldstart.k8s.runbook_preflight:
+    confirm: true
+  tags: [always]

@@ -1,19 +1,27 @@
 ---
-- name: Lift our taint from each node that is back
-  coldstart.k8s.cluster_wait:
-    heal: true
-    checks: [node_return]
-    options:
-      node_return:
-        nodes: "{{ coldstart_failover_nodes | default(omit) }}"
-  module_defaults:
-    coldstart.k8s.cluster_wait: "{{ _coldstart_shared }}"
-  register: _coldstart_result
-  failed_when: false  # The report says why, and then fails.
+- name: Run only after the check of the variables
+  when: _coldstart_preflight.hooks is defined
+  block:
+    - name: Lift our taint from each node that is back
+      coldstart.k8s.cluster_wait:
+        heal: true
+        checks: [node_return]
+        options:
+          node_return:
+            nodes: "{{ lookup('coldstart.k8s.variable', 'coldstart_failover_nodes', default=omit) }}"
+      module_defaults:
+        coldstart.k8s.cluster_wait: "{{ _coldstart_shared }}"
+      register: _coldstart_result
+      failed_when: false  # The report says why, and then fails.
 
-- name: Report
-  ansible.builtin.import_role:
-    name: coldstart.k8s.report
-  vars:
-    report_runbook: node_return
-    report_result: "{{ _coldstart_result }}"
+    - name: Report
+      ansible.builtin.import_role:
+        name: coldstart.k8s.report
+      vars:
+        report_runbook: node_return
+        report_result: "{{ _coldstart_result }}"
+
+- name: Confirm that no task was left out
+  coldstart.k8s.runbook_preflight:
+    confirm: true
+  tags: [always]

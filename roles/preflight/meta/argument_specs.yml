@@ -4,7 +4,7 @@ argument_specs:
     short_description: Check the variables that the runbooks share
     description:
       - Every runbook depends on this role. Values are taken as surveys give them, so each type is C(raw), and an
-        empty answer means unset.
+        empty answer leaves in force what is set at a lower precedence.
     options:
       preflight_runbook:
         type: raw

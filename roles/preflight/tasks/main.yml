@@ -11,4 +11,4 @@
     report_runbook: "{{ preflight_runbook }}"
     report_result: "{{ _coldstart_preflight }}"
     _coldstart_runbook: false
-  when: _coldstart_preflight.hooks is undefined
+  when: _coldstart_preflight is defined and _coldstart_preflight.hooks is undefined

@@ -7,5 +7,5 @@
 
 - name: Fail on what is left
   ansible.builtin.fail:
-    msg: "{{ _coldstart_outcome.why }}"
-  when: not _coldstart_outcome.passed
+    msg: "{{ _coldstart_outcome.why | default('The runbook did not run. Run it again without --start-at-task.') }}"
+  when: not _coldstart_outcome.passed | default(false)

@@ -3,7 +3,7 @@
   coldstart.k8s.cluster_report:
     result: "{{ report_result }}"
     runbook: "{{ report_runbook }}"
-    directory: "{{ coldstart_report_dir | default(omit) }}"
+    directory: "{{ lookup('coldstart.k8s.variable', 'coldstart_report_dir', default=omit) }}"
     failures: "{{ report_failures | default(omit) }}"
     fail_on_findings: "{{ report_fail_on_findings | default(omit) }}"
   register: _coldstart_outcome

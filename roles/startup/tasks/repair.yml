@@ -1,8 +1,14 @@
 ---
+- name: Check the variables that your tasks set
+  ansible.builtin.include_role:
+    name: coldstart.k8s.preflight
+    tasks_from: again
+  when: ('before' in _coldstart_hooks or 'storage_ready' in _coldstart_hooks) and not ansible_check_mode
+
 - name: Repair and wait
   coldstart.k8s.cluster_wait:
     heal: true
-    checks: "{{ coldstart_checks | default(omit) }}"
+    checks: "{{ lookup('coldstart.k8s.variable', 'coldstart_checks', default=omit) }}"
     options: "{{ _coldstart_options }}"
     up_to: "{{ _coldstart_up_to | default(omit) }}"
     previous: "{{ _coldstart_result }}"

@@ -1,14 +1,20 @@
 ---
+- name: Check the variables that your tasks set
+  ansible.builtin.include_role:
+    name: coldstart.k8s.preflight
+    tasks_from: again
+  when: _coldstart_result != {}
+
 - name: Prove each down node off, taint it, and wait for its workloads
   coldstart.k8s.volume_failover:
-    nodes: "{{ coldstart_failover_nodes | default(omit) }}"
-    down_for: "{{ coldstart_node_down_for | default(omit) }}"
-    fence_devices: "{{ coldstart_fence_devices | default(omit) }}"
-    fence_devices_file: "{{ coldstart_fence_devices_file | default(omit) }}"
-    fence_timeout: "{{ coldstart_fence_timeout | default(omit) }}"
+    nodes: "{{ lookup('coldstart.k8s.variable', 'coldstart_failover_nodes', default=omit) }}"
+    down_for: "{{ lookup('coldstart.k8s.variable', 'coldstart_node_down_for', default=omit) }}"
+    fence_devices: "{{ lookup('coldstart.k8s.variable', 'coldstart_fence_devices', default=omit) }}"
+    fence_devices_file: "{{ lookup('coldstart.k8s.variable', 'coldstart_fence_devices_file', default=omit) }}"
+    fence_timeout: "{{ lookup('coldstart.k8s.variable', 'coldstart_fence_timeout', default=omit) }}"
     fence_tasks: "{{ 'fence' in _coldstart_hooks }}"
-    powered_off_nodes: "{{ coldstart_powered_off_nodes | default(omit) }}"
-    nebula_clusters: "{{ coldstart_nebula_clusters | default(omit) }}"
+    powered_off_nodes: "{{ lookup('coldstart.k8s.variable', 'coldstart_powered_off_nodes', default=omit) }}"
+    nebula_clusters: "{{ lookup('coldstart.k8s.variable', 'coldstart_nebula_clusters', default=omit) }}"
     nebula_options: "{{ _coldstart_nebula_options }}"
     previous: "{{ _coldstart_result }}"
     confirmed: "{{ _coldstart_confirmed }}"

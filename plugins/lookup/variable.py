@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: variable
+short_description: A runbook's variable, where an empty answer hides nothing
+version_added: 0.1.0
+author: coldstart.k8s maintainers (!UNKNOWN)
+description:
+  - Returns the variable's value. Where that is empty, as an unanswered question of a survey is, returns the value of
+    the next lower precedence that is not.
+  - An empty C(coldstart_approved), C(coldstart_discard_namespaces) or C(coldstart_nebula_discard_hosts) stays empty.
+  - A value that uses an undefined variable is an error.
+options:
+  _terms:
+    description: The variable's name.
+    type: list
+    elements: str
+    required: true
+  default:
+    description: What to return where nothing sets the variable.
+    type: raw
+"""
+
+EXAMPLES = r"""
+- name: Keep the inventory's namespaces, even if a survey sends an empty answer
+  coldstart.k8s.cluster_info:
+    namespaces: "{{ lookup('coldstart.k8s.variable', 'coldstart_namespaces', default=omit) }}"
+    checks: [nodes]
+"""
+
+RETURN = r"""
+_raw:
+  description: The value.
+  type: list
+  elements: raw
+"""
+
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.lookup import LookupBase
+
+from ..module_utils._errors import OptionError
+from ..plugin_utils._values import value_of
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: Any, variables: Any = None, **kwargs: Any) -> list[Any]:
+        try:
+            found = [value_of(name, variables, self._templar, self._loader) for name in terms]
+        except OptionError as error:
+            raise AnsibleError(str(error)) from None
+        return [each.value if each else kwargs.get("default") for each in found]

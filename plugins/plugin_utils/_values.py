@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The value that a variable has for a run. An empty answer is no answer, and hides nothing that is set elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ansible.errors import AnsibleUndefinedVariable, AnsibleValueOmittedError
+
+from ..module_utils._errors import OptionError
+from ..module_utils._options import blank
+from ..module_utils._text import clean
+from ._precedence import places
+
+# Consent to destroy is given in so many words: any empty answer withholds it.
+_CONSENTS = frozenset({"coldstart_approved", "coldstart_discard_namespaces", "coldstart_nebula_discard_hosts"})
+# Each entry of these permits a write, so a list without entries is an answer, and the strictest one.
+_PERMITS = frozenset(
+    {
+        "coldstart_fence_devices",
+        "coldstart_flux_resume",
+        "coldstart_longhorn_storage_nodes",
+        "coldstart_nebula_clusters",
+        "coldstart_orphan_kinds",
+        "coldstart_powered_off_nodes",
+        "coldstart_uncordon_nodes",
+        "coldstart_webhooks",
+    }
+)
+_OMITTED = object()
+
+
+@dataclass(frozen=True)
+class Value:
+    value: Any
+    kept_from: str = ""  # Where it is set, if an empty answer lay over it.
+
+
+def value_of(name: str, variables: Mapping[str, Any], templar: Any, loader: Any) -> Value | None:
+    """None where the variable is unset."""
+    if name not in variables:
+        return None
+    given = _render(name, variables[name], templar)
+    if _answers(name, given):
+        return Value(given)
+    for where, place in places(name, variables, templar, loader):
+        if name in place and _answers(name, hidden := _render(name, place[name], templar)):
+            return Value(hidden, where)
+    return None if given is _OMITTED or blank(given) else Value(given)
+
+
+def _render(name: str, raw: object, templar: Any) -> Any:
+    try:
+        return templar.template(raw)
+    except AnsibleValueOmittedError:
+        return _OMITTED
+    except AnsibleUndefinedVariable as error:
+        raise OptionError(f"The value of {name} uses a variable that is not set: {clean(error.message)}.") from None
+
+
+def _answers(name: str, value: object) -> bool:
+    if value is _OMITTED:
+        return False
+    if name in _CONSENTS:
+        return True
+    return not (blank(value) if name in _PERMITS else _without_entries(value))
+
+
+def _without_entries(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_without_entries, value))
+    if isinstance(value, str):
+        return blank(value.replace(",", "").replace("\ufeff", ""))
+    return value is None or value == {}
