@@ -7,7 +7,11 @@ shared:
   - &project {<<: *in_organization, name: "coldstart.k8s", type: project}
   - &inventory {<<: *in_organization, name: "coldstart clusters", type: inventory}
   - &environment {name: coldstart-ee, type: execution_environment}
-  - &question {type: textarea, required: false, default: "", question_description: "", min: 0, max: 4096}
+  # No question has a default: AWX would send it as an extra variable, which outranks the inventory.
+  - &question {required: false, question_description: Leave it empty to keep what the inventory sets.}
+  - &several {<<: *question, type: textarea, min: 0, max: 4096}
+  - &one {<<: *question, type: text, min: 0, max: 64}
+  - &yes_or_no {<<: *question, type: multiplechoice, choices: ["Yes", "No"]}
   - &template
     project: *project
     inventory: *inventory
@@ -86,12 +90,12 @@ job_templates:
         name: ""
         description: ""
         spec:
-          - <<: *question
+          - <<: *several
             variable: coldstart_absent_nodes
             question_name: Nodes that are meant to be off
-          - <<: *question
+          - <<: *yes_or_no
             variable: coldstart_fail_on_findings
-            question_name: Fail on findings? Yes or No
+            question_name: Fail on findings?
       schedules:
         - name: Hourly audit
           unified_job_template: *audit
@@ -110,24 +114,24 @@ job_templates:
         name: ""
         description: ""
         spec:
-          - <<: *question
+          - <<: *one
             variable: coldstart_wait_timeout
             question_name: Deadline, such as 20m
-          - <<: *question
+          - <<: *several
             variable: coldstart_absent_nodes
             question_name: Nodes that are meant to be off
-          - <<: *question
+          - <<: *several
             variable: coldstart_uncordon_nodes
             question_name: Nodes to uncordon
-          - <<: *question
+          - <<: *several
             variable: coldstart_webhooks
             question_name: Webhooks that may be opened
-          - <<: *question
+          - <<: *several
             variable: coldstart_critical_workloads
             question_name: Critical workloads, as Kind/namespace/name=N
-          - <<: *question
+          - <<: *one
             variable: coldstart_max_risky_actions
-            question_name: Most risky actions, if not 10
+            question_name: Most risky actions in one run
   - <<: *template
     name: "coldstart: storage failover"
     natural_key: &storage_failover {<<: *in_organization, name: "coldstart: storage failover", type: job_template}
@@ -141,16 +145,16 @@ job_templates:
         name: ""
         description: ""
         spec:
-          - <<: *question
+          - <<: *one
             variable: coldstart_wait_timeout
             question_name: Deadline, such as 20m
-          - <<: *question
+          - <<: *several
             variable: coldstart_failover_nodes
             question_name: Only these nodes
-          - <<: *question
+          - <<: *several
             variable: coldstart_powered_off_nodes
             question_name: Nodes that you have seen off, as name@time
-          - <<: *question
+          - <<: *several
             variable: coldstart_nebula_clusters
             question_name: NebulaClusters, as namespace/name
   - <<: *template
@@ -166,7 +170,7 @@ job_templates:
         name: ""
         description: ""
         spec:
-          - <<: *question
+          - <<: *several
             variable: coldstart_failover_nodes
             question_name: Only these nodes
   - <<: *template
@@ -209,24 +213,24 @@ workflow_job_templates:
         name: ""
         description: ""
         spec:
-          - <<: *question
+          - <<: *one
             variable: coldstart_wait_timeout
             question_name: Deadline, such as 20m
-          - <<: *question
+          - <<: *several
             variable: coldstart_absent_nodes
             question_name: Nodes that are meant to be off
-          - <<: *question
+          - <<: *several
             variable: coldstart_uncordon_nodes
             question_name: Nodes to uncordon
-          - <<: *question
+          - <<: *several
             variable: coldstart_webhooks
             question_name: Webhooks that may be opened
-          - <<: *question
+          - <<: *several
             variable: coldstart_critical_workloads
             question_name: Critical workloads, as Kind/namespace/name=N
-          - <<: *question
+          - <<: *one
             variable: coldstart_max_risky_actions
-            question_name: Most risky actions, if not 10
+            question_name: Most risky actions in one run
       workflow_nodes:
         - identifier: plan
           workflow_job_template: *startup_workflow
@@ -259,16 +263,16 @@ workflow_job_templates:
         name: ""
         description: ""
         spec:
-          - <<: *question
+          - <<: *one
             variable: coldstart_wait_timeout
             question_name: Deadline, such as 20m
-          - <<: *question
+          - <<: *several
             variable: coldstart_failover_nodes
             question_name: Only these nodes
-          - <<: *question
+          - <<: *several
             variable: coldstart_powered_off_nodes
             question_name: Nodes that you have seen off, as name@time
-          - <<: *question
+          - <<: *several
             variable: coldstart_nebula_clusters
             question_name: NebulaClusters, as namespace/name
       workflow_nodes:

@@ -36,12 +36,24 @@ def kubeconfig(lab):
 
 
 def unanswered(template):
-    return {each["variable"]: each["default"] for each in template["related"]["survey_spec"]["spec"]}
+    """As a client may send them, and as AWX does for a survey that was imported with empty defaults."""
+    return {each["variable"]: "" for each in template["related"]["survey_spec"]["spec"]}
+
+
+def as_awx_writes(template, answers):
+    """The file of extra variables. AWX trusts the template's own Jinja, and tags every other string."""
+
+    class Unsafe(yaml.SafeDumper):
+        pass
+
+    Unsafe.add_representer(str, lambda dumper, text: dumper.represent_scalar("!unsafe", text))
+    own = {name: value for name, value in yaml.safe_load(template["extra_vars"]).items() if name not in answers}
+    return yaml.safe_dump(own) + (yaml.dump(answers, Dumper=Unsafe) if answers else "")
 
 
 @pytest.fixture
 def launch(lab, tmp_path):
-    def run(name, *credentials, on_event=None, **variables):
+    def run(name, *credentials, on_event=None, inventory="cluster", **variables):
         template, folder = TEMPLATES[name], Path(tempfile.mkdtemp(dir=tmp_path))
         (folder / "env").mkdir()
         env = lab.env() | {"KUBECONFIG": str(folder / "none"), "PATH": f"{BIN}:/usr/bin:/bin"}
@@ -51,13 +63,13 @@ def launch(lab, tmp_path):
         # There is no container here, in which the job's folder would be /runner.
         for path in (folder / "env").iterdir():
             path.write_text(path.read_text().replace("/runner/", f"{folder}/"))
+        (folder / "env" / "extravars").write_text(as_awx_writes(template, variables))
         job = ansible_runner.run(
             private_data_dir=str(folder),
             project_dir=str(REPOSITORY),
             playbook=template["playbook"],
-            inventory="cluster",
+            inventory=inventory,
             envvars={key: value.replace("/runner/", f"{folder}/") for key, value in env.items()},
-            extravars=yaml.safe_load(template["extra_vars"]) | variables,
             cmdline=" ".join(arguments).replace("/runner/", f"{folder}/"),
             event_handler=on_event,
             quiet=True,
@@ -88,6 +100,40 @@ def test_the_built_in_credential_and_a_failing_audit_with_its_artifact(lab, laun
     assert (job.status, job.report["first_blocker"]["reason"]) == (2, "LonghornNodeLabelMissing")
     assert job.report["cluster"]["user"] == "auditor"
     assert lab.token("auditor") not in job.everything
+
+
+def test_a_survey_sends_no_default_and_no_single_value_with_a_line_break():
+    surveys = [
+        each.get("related", {}).get("survey_spec") for each in AWX["job_templates"] + AWX["workflow_job_templates"]
+    ]
+    questions = [question for survey in filter(None, surveys) for question in survey["spec"]]
+    assert [each["variable"] for each in questions if "default" in each] == []
+    assert {(each["variable"], each["type"]) for each in questions if each["type"] != "textarea"} == {
+        ("coldstart_fail_on_findings", "multiplechoice"),
+        ("coldstart_max_risky_actions", "text"),
+        ("coldstart_wait_timeout", "text"),
+    }
+
+
+def test_each_choice_of_the_audits_survey_works(lab, launch):
+    scenes.longhorn_label_lost(lab)
+    (question,) = (
+        each for each in TEMPLATES["coldstart: audit"]["related"]["survey_spec"]["spec"] if "choices" in each
+    )
+    jobs = {
+        each: launch("coldstart: audit", kubeconfig(lab), **{question["variable"]: each})
+        for each in question["choices"]
+    }
+    assert {choice: job.status for choice, job in jobs.items()} == {"Yes": 2, "No": 0}
+
+
+def test_an_unanswered_survey_keeps_the_inventorys_limit(lab, launch):
+    scenes.stale_owner(lab)
+    inventory = "cluster coldstart_max_risky_actions=0 coldstart_stale_volume_grace=1s coldstart_wait_timeout=2s"
+    mark, name = lab.mark(), "coldstart: startup"
+    job = launch(name, kubeconfig(lab), inventory=inventory, **unanswered(TEMPLATES[name]))
+    assert (job.status, repairs_in(lab.writes_since(mark))) == (2, [])
+    assert "coldstart_max_risky_actions" in job.report["first_blocker"]["next_step"]
 
 
 def test_only_what_was_approved_and_still_holds_is_applied(lab, launch):
