@@ -13,8 +13,12 @@ author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Deletes, with its pods, a failed Job that a current error of a Kustomization or HelmRelease names and
     that carries that owner's labels. A running Job is never deleted.
+  - Nor is one that would take a claim with it, such as that of an ephemeral volume, or one with a pod that bears the
+    ignore annotation. The kubelet has already removed the emptyDir volumes of its finished pods.
   - Then requests a reconciliation, with a reset for a HelmRelease, unless that reset could lead Flux to
     uninstall a release that holds data. Use M(coldstart.k8s.flux_wait) to wait for the result.
+  - A release holds data where an uninstall could reach a claim, a PersistentVolume, a StatefulSet with storage or a
+    CustomResourceDefinition, in any namespace. That includes all that is in a namespace which its chart made.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection

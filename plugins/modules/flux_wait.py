@@ -15,6 +15,7 @@ description:
     the root cause above its symptoms. Suspended objects are skipped. Without Flux, does nothing.
   - The default wait is 15 minutes, stretched to the longest explicit C(spec.timeout) plus two minutes.
     It ends early once all that is left needs a person.
+  - A reconciliation that is under way is routine only where the last one succeeded.
   - Fails unless all that counts is ready. In check mode it only reports.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
@@ -28,7 +29,9 @@ options:
     elements: str
     default: []
   ignored:
-    description: Objects that do not count, in the form of O(required).
+    description:
+      - Objects that do not count, in the form of O(required).
+      - A name that does not exist, but nearly names an object, fails the run, and that object is left alone.
     type: list
     elements: str
     default: []

@@ -11,15 +11,18 @@ short_description: Restore the node labels that Longhorn's manager needs
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Where a Longhorn node says C(ManagerPodMissing), restores the labels that the live DaemonSet's pod
-    template asks of a node, provided that the node holds replicas or is in O(storage_nodes).
+  - Where a Longhorn node has no manager pod, restores the labels that the live DaemonSet's pod template asks of a
+    node, provided that the node holds replicas or is in O(storage_nodes). It does so even where the Longhorn node says
+    Ready, since only a running manager changes that.
+  - Sets no label that would evict a DaemonSet's pod with data of its own, or that would displace a pod or a volume
+    that bears the ignore annotation.
   - Otherwise says why the node has no manager. Without Longhorn, does nothing.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
 options:
   storage_nodes:
-    description: Nodes that are meant to store data, even where they hold no replica now.
+    description: Nodes that are meant to store data, even where they hold no replica now. An unknown name fails the run.
     type: list
     elements: str
     default: []

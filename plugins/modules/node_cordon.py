@@ -18,7 +18,7 @@ extends_documentation_fragment:
   - coldstart.k8s._cluster.connection
 options:
   nodes:
-    description: The nodes whose cordon may be lifted.
+    description: The nodes whose cordon may be lifted. An unknown name fails the run.
     type: list
     elements: str
     default: []

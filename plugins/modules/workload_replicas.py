@@ -13,6 +13,8 @@ author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Scales each listed workload up to its replicas, and waits until they are ready.
   - Never scales down, and stands aside for a HorizontalPodAutoscaler.
+  - Does not scale up where that would give a ReadWriteOnce claim a second writer, nor bring back a single replica
+    while its terminating predecessor can still write. Listing several replicas says that they may share other storage.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection

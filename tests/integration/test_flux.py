@@ -88,3 +88,10 @@ def test_only_what_is_listed_is_resumed(lab, module):
     assert module("cluster_wait", heal=True, options={"flux_reconcile": {"resume": "flux-system/listed"}})["healthy"]
     assert eventually(lambda: is_true(lab.api.get("Kustomization", "flux-system/listed")))
     assert lab.api.get("Kustomization", "flux-system/other")["spec"]["suspend"]
+
+
+def test_a_reset_that_helm_never_acted_on_is_sent_again(lab, module):
+    cold_start.stalled_release(lab)
+    lab.flux.lost_resets = 1
+    assert module("cluster_wait", heal=True, wait_timeout="2m")["healthy"]
+    assert lab.flux.lost_resets == 0

@@ -25,6 +25,8 @@ class Flux:
     paused = Knob()
     # 3 or 4: whose wording a failed upgrade has.
     helm_version = Knob()
+    # How many resets it echoes without an attempt, as helm-controller does while it cannot load the chart.
+    lost_resets = Knob()
 
     def __init__(self, simulation, env, node):
         self.simulation = simulation
@@ -45,7 +47,7 @@ class Flux:
         return documents
 
     def reset(self):
-        self.paused, self.helm_version = False, 3
+        self.paused, self.helm_version, self.lost_resets = False, 3, 0
         self.reconciliations = Counter()
         self._desired = {}
         self._failures = {}
@@ -94,6 +96,8 @@ class Flux:
     def _reconcile(self, obj, new_revision=False):
         identity = (obj["kind"], key_of(obj))
         status, retry = _acknowledge(obj)
+        if retry and self.lost_resets:
+            self.lost_resets, retry = self.lost_resets - 1, False
         out_of_retries = condition(obj, "Stalled").get("reason") == "RetriesExceeded"
         if not out_of_retries or retry or new_revision or _is_new(obj):
             desired = self._desired.get(identity, ())

@@ -7,6 +7,7 @@ from .api import condition, key_of
 from .clock import timestamp
 
 REVISION = "main@sha1:" + "c01d" * 10
+DIGEST = "sha256:" + "c01d" * 16
 MESSAGE_LIMIT = 32768
 
 
@@ -28,11 +29,12 @@ def succeeded(obj, applied):
             "conditions": conditions,
             "failures": None,
             "upgradeFailures": None,
+            "history": _history(obj, "deployed"),
             **_inventory(applied),
         }
     artifact = {
         "revision": REVISION,
-        "digest": "sha256:" + "c01d" * 16,
+        "digest": DIGEST,
         "path": f"{key_of(obj)}.tar.gz",
         "url": f"http://source-controller.invalid/{key_of(obj)}.tar.gz",
         "lastUpdateTime": timestamp(),
@@ -52,7 +54,7 @@ def failed(obj, failure):
         return status | {"conditions": [ready | {"type": "Stalled", "status": "True"}, ready]}
     stalled = _condition(obj, "Stalled", True, "RetriesExceeded", "Failed to upgrade after 1 attempt(s)")
     conditions = [stalled, ready, ready | {"type": "Released"}]
-    return status | {"conditions": conditions, "failures": 1, "upgradeFailures": 1}
+    return status | {"conditions": conditions, "failures": 1, "upgradeFailures": 1, "history": _history(obj, "failed")}
 
 
 def rejected(owner, obj, error, helm_version):
@@ -73,6 +75,24 @@ def _release(obj):
     metadata, spec = obj["metadata"], obj["spec"]
     namespace = spec.get("targetNamespace", metadata["namespace"])
     return f"release {namespace}/{spec.get('releaseName', metadata['name'])} with chart {metadata['name']}@1.0.0"
+
+
+def _history(obj, outcome):
+    """Each attempt is a new version of the Helm release, and the newest comes first."""
+    metadata, earlier = obj["metadata"], obj.get("status", {}).get("history", [])
+    attempt = {
+        "name": obj["spec"].get("releaseName", metadata["name"]),
+        "namespace": obj["spec"].get("targetNamespace", metadata["namespace"]),
+        "version": earlier[0]["version"] + 1 if earlier else 1,
+        "status": outcome,
+        "chartName": metadata["name"],
+        "chartVersion": "1.0.0",
+        "digest": DIGEST,
+        "configDigest": DIGEST,
+        "firstDeployed": metadata["creationTimestamp"],
+        "lastDeployed": timestamp(),
+    }
+    return [attempt, *earlier[:1]]
 
 
 def _inventory(applied):

@@ -9,6 +9,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._questions import (
     CertificateExpiries,
     FailingReadyChecks,
     LeaseMoves,
+    RunningContainers,
 )
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -162,7 +163,7 @@ def test_an_absent_node_and_its_daemons_are_notices():
             ],
             ["NodeRebootLockHeld blocked"],
         ),
-        ([], ["NodeNotFound notice"]),
+        ([], ["NodeNotFound blocked"]),
     ],
 )
 def test_a_listed_cordon(objects, expected):
@@ -218,3 +219,100 @@ def test_a_workload_that_is_going_or_that_keda_holds_at_zero_is_not_scaled():
 def test_an_absent_node_is_not_uncordoned():
     cluster = World(node("node-1", **CORDON))
     assert cluster.findings("node_cordon", nodes="node-1", context={"absent_nodes": ("node-1",)}) == []
+
+
+def test_a_misspelt_node_fails_the_run_and_the_others_are_uncordoned():
+    cluster = World(node("node-1", **CORDON), node("node-2", **CORDON))
+    findings = cluster.findings("node_cordon", nodes="node-1, node2")
+    (unknown,) = (each for each in findings if each.failed)
+    assert unknown.message == "There is no node node2 to uncordon; did you mean node-2?"
+    assert [each.target.name for each in writes(findings)] == ["node-1"]
+
+
+def test_a_listed_node_that_is_known_to_be_absent_may_have_left():
+    findings = World().findings("node_cordon", nodes="node-1", context={"absent_nodes": ("node-1",)})
+    assert verdicts(findings) == ["NodeNotFound notice"]
+
+
+def test_a_misspelt_workload_is_told_the_nearest():
+    cluster = World(workload("StatefulSet", "shop/postgres"), workload("Deployment", "shop/web"))
+    (finding,) = cluster.findings("workloads", workloads="Deployment/shop/postgress")
+    assert finding.message.endswith("did you mean StatefulSet/shop/postgres?")
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "labels", "status"),
+    [
+        ("DaemonSet", "calico-system/calico-node", {}, "waiting"),
+        ("DaemonSet", "kube-flannel/kube-flannel-ds", {}, "waiting"),
+        ("DaemonSet", "openshift-dns/dns-default", {}, "waiting"),
+        ("Deployment", "dns/coredns", {}, "waiting"),
+        ("Deployment", "dns/resolver", {"k8s-app": "kube-dns"}, "waiting"),
+        ("Deployment", "dns/external-dns", {}, "notice"),
+        ("DaemonSet", "logs/agent", {}, "notice"),
+    ],
+)
+def test_the_network_and_the_dns_are_critical_in_any_namespace(kind, key, labels, status):
+    cluster = World(workload(kind, key, 1, 0, metadata={"labels": labels}))
+    assert verdicts(cluster.findings("workloads")) == [f"WorkloadNotReady {status}"]
+
+
+NO_PORTS = things.condition("PodScheduled", "False", "Unschedulable", "1 node(s) didn't have free ports for the pod.")
+
+
+@pytest.mark.parametrize(
+    ("on", "said", "listed", "status"),
+    [
+        (None, [NO_PORTS], "", "notice"),
+        (None, [NO_PORTS], "DaemonSet/kube-system/svclb-a", "waiting"),
+        ("node-1", [], "", "waiting"),
+    ],
+    ids=["its port is taken", "but it is listed", "it has its port, and fails"],
+)
+def test_a_second_load_balancer_on_a_port_of_k3s(on, said, listed, status):
+    labels = {"svccontroller.k3s.cattle.io/svcname": "a"}
+    cluster = World(
+        node("node-1"),
+        workload("DaemonSet", "kube-system/svclb-a", 1, 0, metadata={"labels": labels}),
+        pod("kube-system/svclb-a-1", on, "DaemonSet/svclb-a", phase="Pending", status={"conditions": said}),
+    )
+    assert verdicts(cluster.findings("workloads", workloads=listed)) == [f"WorkloadNotReady {status}"]
+
+
+def stopped(mode="ReadWriteOnce"):
+    template = {"spec": pod("shop/a", claim="data")["spec"]}
+    return [workload("Deployment", "shop/db", 0, spec={"template": template}), things.claim("shop/data", mode)]
+
+
+STOPPED_SET = [
+    workload("StatefulSet", "shop/db", 0, spec={"volumeClaimTemplates": [{"metadata": {"name": "data"}}]}),
+    things.claim("shop/data-db-0"),
+]
+PREDECESSOR = pod("shop/db-old", owner="ReplicaSet/db-1", claim="data", deleted=5)
+SCALING = {
+    "one pod on its claim": (stopped(), "Deployment/shop/db", (), "repairable"),
+    "two on a ReadWriteOnce claim": (stopped(), "Deployment/shop/db=2", (), "blocked"),
+    "two on a shared one": (stopped("ReadWriteMany"), "Deployment/shop/db=2", (), "repairable"),
+    "a restore has the claim": ([stopped(), pod("shop/restore", claim="data")], "Deployment/shop/db", (), "blocked"),
+    "and has finished": (
+        [stopped(), pod("shop/restore", claim="data", phase="Succeeded")],
+        "Deployment/shop/db",
+        (),
+        "repairable",
+    ),
+    "each member has a claim": (STOPPED_SET, "StatefulSet/shop/db=3", (), "repairable"),
+    "a restore has a member's": (
+        [STOPPED_SET, pod("shop/restore", claim="data-db-0")],
+        "StatefulSet/shop/db",
+        (),
+        "blocked",
+    ),
+    "its last pod still writes": ([stopped("ReadWriteMany"), PREDECESSOR], "Deployment/shop/db", ("app",), "waiting"),
+    "or has stopped": ([stopped("ReadWriteMany"), PREDECESSOR], "Deployment/shop/db", (), "repairable"),
+}
+
+
+@pytest.mark.parametrize(("objects", "listed", "runs", "status"), SCALING.values(), ids=SCALING)
+def test_scaling_up_makes_no_second_writer(objects, listed, runs, status):
+    cluster = World(objects, answers={RunningContainers: {PREDECESSOR["metadata"]["uid"]: frozenset(runs)}})
+    assert verdicts(cluster.findings("workload_replicas", workloads=listed)) == [f"WorkloadScaledDown {status}"]

@@ -547,7 +547,7 @@ def test_only_a_listed_object_that_is_suspended_is_resumed():
     )
     findings = cluster.findings("flux_reconcile", resume="flux-system/a, flux-system/b, flux-system/d")
     assert (verdicts(findings), [each.target.name for each in writes(findings)]) == (
-        ["FluxSuspended repairable", "FluxResumeMissing notice"],
+        ["FluxSuspended repairable", "FluxResumeMissing blocked"],
         ["a"],
     )
 

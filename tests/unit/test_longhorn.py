@@ -37,6 +37,7 @@ def tainted(key, effect="NoSchedule"):
 
 RESTORED = "LonghornNodeLabelMissing repairable"
 MANAGER = things.pod("storage/manager", metadata={"labels": {"app": "longhorn-manager"}})
+READY = merged(storage(), {"status": {"conditions": [condition("Ready", "True")]}})
 NODES = {
     "a label is missing": (world(), RESTORED),
     "a label is wrong": (world(node("node-1", metadata={"labels": {"disk": "hdd"}})), RESTORED),
@@ -84,7 +85,11 @@ NODES = {
         ),
         "LonghornPlacementAmbiguous blocked",
     ),
-    "another reason": (world(storage("ManagerPodDown")), "LonghornNodeNotReady waiting"),
+    "another reason": (world(storage("ManagerPodDown"), MANAGER), "LonghornNodeNotReady waiting"),
+    "which is left over from the last manager": (world(storage("ManagerPodDown")), RESTORED),
+    "no manager is left to say that it is not Ready": (world(READY), RESTORED),
+    "the node is down": (world(storage("KubernetesNodeNotReady"), down_node("node-1")), "LonghornNodeNotReady waiting"),
+    "or was, when a manager last looked": (world(storage("KubernetesNodeNotReady")), RESTORED),
     "there is no DaemonSet": (
         world().change("DaemonSet", "longhorn-manager", None),
         "LonghornManagerNotInstalled blocked",
@@ -135,7 +140,8 @@ def test_volume(state, robustness, more, expected):
 
 def test_a_node_that_is_ready_going_or_absent_is_not_labelled():
     missing = world().findings("longhorn_nodes")[0].repair.missing
-    ready = world(merged(storage(), {"status": {"conditions": [condition("Ready", "True")]}}))
+    ready = world(READY, MANAGER)
+    assert missing(world(READY).snapshot()) == "the node has no manager yet"
     assert (bool(missing(world().snapshot())), missing(ready.snapshot()), ready.findings("longhorn_nodes")) == (
         True,
         "",
@@ -191,3 +197,36 @@ def test_a_detach_is_timed_from_its_start_under_the_volumes_name_in_kubernetes()
     volume = longhorn("Volume", "pvc-1", status={"state": "detaching", "kubernetesStatus": {"pvName": "data"}})
     cluster = world(volume, things.attachment("data", "node-1", metadata={"deletionTimestamp": ago(5)}))
     assert verdicts(cluster.findings("longhorn_volumes")) == ["LonghornVolumeStuck waiting routine"]
+
+
+def test_a_misspelt_storage_node_fails_the_run():
+    (finding,) = world(READY, MANAGER).findings("longhorn_nodes", storage_nodes="node-1, node1")
+    assert (finding.reason, finding.failed) == ("NodeNotFound", True)
+    assert finding.message.endswith("did you mean node-1?")
+
+
+def archiver(selector, **fields):
+    daemons = things.workload("DaemonSet", "logs/archiver", spec={"template": {"spec": {"nodeSelector": selector}}})
+    return [daemons, things.pod("logs/archiver-a", owner="DaemonSet/archiver", **fields)]
+
+
+HDD = {"disk": "hdd"}
+ON_HDD = {
+    "required": {"nodeSelectorTerms": [{"matchExpressions": [{"key": "disk", "operator": "In", "values": ["hdd"]}]}]}
+}
+DISPLACED = {
+    "a daemon that holds nothing": (archiver(HDD), ""),
+    "an ignored one": (archiver(HDD, **things.IGNORED), "Ignored"),
+    "an ignored one that stays": (archiver({}, **things.IGNORED), ""),
+    "one with data": ([archiver(HDD), things.mounting(archiver(HDD)[1], {"emptyDir": {}})], "PodHoldsData"),
+    "an ignored volume": (merged(things.claim("logs/old", nodeAffinity=ON_HDD)[1], things.IGNORED), "Ignored"),
+    "the Longhorn node is ignored": (merged(storage(), things.IGNORED), "Ignored"),
+}
+
+
+@pytest.mark.parametrize("namespaces", [(), ("storage",)], ids=["whole", "narrowed"])
+@pytest.mark.parametrize(("objects", "refusal"), DISPLACED.values(), ids=DISPLACED)
+def test_what_a_changed_label_would_displace(objects, refusal, namespaces):
+    cluster = world(node("node-1", metadata={"labels": HDD}), objects)
+    findings = cluster.findings("longhorn_nodes", context={"namespaces": namespaces})
+    assert ([each.refusal for each in findings], bool(writes(findings))) == ([refusal], not refusal)

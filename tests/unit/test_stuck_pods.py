@@ -92,6 +92,14 @@ CASES = {
         [sandboxless(claim="data"), things.claim("shop/data"), things.attachment("data", "node-1", status=None)],
         [],
     ),
+    "nor is a shared one": (
+        [
+            sandboxless(claim="data"),
+            things.claim("shop/data", "ReadWriteMany"),
+            things.attachment("data", "node-1", status=None),
+        ],
+        [],
+    ),
     "the phase Unknown": (web(phase="Unknown"), ["PodUnknown repairable"]),
     "it runs, whatever its old events say": ([web(), event(web(), "FailedCreatePodSandBox")], []),
     "dead, with Ready left over": (

@@ -13,6 +13,7 @@ _WORKLOAD = re.compile(r"\b(Deployment|StatefulSet|DaemonSet)/([-a-z0-9]{1,63})/
 
 CONTROLLERS = Key("", "Controllers", "", "")
 DISCOVERY = Key("", "ApiDiscovery", "", "")
+DNS = Key("", "ClusterDns", "", "")
 NETWORK = Key("", "NetworkPlugin", "", "")
 VAULT = Key("", "Vault", "", "")
 

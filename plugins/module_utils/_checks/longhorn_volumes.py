@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -55,11 +56,12 @@ def _judge(cluster: Snapshot, volume: Obj, claim: Ref, *, faulted: bool) -> Find
     changes = (each.deleted or each.created for each in attachments_of_volume(cluster, kubernetes_name))
     moving_for = cluster.now - max([volume.created, *changes])
     stuck = cluster.now - max([cluster.now - moving_for, *returns]) > PATIENCE
+    tickets = shlex.join(["kubectl", "-n", volume.namespace, "get", f"lhva/{volume.name}", "-o", "yaml"])
     return verdict(
         "LonghornVolumeStuck",
         Status.BLOCKED if stuck else Status.WAITING,
         f"{subject} is still {volume.text('status.state')} after {span(moving_for)}.",
-        next_step=f"Read its attachment tickets: kubectl -n {volume.namespace} get lhva/{volume.name} -o yaml",
+        next_step=f"Read its attachment tickets: {tickets}",
         routine=moving_for <= NORMAL_ATTACH,
         may_clear=True,  # Longhorn keeps no time for a state, so the age is only an upper bound.
     )

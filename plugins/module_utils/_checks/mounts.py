@@ -60,7 +60,7 @@ def volumes_of(spec: Data) -> list[Volume]:
 
 def accesses_of(cluster: Snapshot, pod: Obj) -> list[Access]:
     """Each mount through which a container could write beside the pod's successor."""
-    accesses = []
+    accesses: list[Access] = []
     for volume in volumes_of(pod.part("spec")):
         exclusive = bool(volume.claim) and not _is_shared(cluster.get(CLAIM, volume.claim, pod.namespace))
         # Even a reader keeps such a claim's disk mounted, while the next node mounts it too.

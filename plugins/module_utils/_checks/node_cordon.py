@@ -3,17 +3,19 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from .._findings import Finding, Repair, Stage, Status
 from .._kinds import DAEMON_SET, NODE
-from .._objects import Obj, Ref
+from .._objects import Obj
 from .._options import many, name
 from .._snapshot import Snapshot
 from .._writes import Patch
 from .check import Check
+from .names import node_not_found
 from .pulse import pulse
 
 _REBOOT_LOCK = "weave.works/kured-node-lock"
@@ -27,7 +29,7 @@ class Options:
 def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     for listed in options.nodes:
         if cluster.get(NODE, listed) is None:
-            yield Finding(Ref(NODE, listed), "NodeNotFound", Status.NOTICE, f"There is no node {listed} to uncordon.")
+            yield node_not_found(cluster, listed, "to uncordon", "coldstart_uncordon_nodes")
     for node in cluster.list(NODE):
         if node.flag("spec.unschedulable") and node.name not in cluster.run.absent_nodes:
             yield _listed(cluster, node) if node.name in options.nodes else _unlisted(node)
@@ -40,7 +42,7 @@ def _unlisted(node: Obj) -> Finding:
         "NodeCordoned",
         Status.NOTICE,
         f"Node {node.name} is cordoned{', it seems by kured' * by_kured}, and takes no new pods.",
-        next_step=f"If nobody is working on it, run again with -e coldstart_uncordon_nodes={node.name}",
+        next_step=f"If nobody is working on it, run again with -e coldstart_uncordon_nodes={shlex.quote(node.name)}",
         dormant=Status.BLOCKED,
     )
 

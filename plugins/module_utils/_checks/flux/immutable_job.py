@@ -8,17 +8,21 @@ from dataclasses import replace
 from functools import partial
 
 from ..._findings import Finding, Repair, Stage, Status, unreadable
-from ..._kinds import JOB
+from ..._kinds import CLAIM, JOB, POD
 from ..._objects import Obj, Ref
 from ..._snapshot import Snapshot
 from ..._text import listing, without_dumps
-from ..._writes import Delete, Patch, UnknownRecord, annotate, record, recorded
+from ..._writes import Delete, Patch, UnknownRecord, annotate, record
 from ..check import Check
+from ..losses import dependents, lost_with
+from ..pods import finished, running_by_status
+from ..records import checked_record
 from .messages import NamedJob, immutable_jobs
-from .objects import HELM_RELEASE, KUSTOMIZATION, current, retry_command
+from .objects import HELM_RELEASE, KUSTOMIZATION, current, retry_command, target_of
 from .options import Options, counted
+from .release import owned_by
 from .requests import pending, request, requested_at
-from .uninstall import owned_by, reset_danger
+from .uninstall import reached_by_reset, reset_danger
 
 UNFINISHED = "coldstart.k8s/job-repair"
 
@@ -28,8 +32,14 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     for owner in counted(cluster.widened(), options):
         if owner.kind not in (KUSTOMIZATION, HELM_RELEASE) or owner.deleted:
             continue
-        findings = [_judge(cluster, owner, named, error, options) for named, error in named_jobs(owner).items()]
-        unfinished = _unfinished(cluster, owner, findings)
+        try:
+            findings = [_judge(cluster, owner, named, error, options) for named, error in named_jobs(owner).items()]
+            unfinished = _unfinished(cluster, owner, findings)
+        except UnknownRecord as error:
+            jobs = (job for named in named_jobs(owner) for job in jobs_called(cluster, owner, named))
+            if any(cluster.covers(each.namespace) for each in (owner, *jobs)):
+                yield unreadable(owner.ref, error)
+            continue
         for finding in filter(None, [unfinished] if unfinished else findings):
             if cluster.covers(finding.object.namespace):
                 yield replace(finding, covers=(owner.key,))
@@ -60,67 +70,70 @@ def _judge(cluster: Snapshot, owner: Obj, named: NamedJob, error: str, options: 
     asked = requested_at(owner)
     if asked and pending(owner) and job.created >= int(asked):
         return None  # The error is about this Job's predecessor.
-    state = _state(job)
+    state = _state(cluster, job)
     trouble = f"{owner} cannot change the {state} {job}, whose template is immutable"
     verdict = partial(Finding, job.ref, evidence=(f"{owner} says: {without_dumps(error)}",))
     by_hand = f"{job.ref.kubectl('delete')} && {retry_command(owner)}"
-    if refusal := _refusal(cluster, owner, named, jobs, options):
+    if refusal := _refusal(cluster, owner, named, jobs, options, by_hand):
         reason, why, advice = refusal
-        return verdict(reason, Status.BLOCKED, f"{trouble}; {why}.", next_step=advice.format(by_hand=by_hand))
+        return verdict(reason, Status.BLOCKED, f"{trouble}; {why}.", next_step=advice)
     note = record(namespace=job.namespace, name=job.name, uid=job.uid)
     writes = (
         # Recorded first, so that a run that dies after the delete is followed by the request.
         Patch(owner, f"Note on {owner} that {job} is being replaced", body=annotate({UNFINISHED: note})),
-        Delete(job, f"Delete {job} with its pods"),
+        Delete(job, f"Delete {job} with its pods", affects=tuple(dependents(cluster, job, POD))),
         _reconcile(cluster, owner),
     )
     return verdict("ImmutableJob", Status.REPAIRABLE, f"{trouble}.", repair=Repair("replace", writes))
 
 
 def _refusal(
-    cluster: Snapshot, owner: Obj, named: NamedJob, jobs: list[Obj], options: Options
+    cluster: Snapshot, owner: Obj, named: NamedJob, jobs: list[Obj], options: Options, by_hand: str
 ) -> tuple[str, str, str] | None:
     job = jobs[0]
     if not named.certain:
         why = "or so it seems, but Flux cut the error off before its cause"
-        return "ImmutableJobErrorTruncated", why, "If the controller's log confirms it: {by_hand}"
+        return "ImmutableJobErrorTruncated", why, f"If the controller's log confirms it: {by_hand}"
     if len(jobs) > 1:
         why = f"the error names no namespace, and fits {listing(each.ref.path for each in jobs)}"
-        return "ImmutableJobAmbiguous", why, "Delete the right one, such as: {by_hand}"
+        return "ImmutableJobAmbiguous", why, f"Delete the right one, such as: {by_hand}"
     if not owned_by(job, owner):
         return (
             "ImmutableJobNotOwned",
             "the Job lacks that owner's labels",
-            "If nobody else needs it: {by_hand}",
+            f"If nobody else needs it: {by_hand}",
         )
-    if _state(job) == "running":
+    if _state(cluster, job) == "running":
         return "ImmutableJobRunning", "a running Job is never deleted", "Let it finish, then run again."
-    if _state(job) == "completed" and not options.rerun_completed:
+    if _state(cluster, job) == "completed" and not options.rerun_completed:
         how = "If it is safe to run twice, run again with -e coldstart_flux_rerun_completed=true"
         return "ImmutableJobCompleted", "replacing it would run it a second time", how
+    lost = [place for pod in dependents(cluster, job, POD) for place in lost_with(cluster, pod)]
+    if lost := lost + [f"the claim {claim.name}" for claim in dependents(cluster, job, CLAIM)]:
+        why = f"{listing(lost)} would be deleted with it"
+        return "ImmutableJobHoldsData", why, f"Save that data unless it is scratch, then: {by_hand}"
     if danger := reset_danger(cluster, owner):
         return (
             "HelmResetCouldUninstall",
             f"the release then needs a reset, and {danger}",
-            "Back the data up, then: {by_hand}",
+            f"Back the data up, then: {by_hand}",
         )
     if not options.heal:
-        return "ImmutableJob", "heal is off", "{by_hand}"
+        return "ImmutableJob", "heal is off", by_hand
     return None
 
 
-def _state(job: Obj) -> str:
-    if job.number("status.active") or job.number("status.terminating"):
+def _state(cluster: Snapshot, job: Obj) -> str:
+    # Older controllers call a Job failed, and count no pod, while its pods are still stopping.
+    runs = any(running_by_status(pod) and not finished(pod) for pod in dependents(cluster, job, POD))
+    if runs or job.number("status.active") or job.number("status.terminating"):
         return "running"
     return "failed" if job.holds("Failed") else "completed" if job.holds("Complete") else "running"
 
 
 def _unfinished(cluster: Snapshot, owner: Obj, findings: list[Finding | None]) -> Finding | None:
     """What is left to do after a run that died between its writes."""
-    try:
-        note = recorded(owner, UNFINISHED)
-    except UnknownRecord as error:
-        return unreadable(owner.ref, error)
+    note = checked_record(owner, UNFINISHED, {"namespace": str, "name": str, "uid": str})
     if not note:
         return None
     ref = Ref(JOB, note.text("name"), note.text("namespace"), note.text("uid"))
@@ -139,7 +152,8 @@ def _unfinished(cluster: Snapshot, owner: Obj, findings: list[Finding | None]) -
 
 
 def _reconcile(cluster: Snapshot, owner: Obj) -> Patch:
-    return request(owner, cluster.now, reset=owner.kind == HELM_RELEASE, also={UNFINISHED: None})
+    affected = (*target_of(cluster, owner), *reached_by_reset(cluster, owner))
+    return request(owner, cluster.now, reset=owner.kind == HELM_RELEASE, also={UNFINISHED: None}, affects=affected)
 
 
 FLUX_IMMUTABLE_JOB = Check("flux_immutable_job", Stage.FLUX, Options, decide, records=(UNFINISHED,))

@@ -3,10 +3,13 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 
-from ..._objects import Data, Key, Kind, Obj
+from ..._kinds import NAMESPACE
+from ..._objects import Data, Key, Kind, Obj, Ref
 from ..._snapshot import Snapshot
+from ..names import object_suggestion
 
 _SOURCES = "source.toolkit.fluxcd.io"
 HELM_CHART = Kind("HelmChart", _SOURCES, "helmcharts")
@@ -31,6 +34,19 @@ KINDS = {
 
 def find(cluster: Snapshot, key: Key) -> Obj | None:
     return cluster.get(KINDS[key.kind], key.name, key.namespace)
+
+
+def not_found(cluster: Snapshot, key: Key) -> tuple[Ref, str]:
+    """An object that the user has listed, and the end of the sentence which says that it does not exist."""
+    ref = Ref(KINDS[key.kind], key.name, key.namespace)
+    return ref, object_suggestion(ref, (obj.ref for kind in KINDS.values() for obj in cluster.list(kind)))
+
+
+def target_of(cluster: Snapshot, obj: Obj) -> tuple[Obj, ...]:
+    """The namespace into which it applies, where it names one in this cluster."""
+    name = "" if obj.part("spec.kubeConfig") else obj.text("spec.targetNamespace")
+    namespace = cluster.get(NAMESPACE, name) if name else None
+    return (namespace,) if namespace else ()
 
 
 def suspended(obj: Obj) -> bool:
@@ -88,12 +104,12 @@ def with_upstream(cluster: Snapshot, start: list[Obj], skip: frozenset[Key]) -> 
 
 
 def command(verb: str, obj: Obj, *more: str) -> str:
-    """A command of Flux's CLI. The names in it are Kubernetes names, and so need no quoting."""
+    """A command of Flux's CLI, safe to paste into a shell."""
     sources = {"HelmRepository": "helm", "HelmChart": "chart"}
     kind = obj.kind.name.lower()
     if obj.kind.group == _SOURCES:
         kind = f"source {sources.get(obj.kind.name, kind.removesuffix('repository'))}"
-    return " ".join(("flux", verb, kind, obj.name, "-n", obj.namespace, *more))
+    return shlex.join(("flux", verb, *kind.split(), obj.name, "-n", obj.namespace, *more))
 
 
 def retry_command(obj: Obj) -> str:

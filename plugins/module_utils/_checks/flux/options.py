@@ -3,12 +3,15 @@
 
 from __future__ import annotations
 
+import difflib
 from dataclasses import dataclass
 
 from ..._objects import Key, Obj
 from ..._options import many, object_name, quoted, switch
 from ..._snapshot import Snapshot
 from .objects import HELM_CHART, HELM_RELEASE, KINDS, KUSTOMIZATION, find, needs, suspended, with_upstream
+
+_SLIP = 0.75  # How alike two names are with two letters of four swapped.
 
 
 def flux_object(text: str) -> Key:
@@ -31,9 +34,30 @@ class Options:
     resume: tuple[Key, ...] = many(flux_object)
 
 
+def misspelt(cluster: Snapshot, options: Options) -> dict[Key, Obj]:
+    """The object that each unknown name among the ignored nearly names. A slip must not let that be repaired.
+
+    A name that is like no other does no harm, and may be one that Flux has yet to create.
+    """
+    meant = {}
+    for key in options.ignored:
+        if find(cluster, key) is None:
+            others = [
+                obj for kind in KINDS.values() for obj in cluster.everywhere(kind) if obj.key not in options.ignored
+            ]
+            # Either the name or the namespace is nearly right. Of two kinds with one path, the given one stands.
+            others.sort(key=lambda obj: obj.kind.name == key.kind)
+            names = {obj.name: obj for obj in others if obj.namespace == key.namespace}
+            namespaces = {obj.namespace: obj for obj in others if obj.name == key.name}
+            for given, known in ((key.namespace, namespaces), (key.name, names)):
+                if nearest := difflib.get_close_matches(given, known, n=1, cutoff=_SLIP):
+                    meant[key] = known[nearest[0]]
+    return meant
+
+
 def counted(cluster: Snapshot, options: Options) -> list[Obj]:
     """The objects that count, with those that hold them up."""
-    skip = set(options.ignored) - set(options.required)
+    skip = {*options.ignored, *(obj.key for obj in misspelt(cluster, options).values())} - set(options.required)
     if options.required:
         start = list(filter(None, (find(cluster, key) for key in options.required)))
     else:

@@ -3,19 +3,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
+from functools import cache, partial
 
-from ..._findings import Finding, Repair, Stage, Status
-from ..._objects import Key, Obj, Ref
+from ..._findings import Finding, Repair, Stage, Status, unreadable
+from ..._guards import refuse
+from ..._objects import Key, Obj
 from ..._snapshot import Snapshot
-from ..._writes import Patch, annotate
+from ..._writes import Patch, UnknownRecord, annotate
 from ..check import EARLIER_CHECKS, Check
-from .objects import HELM_RELEASE, KINDS, current, find, is_ready, needs, retry_command, suspended
+from .objects import (
+    HELM_RELEASE,
+    command,
+    current,
+    find,
+    is_ready,
+    needs,
+    not_found,
+    retry_command,
+    suspended,
+    target_of,
+)
+from .obstacles import Obstacles, obstacles
 from .options import Options, counted
-from .requests import SPENT, pending, request, requested_at, reset_is_spent
-from .uninstall import reset_danger
+from .requests import SPENT, lost_resets, pending, request, requested_at, standing_reset
+from .uninstall import reached_by_reset, reset_danger
 
+MOST_LOST_RESETS = 3
 ASK_AGAIN = 600.0
 # A reset is one attempt. It is not spent unless these checks have looked, and found nothing in the way.
 _GROUND = frozenset({"nodes", "webhook_deadlock", "api_services", "longhorn_nodes", "stale_volume_owner"})
@@ -27,33 +41,36 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     if not options.heal:
         return
     unready = {each.object.key: each for each in cluster.earlier if each.check == "flux_wait" and each.generic}
-    troubled = {
-        key: each
-        for each in cluster.earlier
-        if (each.in_the_way or each.dormant) and each.check != "flux_wait"
-        for key in (each.object.key, *each.covers)
-    }
+    look_around = cache(partial(obstacles, cluster))  # Only once something is unready, since it can take further reads.
     for obj in counted(cluster, options):
+        try:
+            was_reset = obj.kind == HELM_RELEASE and bool(standing_reset(obj))
+        except UnknownRecord as error:
+            yield unreadable(obj.ref, error)
+            continue
         finding = unready.get(obj.key)
         if finding is None:
-            yield from _forget_reset(obj)
-        elif obj.key in troubled or pending(obj):
+            yield from [_forget_reset(obj)] if was_reset and is_ready(obj) else []
             continue
-        elif finding.reason == "FluxStalled" and current(obj, "Stalled").text("reason") == "RetriesExceeded":
-            yield from _reset(cluster, obj, finding, troubled)
-        elif finding.reason in _RETRYING and _clear(cluster, obj, finding, troubled) and _due(cluster, obj, finding):
+        known = look_around()
+        if obj.key in known.troubled or pending(obj):
+            continue
+        if finding.reason == "FluxStalled" and current(obj, "Stalled").text("reason") == "RetriesExceeded":
+            yield from _reset(cluster, obj, finding, known)
+        elif finding.reason in _RETRYING and _clear(cluster, obj, finding, known) and _due(cluster, obj, finding):
+            # Flux would make this very attempt by itself, so asking sooner puts no data at risk.
             message = f"Nothing is known to hold {obj} up any more, so it need not wait for its next try."
-            repair = Repair("reconcile", (request(obj, cluster.now),))
+            repair = Repair("reconcile", (request(obj, cluster.now, affects=target_of(cluster, obj)),))
             yield Finding(
                 obj.ref, "FluxRetryDue", Status.REPAIRABLE, message, repair=repair, causes=(obj.key,), routine=True
             )
 
 
-def _clear(cluster: Snapshot, obj: Obj, finding: Finding, troubled: Mapping[Key, Finding]) -> bool:
+def _clear(cluster: Snapshot, obj: Obj, finding: Finding, known: Obstacles) -> bool:
     """Its sources and dependencies are ready, which puts sources first, and nothing else that it names is down."""
     upstream = (find(cluster, key) for key in needs(obj))
     ready = all(each and is_ready(each) and (suspended(each) or not pending(each)) for each in upstream)
-    return ready and not any(key in troubled for key in finding.causes)
+    return ready and not known.unread and not any(key in known.troubled for key in finding.causes)
 
 
 def _due(cluster: Snapshot, obj: Obj, finding: Finding) -> bool:
@@ -65,42 +82,66 @@ def _due(cluster: Snapshot, obj: Obj, finding: Finding) -> bool:
     return asked < run.cleared or asked < run.started - ASK_AGAIN
 
 
-def _reset(cluster: Snapshot, release: Obj, stalled: Finding, troubled: Mapping[Key, Finding]) -> Iterator[Finding]:
-    below = [each.object.key for each in cluster.earlier if each.in_the_way and each.stage < Stage.FLUX]
-    verdict = partial(Finding, release.ref, evidence=(stalled.message,), causes=(*stalled.causes[1:], *below))
+def _reset(cluster: Snapshot, release: Obj, stalled: Finding, known: Obstacles) -> Iterator[Finding]:
+    below = [each for each in known.in_the_way if each.stage < Stage.FLUX]
+    awaited = [*below, *known.unread, *(each for each in known.in_the_way if each.object.key in stalled.causes[1:])]
+    causes = (*stalled.causes[1:], *(each.object.key for each in below))
+    verdict = partial(Finding, release.ref, evidence=(stalled.message,), causes=causes)
     trouble = f"{release} has spent its retries"
+    lost = lost_resets(release)
     if danger := reset_danger(cluster, release):
         how = f"Back the data up, then: {retry_command(release)}"
         message = f"{trouble}, and is not reset: {danger}."
         yield verdict("HelmResetCouldUninstall", Status.BLOCKED, message, next_step=how)
-    elif reset_is_spent(release):
+    elif standing_reset(release) and not lost:
         message = f"{stalled.message.removesuffix('.')}; it has failed again since our one reset."
         yield verdict("HelmResetSpent", Status.BLOCKED, message, next_step=stalled.next_step)
-    elif below or any(each.in_the_way and each.object.key in stalled.causes[1:] for each in cluster.earlier):
-        yield verdict("HelmRetriesExhausted", Status.WAITING, f"{trouble}; it is reset once what it needs is healthy.")
-    elif _clear(cluster, release, stalled, troubled) and cluster.surveyed >= _GROUND:
-        repair = Repair("reset", (request(release, cluster.now, reset=True),))
-        message = f"{trouble}, and all that it needs is healthy."
-        yield verdict("HelmRetriesExhausted", Status.REPAIRABLE, message, repair=repair)
+    elif lost >= MOST_LOST_RESETS:
+        message = f"{trouble}, and Helm has made no attempt after any of our {lost} resets."
+        how = f"See that its source still has the chart, then: {retry_command(release)}"
+        yield verdict("HelmResetLost", Status.BLOCKED, message, next_step=how)
+    elif awaited:
+        message = f"{trouble}; it is reset once what it needs is healthy."
+        # Nothing else in a narrowed run's report tells of these.
+        outside = [each for each in awaited if each.object.namespace and not cluster.covers(each.object.namespace)]
+        evidence = (stalled.message, *(f"Outside this run's namespaces: {each.message}" for each in outside))
+        how = "Run again without coldstart_namespaces, since it waits for something outside them." * bool(outside)
+        yield verdict("HelmRetriesExhausted", Status.WAITING, message, evidence=evidence, next_step=how)
+    elif _clear(cluster, release, stalled, known) and cluster.surveyed >= _GROUND:
+        reset = request(release, cluster.now, reset=True, affects=reached_by_reset(cluster, release))
+        state = "Helm made no attempt after our last reset" if lost else "all that it needs is healthy"
+        yield verdict(
+            "HelmRetriesExhausted", Status.REPAIRABLE, f"{trouble}, and {state}.", repair=Repair("reset", (reset,))
+        )
 
 
-def _forget_reset(obj: Obj) -> Iterator[Finding]:
-    if obj.kind == HELM_RELEASE and is_ready(obj) and reset_is_spent(obj):
-        forget = Patch(obj, f"Remove the note of our reset from {obj}", body=annotate({SPENT: None}))
-        repair = Repair("forget", (forget,), undoes=True)
-        message = f"{obj} is Ready after our reset."
-        yield Finding(obj.ref, "HelmResetWorked", Status.REPAIRABLE, message, repair=repair, routine=True)
+def _forget_reset(release: Obj) -> Finding:
+    forget = Patch(release, f"Remove the note of our reset from {release}", body=annotate({SPENT: None}))
+    repair = Repair("forget", (forget,), undoes=True)
+    message = f"{release} is Ready after our reset."
+    return Finding(release.ref, "HelmResetWorked", Status.REPAIRABLE, message, repair=repair, routine=True)
 
 
 def _resume(cluster: Snapshot, key: Key) -> Finding | None:
     obj = find(cluster, key)
     if obj is None:
-        ref = Ref(KINDS[key.kind], key.name, key.namespace)
-        return Finding(ref, "FluxResumeMissing", Status.NOTICE, f"There is no {ref} to resume.")
+        ref, ending = not_found(cluster, key)
+        how = "Check its kind and name in coldstart_flux_resume."
+        return Finding(ref, "FluxResumeMissing", Status.BLOCKED, f"There is no {ref} to resume{ending}", next_step=how)
     if not suspended(obj):
         return None
-    repair = Repair("resume", (Patch(obj, f"Resume {obj}", body={"spec": {"suspend": None}}),))
-    return Finding(obj.ref, "FluxSuspended", Status.REPAIRABLE, f"{obj} is suspended, and listed.", repair=repair)
+    # A new generation clears a release's failure counts, just as a reset does.
+    resets = any(obj.condition(name).text("status") == "False" for name in ("Ready", "Released"))
+    affected = (*target_of(cluster, obj), *(reached_by_reset(cluster, obj) if resets else ()))
+    repair = Repair("resume", (Patch(obj, f"Resume {obj}", affects=affected, body={"spec": {"suspend": None}}),))
+    finding = Finding(obj.ref, "FluxSuspended", Status.REPAIRABLE, f"{obj} is suspended, and listed.", repair=repair)
+    how = f"Back the data up, then: {command('resume', obj)}"
+    if obj.deleted:
+        why = "it is being deleted, and Flux spares what it has applied only while it is suspended"
+        return refuse(finding, "FluxDeleting", why, how)
+    if resets and (danger := reset_danger(cluster, obj)):
+        return refuse(finding, "HelmResetCouldUninstall", f"its last attempt failed and, {danger}", how)
+    return finding
 
 
 FLUX_RECONCILE = Check("flux_reconcile", Stage.FLUX, Options, decide, consults=(EARLIER_CHECKS,), records=(SPENT,))

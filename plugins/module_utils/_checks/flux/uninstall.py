@@ -2,22 +2,23 @@
 """Whether resetting a HelmRelease could cost data.
 
 A reset starts a new attempt. If that fails too, Flux runs the release's remediation, and
-an uninstall deletes the chart's claims.
+an uninstall deletes all that the chart made, with whatever that owns or contains.
 """
 
 from __future__ import annotations
 
-from ..._kinds import CLAIM, STATEFUL_SET
+from ..._kinds import CLAIM, JOB, NAMESPACE, POD, SERVICE, STATEFUL_SET, VOLUME
 from ..._objects import Data, Obj
 from ..._snapshot import Snapshot
 from ..._text import listing
-from .objects import HELM_RELEASE
+from ..losses import data_folders
+from ..mounts import volumes_of
+from ..pods import WORKLOAD_KINDS, pods_of
+from .objects import HELM_RELEASE, target_of
+from .release import Release
 
-
-def owned_by(obj: Obj, owner: Obj) -> bool:
-    labels = obj.labels
-    group = owner.kind.group
-    return (labels.get(f"{group}/namespace"), labels.get(f"{group}/name")) == (owner.namespace, owner.name)
+# With a definition go all of its custom resources, and the claims that those own.
+_HOLD_DATA = (CLAIM.name, VOLUME.name, STATEFUL_SET.name, "CustomResourceDefinition")
 
 
 def reset_danger(cluster: Snapshot, release: Obj) -> str:
@@ -25,8 +26,24 @@ def reset_danger(cluster: Snapshot, release: Obj) -> str:
     if release.kind != HELM_RELEASE or not _may_uninstall(release):
         return ""
     remote = ["whatever it has in another cluster"] if release.part("spec.kubeConfig") else []
-    data = listing(remote or _data_of(cluster, release), 3)
+    data = listing(remote or _data_of(cluster, Release.of(release)), 3)
     return f"if it failed again, Flux would uninstall the release, which may hold {data}" if data else ""
+
+
+def reached_by_reset(cluster: Snapshot, obj: Obj) -> tuple[Obj, ...]:
+    """What another attempt may restart and, where its failure ends in an uninstall, what that would remove."""
+    if obj.kind != HELM_RELEASE or obj.part("spec.kubeConfig"):
+        return ()
+    release = Release.of(obj)
+    workloads = [each for kind in WORKLOAD_KINDS.values() for each in release.objects(cluster, kind)]
+    pods = [pod for each in workloads for pod in pods_of(cluster, each)]
+    reached = [*target_of(cluster, obj), *workloads, *pods]
+    if _may_uninstall(obj):
+        reached += (each for kind in (NAMESPACE, JOB, POD, SERVICE) for each in release.objects(cluster, kind))
+        kinds = (*WORKLOAD_KINDS.values(), JOB, POD, SERVICE)
+        for namespace in sorted(_namespaces_of(cluster, release)):
+            reached += (each for kind in kinds for each in cluster.within(namespace, kind))
+    return tuple(reached)
 
 
 def _may_uninstall(release: Obj) -> bool:
@@ -42,21 +59,27 @@ def _remediates(remediation: Data) -> bool:
     return remediation.number("retries") != 0 or remediation.flag("remediateLastFailure")
 
 
-def _data_of(cluster: Snapshot, release: Obj) -> list[str]:
-    target = release.text("spec.targetNamespace")
-    name = release.text("spec.releaseName") or "-".join(filter(None, (target, release.name)))
+def _namespaces_of(cluster: Snapshot, release: Release) -> set[str]:
+    """Those that its chart made. One that install.createNamespace made is not among them, and outlasts it."""
+    listed = {key.name for key in release.inventory if key == NAMESPACE.key(key.name)}
+    return listed | {each.name for each in release.objects(cluster, NAMESPACE)}
 
-    def belongs(obj: Obj) -> bool:
-        marks = (
-            obj.annotations.get("meta.helm.sh/release-name"),
-            obj.labels.get("app.kubernetes.io/instance"),
-            obj.labels.get("release"),
-        )
-        # A claim without Helm's own mark can be an operator's, which goes with the release's custom resource.
-        anothers = marks[0] and name not in marks
-        return owned_by(obj, release) or (obj.namespace == (target or release.namespace) and not anothers)
 
-    sets = (each for each in cluster.everywhere(STATEFUL_SET) if each.each("spec.volumeClaimTemplates"))
-    found = [str(obj) for obj in (*cluster.everywhere(CLAIM), *sets) if belongs(obj)]
-    listed = (entry.text("id").split("_") for entry in release.each("status.inventory.entries"))
-    return found + [f"{CLAIM.name} {id_[0]}/{id_[1]}" for id_ in listed if len(id_) == 4 and id_[3] == CLAIM.name]
+def _data_of(cluster: Snapshot, release: Release) -> list[str]:
+    namespaces = _namespaces_of(cluster, release)
+
+    def goes(obj: Obj) -> bool:
+        return release.made(obj) or obj.namespace in namespaces or release.may_have_caused(obj)
+
+    sets = cluster.everywhere(STATEFUL_SET)
+    stateless = {each.key for each in sets if not _keeps_data(each)}
+    holders = (*cluster.everywhere(CLAIM), *(each for each in sets if each.key not in stateless))
+    found = [str(obj) for obj in (*filter(goes, holders), *release.objects(cluster, VOLUME))]
+    listed = (key for key in release.inventory - stateless if key.kind in _HOLD_DATA)
+    return found + [f"{key.kind} {'/'.join(filter(None, (key.namespace, key.name)))}" for key in listed]
+
+
+def _keeps_data(stateful_set: Obj) -> bool:
+    template = stateful_set.part("spec.template.spec")
+    ephemeral = any(each.kind == "ephemeral" for each in volumes_of(template))
+    return ephemeral or bool(stateful_set.each("spec.volumeClaimTemplates") or data_folders(template))

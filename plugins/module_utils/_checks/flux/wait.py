@@ -3,17 +3,18 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from functools import partial
 
 from ..._findings import Finding, Repair, Stage, Status
 from ..._kinds import DEPLOYMENT
 from ..._objects import Key, Obj, Ref
-from ..._options import duration
 from ..._snapshot import Snapshot
 from ..._text import span, without_dumps
 from .. import links
 from ..check import Check
+from .last_run import last_failure, seconds
 from .objects import (
     KINDS,
     command,
@@ -22,18 +23,20 @@ from .objects import (
     has_no_status,
     is_ready,
     needs,
+    not_found,
     retry_command,
     stalled,
     suspended,
+    target_of,
 )
-from .options import Options, counted
+from .options import Options, counted, misspelt
 from .requests import awaits_our_request, pending, request
 
 NORMAL = 600.0  # For a reconciliation without a timeout of its own.
 MARGIN = 120.0
 # Words in an error, and the cause that they point to.
 _SIGNS = {
-    "lookup ": DEPLOYMENT.key("coredns", "kube-system"),
+    "lookup ": links.DNS,
     "is sealed": links.VAULT,
     "retrieve the complete list of server APIs": links.DISCOVERY,
 }
@@ -43,6 +46,11 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     for key in dict.fromkeys(options.required):
         if finding := _unusable(cluster, key):
             yield finding
+    for key, meant in misspelt(cluster, options).items():
+        ref = Ref(KINDS[key.kind], key.name, key.namespace)
+        message = f"There is no {ref} to ignore; did you mean {meant.kind.name}/{meant.ref.path}?"
+        how = f"Correct or remove it in coldstart_flux_ignored. Until then, {meant} is left alone."
+        yield Finding(ref, "FluxIgnoredMissing", Status.BLOCKED, message, next_step=how)
     objects = counted(cluster, options)
     asked = {write.target.key for each in cluster.run.repaired for write in each.made}
     stale = {
@@ -57,7 +65,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     for obj in objects:
         behind = stale.intersection(needs(obj)) if cluster.run.waits else set()
         if obj.key in stale and obj.key not in asked and not behind:
-            repair = Repair("reconcile", (request(obj, cluster.now),))
+            repair = Repair("reconcile", (request(obj, cluster.now, affects=target_of(cluster, obj)),))
             yield Finding(
                 obj.ref,
                 "FluxNotFresh",
@@ -84,18 +92,16 @@ def patience(cluster: Snapshot, options: Options) -> float:
 
 
 def _timeout(obj: Obj) -> float:
-    try:
-        return duration(obj.text("spec.timeout"))
-    except ValueError:
-        return 0
+    return seconds(obj, "timeout")
 
 
 def _unusable(cluster: Snapshot, key: Key) -> Finding | None:
     obj = find(cluster, key)
     if obj is None:
-        ref = Ref(KINDS[key.kind], key.name, key.namespace)
+        ref, ending = not_found(cluster, key)
         how = "Check the name and the kind, and that Flux is installed: flux get all -A"
-        return Finding(ref, "FluxRequiredMissing", Status.BLOCKED, f"The required {ref} does not exist.", next_step=how)
+        message = f"The required {ref} does not exist{ending}"
+        return Finding(ref, "FluxRequiredMissing", Status.BLOCKED, message, next_step=how)
     if suspended(obj):
         how = f"If it should run: {command('resume', obj)}"
         return Finding(
@@ -122,7 +128,7 @@ def _unready(cluster: Snapshot, obj: Obj) -> Finding:
             f"{each.text('type')}={each.text('status')} ({each.text('reason')}): {without_dumps(each.text('message'))}"
             for each in obj.each("status.conditions")
         ),
-        next_step=f"flux events --for {obj.kind.name}/{obj.name} -n {obj.namespace}",
+        next_step=shlex.join(["flux", "events", "--for", f"{obj.kind.name}/{obj.name}", "-n", obj.namespace]),
         causes=(*causes, *(key for sign, key in _SIGNS.items() if sign in error)),
         generic=True,
     )
@@ -149,8 +155,11 @@ def _unready(cluster: Snapshot, obj: Obj) -> Finding:
         return verdict("FluxFailing", Status.WAITING, f"{obj} is failing: {said}.")
     retrying = current(obj, "Reconciling").text("reason") == "ProgressingWithRetry"
     if ready.text("status") == "Unknown":
-        message = f"{obj} has been reconciling for {span(cluster.now - since)}."
-        return verdict("FluxReconciling", Status.WAITING, message, routine=normal and not retrying)
+        failure = last_failure(cluster, obj)
+        message = f"{obj} has been reconciling for {span(cluster.now - since)}" + (
+            f", and {failure}." if failure else "."
+        )
+        return verdict("FluxReconciling", Status.WAITING, message, routine=normal and not retrying and not failure)
     # Nothing says when the spec changed. A controller that is down has a finding of its own.
     message = f"{obj} has not been reconciled since it changed."
     return verdict("FluxReconciling", Status.WAITING, message, routine=normal or obj.holds("Ready"))

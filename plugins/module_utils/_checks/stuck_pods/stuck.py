@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from ..._findings import Finding, Repair, Status, unreadable
-from ..._kinds import DAEMON_SET, NODE, POD
+from ..._kinds import DAEMON_SET, NODE, POD, VOLUME
 from ..._objects import Data, Obj
 from ..._snapshot import Snapshot
 from ..._text import span
@@ -18,7 +18,7 @@ from ..events import events_about, quoted_warnings, warnings_about
 from ..pods import is_network_plugin, node_of, pods_of, workload_of
 from ..pulse import pulse
 from ..records import checked_record
-from ..volumes import attachments_of, single_writers_of
+from ..volumes import attachments_of, attachments_of_volume, single_writers_of, storage_of
 from .objections import unless_harmful
 
 RECYCLED = "coldstart.k8s/recycled"
@@ -88,6 +88,14 @@ def _lacks_sandbox(cluster: Snapshot, pod: Obj) -> bool:
     if events_about(cluster, pod, "reason=Pulling") and not warnings_about(cluster, pod, "FailedCreatePodSandBox"):
         return False
     attachments = [each for claim in single_writers_of(cluster, pod) for each in attachments_of(cluster, claim)]
+    volumes = (each for each in storage_of(cluster, pod) if each.kind == VOLUME)
+    # A shared volume may be on other nodes too, but it has to be on this one.
+    attachments += (
+        each
+        for volume in volumes
+        for each in attachments_of_volume(cluster, volume.name)
+        if each.text("spec.nodeName") == node_of(pod)
+    )
     if any(each.text("spec.nodeName") != node_of(pod) or not each.flag("status.attached") for each in attachments):
         return False
     return not warnings_about(cluster, pod, "FailedMount", "FailedAttachVolume")

@@ -16,10 +16,12 @@ from .. import links
 from ..check import Check
 from ..longhorn import MANAGER
 from ..matching import REQUIRED_AFFINITY, fits_node
+from ..names import object_suggestion
 from ..pods import (
     WORKLOAD_KINDS,
     active,
     finished,
+    is_cluster_dns,
     is_network_plugin,
     node_of,
     pods_of,
@@ -31,6 +33,7 @@ from .options import Options
 
 NORMAL_START = 300.0
 _LOST = (Life.SILENT, Life.DOWN, Life.GONE)
+_SERVICE_LB = "svccontroller.k3s.cattle.io/svcname"
 _STARTING = ("ContainerCreating", "PodInitializing")
 
 
@@ -43,9 +46,10 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         if each.labels.get("app.kubernetes.io/part-of") == "flux" or (each.kind, each.name) == (DAEMON_SET, MANAGER)
     }
     backends = {key for each in cluster.earlier if each.stage is Stage.ADMISSION for key in each.causes}
-    yield from (missing(ref) for key, ref in listed.items() if key not in workloads)
+    yield from (missing(cluster, ref) for key, ref in listed.items() if key not in workloads)
     for key, workload in workloads.items():
-        critical = key in listed or key.namespace in system
+        platform = key.namespace in system or is_network_plugin(workload) or is_cluster_dns(workload)
+        critical = key in listed or (platform and not _only_lacks_ports(cluster, workload))
         if not workload.deleted and (finding := unready(cluster, workload, critical=critical)):
             yield replace(finding, dormant=Status.WAITING) if key in backends and not critical else finding
 
@@ -53,17 +57,26 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
 def decide_listed(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     for ref in (each.ref for each in options.workloads if cluster.covers(each.ref.namespace)):
         workload = cluster.get(ref.kind, ref.name, ref.namespace)
-        if finding := unready(cluster, workload, critical=True) if workload else missing(ref):
+        if finding := unready(cluster, workload, critical=True) if workload else missing(cluster, ref):
             yield replace(finding, awaited=True)
 
 
-def missing(ref: Ref) -> Finding:
+def _only_lacks_ports(cluster: Snapshot, workload: Obj) -> bool:
+    """k3s gives each LoadBalancer Service a DaemonSet with host ports. The second on a port stays Pending for good."""
+    if workload.kind != DAEMON_SET or _SERVICE_LB not in workload.labels:
+        return False
+    waiting = [pod for pod in pods_of(cluster, workload) if active(pod) and not pod.holds("Ready")]
+    return all("free ports" in pod.condition("PodScheduled").text("message") for pod in waiting)
+
+
+def missing(cluster: Snapshot, ref: Ref) -> Finding:
+    known = (each.ref for kind in WORKLOAD_KINDS.values() for each in cluster.list(kind))
     how = "Check its name in coldstart_critical_workloads, or deploy it."
     return Finding(
         ref,
         "WorkloadMissing",
         Status.BLOCKED,
-        f"The critical {ref} does not exist.",
+        f"The critical {ref} does not exist{object_suggestion(ref, known)}",
         next_step=how,
         generic=True,
     )
@@ -111,7 +124,11 @@ def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | No
         causes=tuple(
             dict.fromkeys(_causes(cluster, workload, waiting, failure, lacks_pods=sum(map(active, pods)) < wanted))
         ),
-        covers=(*(pod.key for pod in waiting), *[links.NETWORK] * is_network_plugin(workload)),
+        covers=(
+            *(pod.key for pod in waiting),
+            *[links.NETWORK] * is_network_plugin(workload),
+            *[links.DNS] * is_cluster_dns(workload),
+        ),
         generic=True,
     )
     if not critical:

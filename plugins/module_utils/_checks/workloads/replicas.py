@@ -4,15 +4,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..._findings import Finding, Repair, Stage, Status
+from ..._guards import refuse
 from ..._kinds import AUTOSCALER, DAEMON_SET
 from ..._objects import Obj
 from ..._snapshot import Query, Snapshot
-from ..._text import count
+from ..._text import count, listing
 from ..._writes import Patch
 from ..check import Check
+from ..pods import rests_on
 from .options import Options
+from .writers import last_writers, second_writer
 
 
 def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
@@ -32,7 +36,15 @@ def _too_few(cluster: Snapshot, workload: Obj, current: int, wanted: int) -> Fin
     if autoscaler is None:
         scale = Patch(workload, f"Scale {workload} from {current} to {wanted}", body={"spec": {"replicas": wanted}})
         repair = Repair(f"scale to {wanted}", (scale,))
-        return Finding(workload.ref, "WorkloadScaledDown", Status.REPAIRABLE, f"{trouble}.", repair=repair)
+        finding = Finding(workload.ref, "WorkloadScaledDown", Status.REPAIRABLE, f"{trouble}.", repair=repair)
+        if why := second_writer(cluster, workload, current, wanted):
+            how = f"If that is safe: {workload.ref.kubectl('scale', f'--replicas={wanted}')}"
+            return refuse(finding, "SecondWriter", why, how)
+        if going := last_writers(cluster, workload, wanted):
+            how = f"See why it does not stop: {going[0].ref.kubectl('describe')}"
+            refusal = refuse(finding, "SecondWriter", f"the terminating {listing(going)} may still write its data", how)
+            return replace(refusal, status=Status.WAITING, awaited=True, causes=tuple(rests_on(going[0])))
+        return finding
     # An autoscaler takes zero for "switched off", unless it was KEDA or its own minimum that chose zero.
     wakes = autoscaler.get("spec.minReplicas") == 0 or autoscaler.controller.text("kind") == "ScaledObject"
     if current or wakes:

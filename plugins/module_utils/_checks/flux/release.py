@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What belongs to a HelmRelease, by Flux's labels, Helm's annotations or the release's inventory."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+from ..._objects import Key, Kind, Obj
+from ..._snapshot import Snapshot
+
+_NAME, _NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
+_LONGEST_NAME = 53
+
+
+def owned_by(obj: Obj, owner: Obj) -> bool:
+    labels = obj.labels
+    group = owner.kind.group
+    return (labels.get(f"{group}/namespace"), labels.get(f"{group}/name")) == (owner.namespace, owner.name)
+
+
+@dataclass(frozen=True)
+class Release:
+    obj: Obj
+    target: str  # The namespace of the objects for which the chart names none.
+    names: frozenset[str]  # What Helm calls it, or has called it.
+    namespaces: frozenset[str]  # Where Helm may say that it is.
+    inventory: frozenset[Key]
+
+    @classmethod
+    def of(cls, obj: Obj) -> Release:
+        history = obj.each("status.history")
+        target = obj.text("spec.targetNamespace")
+        name = obj.text("spec.releaseName") or "-".join(filter(None, (target, obj.name)))
+        names = {name, _shortened(name), *(each.text("name") for each in history)}
+        stores = (obj.text("spec.storageNamespace") or obj.namespace, obj.text("status.storageNamespace"))
+        namespaces = {target, *stores, *(each.text("namespace") for each in history)} | {target or obj.namespace}
+        ids = (entry.text("id").split("_") for entry in obj.each("status.inventory.entries"))
+        inventory = (Key(id_[-2], id_[-1], id_[0], "_".join(id_[1:-2])) for id_ in ids if len(id_) >= 4)
+        return cls(
+            obj, target or obj.namespace, frozenset(names - {""}), frozenset(namespaces - {""}), frozenset(inventory)
+        )
+
+    def made(self, obj: Obj) -> bool:
+        annotations = obj.annotations
+        by_helm = annotations.get(_NAME) in self.names and annotations.get(_NAMESPACE, self.target) in self.namespaces
+        return by_helm or owned_by(obj, self.obj) or obj.key in self.inventory
+
+    def objects(self, cluster: Snapshot, kind: Kind) -> list[Obj]:
+        """Its own objects of a kind, in any namespace. With a kubeConfig they are all in another cluster."""
+        return [] if self.obj.part("spec.kubeConfig") else list(filter(self.made, cluster.everywhere(kind)))
+
+    def may_have_caused(self, obj: Obj) -> bool:
+        """An object without Helm's own mark can be an operator's, which goes with the release's custom resource."""
+        marks = (obj.annotations.get(_NAME), *map(obj.labels.get, ("app.kubernetes.io/instance", "release")))
+        named = not self.names.isdisjoint(marks)
+        if obj.namespace == self.target:
+            return named or not marks[0]
+        beside = {(key.kind, key.name) for key in self.inventory if key.namespace == obj.namespace}
+        owners = ((each.text("kind"), each.text("name")) for each in obj.each("metadata.ownerReferences"))
+        return bool(beside) and (named or not beside.isdisjoint(owners))
+
+
+def _shortened(name: str) -> str:
+    """As helm-controller fits a name to Helm's limit."""
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
