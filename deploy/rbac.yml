@@ -154,6 +154,11 @@ rules:
     resources: ["*"]
     verbs: [delete]
 
+  # Optional: before a fence, count k0s's etcd members that are not also nodes.
+  - apiGroups: [etcd.k0sproject.io]
+    resources: [etcdmembers]
+    verbs: [get, list, watch]
+
   # Optional: fail over NebulaGraph.
   - apiGroups: [apps.nebula-graph.io]
     resources: [nebulaclusters]

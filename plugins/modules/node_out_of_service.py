@@ -15,6 +15,8 @@ description:
     that makes two writers, so it needs O(powered_off=true).
   - Refuses while the node is Ready or renews its Lease, before O(down_for), when more than half of the nodes are
     down, and when medik8s, podmon or Piraeus is acting on it.
+  - Refuses where the taint would evict or detach anything that is annotated C(coldstart.k8s/ignore), in any
+    namespace, or would delete the only data of a pod that is set to wait for its node.
   - Lifts only a taint that this collection set, and only once the node is Ready with a current Lease and the
     evicted pods and their attachments are gone.
 extends_documentation_fragment:

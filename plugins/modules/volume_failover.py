@@ -111,7 +111,7 @@ from ..module_utils._checks.nebula.decide import NEBULA_STORAGED
 from ..module_utils._fence_agent import FENCING
 from ..module_utils._goal import Goal, readiness
 from ..module_utils._nebula.outside import Metad
-from ..module_utils._options import argument_spec, load
+from ..module_utils._options import argument_spec
 
 
 def plan(module: Module) -> Goal:
@@ -120,9 +120,7 @@ def plan(module: Module) -> Goal:
             module.secret_file(path, "file of fence devices") | module.params["fence_devices"]
         )
     options = module.options(Options)
-    shared = module.params["nebula_options"] or {}
-    clusters = ({**shared, "namespace": namespace, "name": name} for namespace, name in options.nebula_clusters)
-    nebulas = (Task(NEBULA_STORAGED, load(NEBULA_STORAGED.options, each, "nebula_storaged")) for each in clusters)
+    nebulas = (Task(NEBULA_STORAGED, each) for each in options.nebulas)
     return readiness([*nebulas, Task(VOLUME_FAILOVER, options)])
 
 
@@ -130,7 +128,6 @@ def main() -> None:
     spec = {
         **argument_spec(Options),
         "fence_devices_file": {"type": "path"},
-        "nebula_options": {"type": "dict"},
         **CARRYOVER_SPEC,
     }
     Module(spec).pursue(plan, FENCING | Metad().outside())

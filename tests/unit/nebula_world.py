@@ -126,13 +126,15 @@ class NebulaWorld(World):
         """What the StatefulSet, the scheduler, the kubelet and storaged would do."""
         name = f"graph-storaged-{number}"
         claims = [f"storaged-{part}-{name}" for part in ("data", "log")]
-        for claim in claims:
+        # Only some clusters keep core dumps.
+        there = [*claims, f"storaged-coredump-{name}"]
+        for claim in there:
             metadata = (self.find("PersistentVolumeClaim", claim) or {}).get("metadata", {})
             if "deletionTimestamp" in metadata and not metadata.get("finalizers"):
                 self.change("PersistentVolumeClaim", claim, None).change("PersistentVolume", claim, None)
         going = any(
             "deletionTimestamp" in (self.find("PersistentVolumeClaim", each) or {}).get("metadata", {})
-            for each in claims
+            for each in there
         )
         if not self.find("Pod", name) and not going:
             self._create(name, claims, spare)

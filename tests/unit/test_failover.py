@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import pytest
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.check import Check
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.decide import VOLUME_FAILOVER
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.one_node import (
     NODE_FENCE,
@@ -8,14 +7,12 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.one
 )
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.proof import IsPoweredOff, devices
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.taint import proven_off
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.nebula.metad import Address, MetadView, View
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.pulse import pulse
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
-from ansible_collections.coldstart.k8s.plugins.module_utils._findings import Finding, Stage, Status
-from ansible_collections.coldstart.k8s.plugins.module_utils._kinds import POD
-from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Ref
-from ansible_collections.coldstart.k8s.plugins.module_utils._options import NoOptions
+from ansible_collections.coldstart.k8s.plugins.module_utils._errors import RequestError
 
-from tests.lab.nebula import LABELS
+from tests.lab import nebula
 from tests.unit import things
 from tests.unit.things import attachment, claim, pod
 from tests.unit.world import World, ago, conditions, down_node, make, merged, node, verdicts, writes
@@ -23,6 +20,7 @@ from tests.unit.world import World, ago, conditions, down_node, make, merged, no
 WORD = {"powered_off_nodes": f"node-1@{ago(300)}"}
 DEVICE = {"fence_devices": {"node-1": {"agent": "fence_redfish"}}}
 TAINT = {"key": "node.kubernetes.io/out-of-service", "value": "nodeshutdown", "effect": "NoExecute"}
+LOCAL = things.pinned_to("node-1")
 TOLERANT = {"spec": {"tolerations": [{"operator": "Exists"}]}}
 
 
@@ -54,7 +52,7 @@ def health_check(name, remediations):
 
 def outcome(findings):
     (first, *_) = findings
-    return [each.verb for each in first.repair.writes] if first.planned else verdicts([first])[0]
+    return [each.verb for each in first.repair.writes] if first.planned else first.refusal or verdicts([first])[0]
 
 
 UNPROVEN, ACTIVE = "PowerOffNotProven blocked", "AnotherRemediationActive blocked"
@@ -199,7 +197,7 @@ def test_startup_reports_stranded_volumes_and_can_do_nothing_about_them():
         (down_node("node-1", 10), "NodeDownTooBriefly blocked", "NodeDownTooBriefly blocked"),
         (down_node("node-2"), "TooManyNodesDown blocked", "TooManyNodesDown blocked"),
         (etcd(1, 2), "EtcdQuorumAtRisk blocked", ["patch"]),
-        (database(**things.IGNORED), ["fence"], "VolumeCannotMove blocked"),
+        (database(**things.IGNORED), "Ignored", "VolumeCannotMove blocked"),
     ],
 )
 def test_the_modules_alone_keep_the_guards(changes, fence, taint):
@@ -312,31 +310,46 @@ def test_it_waits_only_for_a_pod_that_will_come(owner, then, waits):
     assert bool(World(evict(cluster).objects, then).findings(VOLUME_FAILOVER)) == waits
 
 
-def metad_says(name, namespace="nebula", check="nebula_storaged", failed=False):
-    said = Finding(Ref(POD, name, namespace), "NebulaHostOffline", Status.WAITING, "", failed=failed)
-    return Check(check, Stage.STORAGE, NoOptions, lambda *_: [said])
-
-
-@pytest.mark.parametrize(
-    ("metad", "listed", "fields", "taints"),
-    [
-        (metad_says("graph-storaged-0"), "nebula/graph", {}, True),
-        (metad_says("graph-storaged-0"), "nebula/other", {}, False),
-        (metad_says("graph-storaged-0"), "nebula/graph", things.IGNORED, False),
-        (metad_says("graph-storaged-1"), "nebula/graph", {}, False),
-        (metad_says("graph-storaged-0", "other"), "nebula/graph", {}, False),
-        (metad_says("graph-storaged-0", check="another"), "nebula/graph", {}, False),
-        (metad_says("graph-storaged-0", failed=True), "nebula/graph", {}, False),
-    ],
-)
-def test_local_volumes_are_a_reason_only_for_a_listed_host_that_metad_calls_offline(metad, listed, fields, taints):
+def storage_host(offline=(0,), volume=LOCAL, **fields):
+    """The first of NebulaGraph's three hosts is on node-1, and metad calls these offline."""
     name = "storaged-data-graph-storaged-0"
-    host = merged(
-        pod("nebula/graph-storaged-0", owner="StatefulSet/graph-storaged", claim=name, metadata={"labels": LABELS}),
-        fields,
-    )
-    cluster = evict(world(host, claim(f"nebula/{name}", **things.pinned_to("node-1"))))
-    assert bool(writes(cluster.findings(metad, VOLUME_FAILOVER, nebula_clusters=listed, **WORD))) == taints
+    host = pod("nebula/graph-storaged-0", owner="StatefulSet/s", claim=name, metadata={"labels": nebula.LABELS})
+    graph = make(nebula.API_VERSION, "NebulaCluster", "nebula/graph")
+    cluster = evict(world(graph, merged(host, fields), claim(f"nebula/{name}", **volume)))
+    cluster.answers[MetadView] = View({Address(nebula.host(n), 9779): n not in offline for n in range(3)}, ())
+    return cluster
+
+
+def with_a_second_host(offline):
+    name = "storaged-data-graph-storaged-1"
+    second = pod("nebula/graph-storaged-1", owner="StatefulSet/s", claim=name, metadata={"labels": nebula.LABELS})
+    cluster = storage_host(offline)
+    cluster.objects += [second, *claim(f"nebula/{name}", **LOCAL)]
+    return cluster
+
+
+def without_metad():
+    cluster = storage_host()
+    cluster.answers[MetadView] = RequestError("No answer.", "MetadUnreachable")
+    return cluster
+
+
+LISTED = {
+    "it is offline": (storage_host(), "nebula/graph", True),
+    "another cluster is listed": (storage_host(), "nebula/other", False),
+    "its pod is ignored": (storage_host(**things.IGNORED), "nebula/graph", False),
+    "its cluster is ignored": (storage_host().change("NebulaCluster", "graph", things.IGNORED), "nebula/graph", False),
+    "its cluster is gone": (storage_host().change("NebulaCluster", "graph", None), "nebula/graph", False),
+    "another host is offline": (storage_host([1]), "nebula/graph", False),
+    "metad does not answer": (without_metad(), "nebula/graph", False),
+    "a second host on the node serves": (with_a_second_host([0]), "nebula/graph", False),
+    "both are offline": (with_a_second_host([0, 1]), "nebula/graph", True),
+}
+
+
+@pytest.mark.parametrize(("cluster", "listed", "taints"), LISTED.values(), ids=LISTED)
+def test_local_volumes_are_a_reason_only_for_a_listed_host_that_metad_calls_offline(cluster, listed, taints):
+    assert bool(writes(cluster.findings(VOLUME_FAILOVER, nebula_clusters=listed, **WORD))) == taints
 
 
 @pytest.mark.parametrize(
@@ -348,6 +361,9 @@ def test_local_volumes_are_a_reason_only_for_a_listed_host_that_metad_calls_offl
         {"agent": "a", "secret": {}},
         {"agent": "a", "options": "ip=sesame"},
         *({"agent": "a", "secrets": {key: "sesame"}} for key in ("action", "Missing-As-Off", "a\naction")),
+        *({"agent": "a", "options": {key: False}} for key in ("missing_as-off", "MissingAsOff", "network-fencing")),
+        *({"agent": "a", "options": {"plug": value}} for value in ("", " ", "1,", '""')),
+        {"agent": "a", "secrets": {"password": "sesame" * 5000}},
         *({"agent": "a", "secrets": {"password": value}} for value in (None, ["sesame"], "sesame\naction=on")),
     ],
 )
@@ -418,19 +434,16 @@ def test_only_the_run_that_set_the_taint_tells_of_the_move():
 
 
 @pytest.mark.parametrize(
-    ("volume", "host", "listed", "status", "advice"),
+    ("volume", "offline", "listed", "status", "advice"),
     [
-        (things.pinned_to("node-1"), "graph-storaged-0", "nebula/graph", "notice", ""),
-        (things.pinned_to("node-1"), "graph-storaged-1", "nebula/graph", "waiting", "It is replaced once"),
-        (things.pinned_to("node-1"), "graph-storaged-0", "", "blocked", "To replace it"),
-        ({}, "graph-storaged-0", "nebula/graph", "blocked", "Bring node-1 back, or change that"),
+        (LOCAL, [0], "nebula/graph", "notice", ""),
+        (LOCAL, [1], "nebula/graph", "waiting", "It is replaced once"),
+        (LOCAL, [0], "", "blocked", "To replace it"),
+        ({}, [0], "nebula/graph", "blocked", "Bring node-1 back, or change that"),
     ],
 )
-def test_a_storage_hosts_volume_is_given_up_only_where_it_is_local(volume, host, listed, status, advice):
-    name = "storaged-data-graph-storaged-0"
-    holder = pod("nebula/graph-storaged-0", owner="StatefulSet/s", claim=name, metadata={"labels": LABELS}, **TOLERANT)
-    cluster = evict(world(holder, claim(f"nebula/{name}", **volume)))
-    findings = cluster.findings(metad_says(host), VOLUME_FAILOVER, nebula_clusters=listed, **WORD)
+def test_a_storage_hosts_volume_is_given_up_only_where_it_is_local(volume, offline, listed, status, advice):
+    findings = storage_host(offline, volume, **TOLERANT).findings(VOLUME_FAILOVER, nebula_clusters=listed, **WORD)
     (pinned,) = (each for each in findings if each.reason == "VolumeCannotMove")
     assert (pinned.status, bool(writes(findings))) == (status, status == "notice")
     assert pinned.next_step.startswith(advice)
@@ -453,9 +466,6 @@ def test_somebody_elses_taint_on_a_down_node_is_not_called_left_over():
 
 
 def test_an_ignored_local_volume_is_not_given_up_for_a_rebuild():
-    name = "storaged-data-graph-storaged-0"
-    host = pod("nebula/graph-storaged-0", owner="StatefulSet/s", claim=name, metadata={"labels": LABELS})
-    cluster = evict(world(merged(host, things.IGNORED), claim(f"nebula/{name}", **things.pinned_to("node-1"))))
-    findings = cluster.findings(metad_says("graph-storaged-0"), VOLUME_FAILOVER, nebula_clusters="nebula/graph", **WORD)
-    assert verdicts(findings) == ["VolumeCannotMove blocked", "NebulaHostOffline waiting"]
+    findings = storage_host(**things.IGNORED).findings(VOLUME_FAILOVER, nebula_clusters="nebula/graph", **WORD)
+    assert verdicts(findings) == ["VolumeCannotMove blocked"]
     assert "is annotated coldstart.k8s/ignore" in findings[0].message

@@ -6,20 +6,24 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from ..._errors import RequestError
-from ..._findings import Finding, Repair, Stage, Status
+from ..._findings import Finding, Repair, Stage, Status, unreadable
 from ..._kinds import NODE
 from ..._objects import Obj, Ref
-from ..._options import NoOptions, duration, many, name, object_name, option, switch
+from ..._options import NoOptions, duration, load, many, name, object_name, option, optional, switch
 from ..._snapshot import Snapshot
 from ..._text import count, listing
-from ..._writes import Write
+from ..._writes import UnknownRecord, Write
 from .. import links
 from ..check import Check
-from ..pulse import Pulse, pulse, pulses
-from .guards import Objection, endangers_etcd, evicts_ignored, objection, too_soon
-from .immovable import NEBULA_CHECK, is_offline, nebula_of, on_deleted_nodes, pinned
+from ..nebula.options import Options as NebulaOptions
+from ..pulse import Life, Pulse, pulse, pulses
+from .affected import moved_by_taint, scratch_lost, stopped_by_fence
+from .control_plane import endangers_control_plane
+from .guards import Objection, evicts_ignored, objection, ref_of, taint_does_harm, too_soon
+from .immovable import given_up, nebula_of, on_deleted_nodes, pinned
 from .moving import moves
 from .proof import Device, IsPoweredOff, devices, fence_by_tasks, power_off, three_ways, vouched_for, word_for
 from .stranded import Stranded, stranded_on
@@ -35,6 +39,13 @@ class Options:
     fence_tasks: bool = switch(False)
     powered_off_nodes: tuple[str, ...] = many(str)
     nebula_clusters: tuple[tuple[str, str], ...] = many(object_name)
+    nebula_options: Mapping[str, Any] | None = optional(dict, type="dict")
+
+    @property
+    def nebulas(self) -> list[NebulaOptions]:
+        shared = self.nebula_options or {}
+        clusters = ({**shared, "namespace": namespace, "name": name} for namespace, name in self.nebula_clusters)
+        return [load(NebulaOptions, each, "nebula_storaged") for each in clusters]
 
 
 def decide(cluster: Snapshot, options: Options, *, follow: bool = True) -> Iterator[Finding]:
@@ -42,7 +53,10 @@ def decide(cluster: Snapshot, options: Options, *, follow: bool = True) -> Itera
     # Startup has other findings for a node that is unready but may still look after its volumes.
     lost = (each for each in pulses(cluster) if each.stopped or (follow and _unready(each)))
     for node in named or lost:
-        yield from _node(cluster, node, options, follow=follow)
+        try:
+            yield from _node(cluster, node, options, follow=follow)
+        except UnknownRecord as error:
+            yield unreadable(ref_of(node), error)
     if follow and not named:
         yield from on_deleted_nodes(cluster)
 
@@ -55,7 +69,7 @@ def _node(cluster: Snapshot, node: Pulse, options: Options, *, follow: bool) -> 
     volumes = stranded_on(cluster, node.name) if node.node and not node.alive else []
     movable = [each for each in volumes if not each.pinned_by]
     listed = [each for each in volumes if each.local and nebula_of(each) in map("/".join, options.nebula_clusters)]
-    rebuilt = [each for each in listed if is_offline(cluster, each)]
+    rebuilt = given_up(cluster, node.name, listed, options.nebulas)
     yield from (
         pinned(node, each, listed=each in listed, rebuilt=each in rebuilt) for each in volumes if each.pinned_by
     )
@@ -99,15 +113,17 @@ def _failover(cluster: Snapshot, node: Pulse, volumes: Sequence[Stranded], optio
         if error.reason != "FenceFailed":
             raise
         message = f"{trouble}, and is not proven off. {error}"
-        return verdict("FenceFailed", Status.BLOCKED, message, next_step=_ways(cluster, node, options), failed=True)
+        return verdict("FenceFailed", Status.BLOCKED, message, next_step=_ways(node, options), failed=True)
     if isinstance(steps, Objection):
         message = f"{trouble}, but is left alone, since {steps.why}."
         return verdict(steps.reason, steps.status, message, next_step=steps.next_step)
     # The taint is a step of its own, so that the guards and the power are checked again before it.
-    first, *later = *steps, set_taint(node.node, cluster.now, [each.note for each in volumes if not each.pinned_by])
+    notes = [each.note for each in volumes if not each.pinned_by]
+    first, *later = *steps, set_taint(node.node, cluster.now, notes, moved_by_taint(cluster, node.name))
     repair = Repair("fail over", (replace(first, rests_on=node.witnesses),), tuple(later))
     message = f"{trouble}, and {'can be powered off' if steps else 'is proven off'}."
-    return verdict("StrandedVolumes", Status.REPAIRABLE, message, repair=repair)
+    finding = verdict("StrandedVolumes", Status.REPAIRABLE, message, repair=repair)
+    return replace(finding, evidence=(*finding.evidence, *scratch_lost(cluster, node.name)))
 
 
 def _proof(cluster: Snapshot, node: Pulse, target: Obj, options: Options) -> Objection | tuple[Write, ...]:
@@ -118,24 +134,39 @@ def _proof(cluster: Snapshot, node: Pulse, target: Obj, options: Options) -> Obj
     if not (proven or device or options.fence_tasks):
         stale = any(word.partition("@")[0] == node.name for word in options.powered_off_nodes)
         hint = "; what coldstart_powered_off_nodes says of it does not name this outage" * stale
-        return Objection("PowerOffNotProven", f"nothing proves that it is off{hint}", _ways(cluster, node, options))
-    if early := too_soon(cluster, node, options.down_for):
-        return early
+        return Objection("PowerOffNotProven", f"nothing proves that it is off{hint}", _ways(node, options))
+    # Only now, so that a narrowed run which can write nothing reads no other namespace.
+    if against := taint_does_harm(cluster, node) or too_soon(cluster, node, options.down_for):
+        return against
     if proven:
         return ()
+    fence: Write
     if device:
+        if against := _shared_with_live_node(cluster, device, options):
+            return against
         device = replace(device, timeout=options.fence_timeout)
         if cluster.ask(IsPoweredOff(device)):
             return ()
-        return endangers_etcd(cluster, node) or (power_off(target, device),)
-    if by_tasks is False:
+        fence = power_off(target, device, stopped_by_fence(cluster, node.name))
+    elif by_tasks is False:
         why = "the fence tasks did not hand it back in coldstart_fenced_nodes"
-        return Objection("FenceNotConfirmed", why, _ways(cluster, node, options))
-    return endangers_etcd(cluster, node) or (fence_by_tasks(target, word_for(node)),)
+        return Objection("FenceNotConfirmed", why, _ways(node, options))
+    else:
+        fence = fence_by_tasks(target, word_for(node), stopped_by_fence(cluster, node.name))
+    return endangers_control_plane(cluster, node.name) or (fence,)
 
 
-def _ways(cluster: Snapshot, node: Pulse, options: Options) -> str:
-    return three_ways(node, {**cluster.run.way_in, "nebula_clusters": ",".join(map("/".join, options.nebula_clusters))})
+def _shared_with_live_node(cluster: Snapshot, device: Device, options: Options) -> Objection | None:
+    """An agent is not told the node's name, so two equal entries reach one machine."""
+    for other, entry in options.fence_devices.items():
+        if entry.same_as(device) and pulse(cluster, other).life in (Life.ALIVE, Life.UNWELL, Life.SKEWED):
+            why = f"its fence device is also that of {other}, which is running"
+            return Objection("FenceFailed", why, "Give each node its own address or plug in coldstart_fence_devices.")
+    return None
+
+
+def _ways(node: Pulse, options: Options) -> str:
+    return three_ways(node, [*map("/".join, options.nebula_clusters)])
 
 
 def report(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
@@ -143,5 +174,5 @@ def report(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     return decide(cluster, Options(), follow=False)
 
 
-VOLUME_FAILOVER = Check("stranded_volumes", Stage.STORAGE, Options, decide, consults=(NEBULA_CHECK,))
+VOLUME_FAILOVER = Check("stranded_volumes", Stage.STORAGE, Options, decide)
 STRANDED_VOLUMES = Check("stranded_volumes", Stage.STORAGE, NoOptions, report)

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..._findings import Status
-from ..._kinds import POD
-from ..._objects import Kind, Obj
-from ..._snapshot import Query, Snapshot
+from ..._kinds import NODE
+from ..._objects import Kind, Obj, Ref
+from ..._snapshot import Snapshot
 from ..._text import listing, span
-from ..pods import node_of
 from ..pulse import Life, Pulse, pulses
+from .affected import evicted_pods, scratch_of, waits_with_its_only_data
 from .stranded import stranded_on
 
 WORTH_WAITING = 120.0
@@ -37,6 +37,10 @@ class Objection(NamedTuple):
     status: Status = Status.BLOCKED
 
 
+def ref_of(node: Pulse) -> Ref:
+    return node.node.ref if node.node else Ref(NODE, node.name)
+
+
 def objection(cluster: Snapshot, node: Pulse) -> Objection | None:
     """What stands against it whatever the proof, and however long the node has been down."""
     if node.node is None:
@@ -58,10 +62,24 @@ def objection(cluster: Snapshot, node: Pulse) -> Objection | None:
 
 
 def evicts_ignored(cluster: Snapshot, node: Pulse) -> Objection | None:
-    """The taint takes every pod off the node, and every volume."""
+    """Of the stranded volumes in this snapshot. The write's `affects` covers everything else on the node."""
     if volume := next((each for each in stranded_on(cluster, node.name) if each.ignored), None):
         why = f"the taint would also move the claim {volume.claim.obj.ref.path}, and {volume.pinned_by}"
         return Objection("VolumeCannotMove", why, "Remove that annotation, or bring the node back.")
+    return None
+
+
+def taint_does_harm(cluster: Snapshot, node: Pulse) -> Objection | None:
+    """The taint acts on every namespace, whatever the run was narrowed to."""
+    if against := evicts_ignored(cluster.widened(), node):
+        return against
+    if pod := next(filter(waits_with_its_only_data, evicted_pods(cluster, node.name)), None):
+        why = (
+            f"the taint would delete {pod}, which is set to wait for its node and has no storage "
+            f"but what goes with it ({listing(scratch_of(pod))})"
+        )
+        how = f"Bring {node.name} back. Or give that data up: {pod.ref.kubectl('delete', '--wait=false')}"
+        return Objection("PodDataAtRisk", why, how)
     return None
 
 
@@ -79,31 +97,6 @@ def too_soon(cluster: Snapshot, node: Pulse, down_for: float) -> Objection | Non
     if left <= WORTH_WAITING:
         return Objection("NodeDownTooBriefly", why, status=Status.WAITING)
     return Objection("NodeDownTooBriefly", why, f"Run again in {span(left)}, or lower coldstart_node_down_for.")
-
-
-def endangers_etcd(cluster: Snapshot, node: Pulse) -> Objection | None:
-    """A member whose kubelet is down may still vote. Absent members count, as they do for etcd."""
-    members = _etcd_members(cluster)
-    if node.name not in members:
-        return None
-    live = {each.name for each in pulses(cluster) if each.life in (Life.ALIVE, Life.UNWELL)} & members - {node.name}
-    if 2 * len(live) > len(members):
-        return None
-    why = f"that would leave {len(live)} of etcd's {len(members)} members ({listing(members)}) known to be alive"
-    return Objection("EtcdQuorumAtRisk", why, "Bring another etcd member back first.")
-
-
-def _etcd_members(cluster: Snapshot) -> set[str]:
-    """kubeadm runs etcd as static pods, k3s and RKE2 label its nodes, and Talos runs it on the control plane."""
-    pods = cluster.query(Query(POD, "kube-system"))
-    members = {
-        node_of(pod) for pod in pods if pod.labels.get("component") == "etcd" or pod.name == f"etcd-{node_of(pod)}"
-    }
-    for node in filter(None, (each.node for each in pulses(cluster))):
-        talos = node.text("status.nodeInfo.osImage").startswith("Talos")
-        if any(f"node-role.kubernetes.io/{role}" in node.labels for role in ("etcd", *["control-plane"] * talos)):
-            members.add(node.name)
-    return members - {""}
 
 
 def _others_acting(cluster: Snapshot, node: Obj) -> Iterator[str]:

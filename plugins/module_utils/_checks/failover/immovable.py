@@ -3,30 +3,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..._findings import Finding, Status
 from ..._kinds import ATTACHMENT, NODE
 from ..._snapshot import Snapshot
+from ..nebula.hosts import online_by_pod, pod_of_claim
+from ..nebula.options import Options as NebulaOptions
 from ..nebula.pods import storaged_of
 from ..pulse import Life, Pulse, pulse
 from ..stale_volume_owner.lost_nodes import on_lost_node
 from ..volumes import claim_behind
-from .stranded import Stranded
-
-NEBULA_CHECK = "nebula_storaged"
+from .stranded import Stranded, stranded_on
 
 
 def nebula_of(volume: Stranded) -> str:
-    return next(filter(None, map(storaged_of, (volume.claim.obj, *volume.holders))), "")
+    """The cluster, as namespace/name, whose rebuild of a storage host would replace this claim; else ""."""
+    nebula = next(filter(None, map(storaged_of, (volume.claim.obj, *volume.holders))), "")
+    return nebula if nebula and pod_of_claim(volume.claim.name, nebula.partition("/")[2]) else ""
 
 
-def is_offline(cluster: Snapshot, volume: Stranded) -> bool:
-    """Whether metad has said so of its host. One that still serves, under a dead kubelet, may be holding a majority."""
-    claim = volume.claim.obj
-    hosts = (each.object for each in cluster.earlier if each.check == NEBULA_CHECK and not each.failed)
-    return any(host.namespace == claim.namespace and claim.name.endswith(f"-{host.name}") for host in hosts)
+def given_up(
+    cluster: Snapshot, node: str, listed: Sequence[Stranded], nebulas: Sequence[NebulaOptions]
+) -> list[Stranded]:
+    """Those of the listed clusters' volumes whose host metad calls offline, provided that none on the node serves.
+
+    A host that still serves, under a dead kubelet, may be holding a majority.
+    """
+    if not listed:
+        return []
+    by_path = {f"{each.namespace}/{each.name}": each for each in nebulas}
+    offline = set()
+    for volume in stranded_on(cluster.widened(), node):
+        if nebula := by_path.get(nebula_of(volume)):
+            online, pod = online_by_pod(cluster, nebula), pod_of_claim(volume.claim.name, nebula.name)
+            if online is None or online.get(pod):
+                return []
+            if pod in online:
+                offline.add(volume.claim.obj.key)
+    return [each for each in listed if each.claim.obj.key in offline]
 
 
 def pinned(node: Pulse, volume: Stranded, *, listed: bool, rebuilt: bool) -> Finding:
@@ -36,7 +53,8 @@ def pinned(node: Pulse, volume: Stranded, *, listed: bool, rebuilt: bool) -> Fin
             (Status.NOTICE, "") if rebuilt else (Status.WAITING, "It is replaced once metad calls its host offline.")
         )
     elif volume.local and nebula_of(volume):
-        status, how = Status.BLOCKED, f"To replace it, run again with -e coldstart_nebula_clusters={nebula_of(volume)}"
+        variable = shlex.quote(f"coldstart_nebula_clusters={nebula_of(volume)}")
+        status, how = Status.BLOCKED, f"To replace it, run again with -e {variable}"
     else:
         instead = "restore the data elsewhere" if volume.local else "change that"
         status, how = Status.BLOCKED, f"Bring {node.name} back, or {instead}."

@@ -3,22 +3,22 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from ..._findings import Finding, Status
 from ..._kinds import POD
 from ..._objects import Data, Obj
 from ..._snapshot import Snapshot
-from ..._writes import recorded
 from ..pods import WORKLOAD_KINDS, active, claims_of, node_of
 from ..volumes import Claim, attachments_of, describe_attachment, single_writer, users_of
 from .stranded import Stranded
-from .taint import RECORD
+from .taint import record_of
 
 
 def moves(cluster: Snapshot, node: Obj, still_there: Sequence[Stranded], *, follow: bool) -> Iterator[Finding]:
     """With `follow`, a volume that has left the node counts until its pod is Ready."""
-    notes = [Data(dict(each.note)) for each in still_there] + (recorded(node, RECORD).each("volumes") if follow else [])
+    notes = [Data(dict(each.note)) for each in still_there] + (record_of(node).each("volumes") if follow else [])
     ours = any(each.object.uid == node.uid for each in cluster.run.repaired)
     for (namespace, name), note in {(each.text("namespace"), each.text("claim")): each for each in notes}.items():
         claim = single_writer(cluster, namespace, name) if cluster.covers(namespace) else None
@@ -27,7 +27,7 @@ def moves(cluster: Snapshot, node: Obj, still_there: Sequence[Stranded], *, foll
         done, state = _progress(cluster, node.name, claim, note)
         message = f"The claim {claim.obj.ref.path} {'has left' if done else 'is leaving'} {node.name}: {state}."
         if not done:
-            how = f"If it stays so: kubectl -n {namespace} get pods,events -o wide"
+            how = f"If it stays so: kubectl -n {shlex.quote(namespace)} get pods,events -o wide"
             yield Finding(claim.obj.ref, "VolumeMoving", Status.WAITING, message, next_step=how, awaited=True)
         elif ours:
             yield Finding(claim.obj.ref, "VolumeMoved", Status.REPAIRED, message)

@@ -6,15 +6,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ..._findings import Finding, Repair, Stage, Status
-from ..._kinds import NODE
-from ..._objects import Ref
+from ..._findings import Finding, Repair, Stage, Status, unreadable
 from ..._options import duration, name, option, required, switch
 from ..._snapshot import Snapshot
-from ..._writes import Write
+from ..._writes import UnknownRecord, Write
 from ..check import Check
 from ..pulse import Life, Pulse, pulse
-from .guards import Objection, endangers_etcd, evicts_ignored, objection, too_soon
+from .affected import moved_by_taint, scratch_lost, stopped_by_fence
+from .control_plane import endangers_control_plane
+from .guards import Objection, objection, ref_of, taint_does_harm, too_soon
 from .proof import Device, IsPoweredOff, agent_lines, power_off, word_for
 from .stranded import stranded_on
 from .taint import evicts, our_taint, proven_off, set_taint
@@ -45,23 +45,29 @@ def decide_fence(cluster: Snapshot, options: FenceOptions) -> Iterator[Finding]:
     if against := objection(cluster, node) or too_soon(cluster, node, options.down_for):
         yield _refusal(node, "fenced", against)
     elif node.node and not cluster.ask(IsPoweredOff(device)):
-        if against := endangers_etcd(cluster, node):
+        if against := endangers_control_plane(cluster, node.name):
             yield _refusal(node, "fenced", against)
         else:
-            yield _step(
-                node, "NodePoweredOn", f"Node {node.name} is down, but has power.", power_off(node.node, device)
-            )
+            fence = power_off(node.node, device, stopped_by_fence(cluster, node.name))
+            yield _step(node, "NodePoweredOn", f"Node {node.name} is down, but has power.", fence)
 
 
 def decide_taint(cluster: Snapshot, options: TaintOptions) -> Iterator[Finding]:
     node = pulse(cluster, options.node)
+    try:
+        yield from _taint(cluster, node, options)
+    except UnknownRecord as error:
+        yield unreadable(ref_of(node), error)
+
+
+def _taint(cluster: Snapshot, node: Pulse, options: TaintOptions) -> Iterator[Finding]:
     if node.node and options.state == "absent":
         yield from way_back(cluster, node)
     elif node.node and evicts(node.node) and node.life is Life.DOWN and (proven_off(node) or not our_taint(node.node)):
         return
     elif (
         against := objection(cluster, node)
-        or evicts_ignored(cluster, node)
+        or taint_does_harm(cluster, node)
         or too_soon(cluster, node, options.down_for)
     ):
         yield _refusal(node, "changed", against)
@@ -71,21 +77,21 @@ def decide_taint(cluster: Snapshot, options: TaintOptions) -> Iterator[Finding]:
     elif node.node:
         notes = [each.note for each in stranded_on(cluster, node.name) if not each.pinned_by]
         message = f"Node {node.name} is down and powered off."
-        yield _step(node, "NodePoweredOff", message, set_taint(node.node, cluster.now, notes))
+        taint = set_taint(node.node, cluster.now, notes, moved_by_taint(cluster, node.name))
+        yield _step(node, "NodePoweredOff", message, taint, *scratch_lost(cluster, node.name))
 
 
-def _step(node: Pulse, reason: str, message: str, write: Write) -> Finding:
+def _step(node: Pulse, reason: str, message: str, write: Write, *evidence: str) -> Finding:
     ref = write.target.ref
     repair = Repair(f"{reason} {word_for(node)}", (replace(write, rests_on=node.witnesses),))
-    return Finding(ref, reason, Status.REPAIRABLE, message, (f"The {node}.",), repair=repair)
+    return Finding(ref, reason, Status.REPAIRABLE, message, (f"The {node}.", *evidence), repair=repair)
 
 
 def _refusal(node: Pulse, verb: str, against: Objection) -> Finding:
-    ref = node.node.ref if node.node else Ref(NODE, node.name)
     message = f"Node {node.name} is not {verb}, since {against.why}."
     # One step does not wait out a guard: its caller has to decide what happens next.
     how = against.next_step or "Run again in a minute."
-    return Finding(ref, against.reason, Status.BLOCKED, message, (f"The {node}.",), how)
+    return Finding(ref_of(node), against.reason, Status.BLOCKED, message, (f"The {node}.",), how)
 
 
 NODE_FENCE = Check("node_fence", Stage.NODES, FenceOptions, decide_fence)

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from ..._kinds import ATTACHMENT, NAMESPACE, NODE, POD
 from ..._objects import IGNORE, Json, Obj
 from ..._snapshot import Snapshot
+from ..longhorn import why_only_on
 from ..matching import VOLUME_AFFINITY, fits_terms
 from ..pods import active, finished, node_of, replaceable, workload_key
 from ..volumes import Claim, claim_behind, single_writers_of, users_of
+from .affected import owners_of, stays
 from .taint import outlasts_taint
 
 
@@ -22,7 +24,7 @@ class Stranded:
     holders: tuple[Obj, ...]  # Its pods on the node. There may be none left.
     local: bool
     pinned_by: str  # Why it cannot move, or "".
-    ignored: bool
+    ignored: bool  # It, or something of it, bears the ignore annotation, and the taint would move it.
     note: Json  # What the taint's record keeps, so that any run can see the move through.
 
 
@@ -31,7 +33,7 @@ def stranded_on(cluster: Snapshot, node: str) -> list[Stranded]:
     for attachment in attachments_on(cluster, node):
         if claim := claim_behind(cluster, attachment):
             claims[claim.obj.key] = claim
-    return [_judge(cluster, node, claims[key]) for key in sorted(claims)]
+    return [_judge(cluster, node, claims[key]) for key in sorted(claims) if not _ephemeral(claims[key])]
 
 
 def pods_on(cluster: Snapshot, node: str) -> Sequence[Obj]:
@@ -52,6 +54,17 @@ def is_local(cluster: Snapshot, claim: Claim, node: str) -> bool:
     return not any(fits_terms(terms, other.name, other.labels) for other in cluster.list(NODE) if other.name != node)
 
 
+def _ephemeral(claim: Claim) -> bool:
+    """It goes with its pod, whose successor gets a new one. So it neither needs to move nor holds the pod back."""
+    return claim.obj.controller.text("kind") == POD.name
+
+
+def _why_local(cluster: Snapshot, claim: Claim, node: str) -> str:
+    if is_local(cluster, claim, node):
+        return f"is local to {node}"
+    return why_only_on(cluster, claim.volume, node) if claim.volume else ""
+
+
 def _judge(cluster: Snapshot, node: str, claim: Claim) -> Stranded:
     users = users_of(cluster, claim)
     holders = tuple(pod for pod in users if node_of(pod) == node)
@@ -64,11 +77,13 @@ def _judge(cluster: Snapshot, node: str, claim: Claim) -> Stranded:
         "kind": workload.kind if workload else "",
         "workload": workload.name if workload else "",
     }
-    local = is_local(cluster, claim, node)
-    shields = (claim.obj, *holders, cluster.get(NAMESPACE, claim.obj.namespace))
+    local = _why_local(cluster, claim, node)
+    owners = (owner for pod in holders for owner in owners_of(cluster, pod))
+    shields = (claim.obj, claim.volume, *holders, *owners, cluster.get(NAMESPACE, claim.obj.namespace))
     ignored = next((f"{obj} is annotated {IGNORE}" for obj in shields if obj and obj.ignored), "")
-    pinned_by = ignored or (f"its volume is local to {node}" if local else _pinned_by(cluster, node, holders))
-    return Stranded(claim, holders, local and not ignored, pinned_by, bool(ignored), note)
+    pinned_by = ignored or (f"its volume {local}" if local else _pinned_by(cluster, node, holders))
+    moved = not holders or not all(map(stays, holders))
+    return Stranded(claim, holders, bool(local) and not ignored, pinned_by, bool(ignored) and moved, note)
 
 
 def _pinned_by(cluster: Snapshot, node: str, holders: Sequence[Obj]) -> str:
@@ -78,8 +93,8 @@ def _pinned_by(cluster: Snapshot, node: str, holders: Sequence[Obj]) -> str:
         if pod.controller.text("kind") == "DaemonSet":
             return f"{pod} belongs to a DaemonSet"
         for other in single_writers_of(cluster, pod):
-            if is_local(cluster, other, node):
-                return f"{pod} also needs the claim {other.name}, which is local to {node}"
+            if not _ephemeral(other) and (local := _why_local(cluster, other, node)):
+                return f"{pod} also needs the claim {other.name}, which {local}"
     return ""
 
 

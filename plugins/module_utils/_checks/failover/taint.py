@@ -7,12 +7,27 @@ from collections.abc import Sequence
 
 from ..._objects import Data, Json, Obj
 from ..._text import stamp
-from ..._writes import OUT_OF_SERVICE, Patch, annotate, record, recorded
+from ..._writes import OUT_OF_SERVICE, Patch, annotate, record, recorded, unknown_record
 from ..matching import tolerates
 from ..pulse import Life, Pulse
 
 RECORD = "coldstart.k8s/out-of-service"
 TAINT = {"key": OUT_OF_SERVICE, "value": "nodeshutdown", "effect": "NoExecute"}
+_NOTE = {"namespace": str, "claim": str, "wanted": bool, "kind": str, "workload": str}
+
+
+def record_of(node: Obj) -> Data:
+    """Our record on the node, or nothing. A damaged one raises UnknownRecord."""
+    stored = recorded(node, RECORD)
+    notes = stored.raw.get("volumes", [])
+    sound = stored.time("added") is not None and isinstance(stored.raw.get("outage", ""), str)
+    if stored and not (sound and isinstance(notes, list) and all(map(_is_note, notes))):
+        raise unknown_record(node, RECORD)
+    return stored
+
+
+def _is_note(note: object) -> bool:
+    return isinstance(note, dict) and all(isinstance(note.get(key, kind()), kind) for key, kind in _NOTE.items())
 
 
 def outage(node: Pulse) -> str:
@@ -20,13 +35,13 @@ def outage(node: Pulse) -> str:
     return node.ready.text("lastTransitionTime")
 
 
-def set_taint(node: Obj, now: float, volumes: Sequence[Json] = ()) -> Patch:
+def set_taint(node: Obj, now: float, volumes: Sequence[Json] = (), affects: tuple[Obj, ...] = ()) -> Patch:
     """One patch, so that the taint never exists without its record."""
     added = stamp(now)
     note = record(added=added, outage=node.condition("Ready").text("lastTransitionTime"), volumes=list(volumes))
     taints = [*_taints_of_others(node), {**TAINT, "timeAdded": added}]
     body = {**annotate({RECORD: note}), "spec": {"taints": taints}}
-    return Patch(node, f"Taint {node} out of service", body=body)
+    return Patch(node, f"Taint {node} out of service", affects=affects, body=body)
 
 
 def lift_taint(node: Obj) -> Patch:
@@ -37,7 +52,7 @@ def lift_taint(node: Obj) -> Patch:
 
 def our_taint(node: Obj) -> Data:
     """The taint that we set. One that somebody has set since then bears another time."""
-    ours = {**TAINT, "timeAdded": recorded(node, RECORD).text("added")}
+    ours = {**TAINT, "timeAdded": record_of(node).text("added")}
     return next((taint for taint in node.each("spec.taints") if taint.raw == ours), Data())
 
 
@@ -57,7 +72,10 @@ def proven_off(node: Pulse) -> bool:
     """Whether it bears our taint from this very outage, which is only set on proof of power-off."""
     if node.node is None or node.life is not Life.DOWN:
         return False
-    return bool(our_taint(node.node)) and recorded(node.node, RECORD).text("outage") == outage(node)
+    stored = record_of(node.node)
+    # A machine that has renewed its Lease since then has run again, even if it never got to report its state.
+    ran_since = ((node.lease.time("spec.renewTime") if node.lease else None) or 0) > (stored.time("added") or 0)
+    return bool(our_taint(node.node)) and stored.text("outage") == outage(node) and not ran_since
 
 
 def outlasts_taint(pod: Obj) -> bool:

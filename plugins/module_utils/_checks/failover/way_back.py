@@ -3,22 +3,23 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from ..._findings import Finding, Repair, Stage, Status
-from ..._kinds import CLAIM, NODE
-from ..._objects import Obj, Ref
+from ..._findings import Finding, Repair, Stage, Status, unreadable
+from ..._objects import Obj
 from ..._options import many, name
 from ..._snapshot import Snapshot
 from ..._text import listing
-from ..._writes import OUT_OF_SERVICE
+from ..._writes import OUT_OF_SERVICE, UnknownRecord
 from ..check import Check
-from ..pods import claims_of
 from ..pulse import Pulse, pulse, pulses
-from .stranded import attachments_on, pods_on
-from .taint import RECORD, lift_taint, our_taint, outlasts_taint
+from .affected import detached_by_taint, stays
+from .guards import ref_of
+from .stranded import pods_on
+from .taint import RECORD, lift_taint, our_taint
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,16 @@ class Options:
 
 def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     for node in [pulse(cluster, each) for each in options.nodes] or pulses(cluster):
-        yield from way_back(cluster, node)
+        try:
+            yield from way_back(cluster, node)
+        except UnknownRecord as error:
+            yield unreadable(ref_of(node), error)
 
 
 def way_back(cluster: Snapshot, node: Pulse) -> Iterator[Finding]:
     if node.node is None:
-        yield Finding(Ref(NODE, node.name), "NodeNotFound", Status.NOTICE, f"There is no node {node.name}.")
+        how = "Check the name: kubectl get nodes"
+        yield Finding(ref_of(node), "NodeNotFound", Status.BLOCKED, f"There is no node {node.name}.", next_step=how)
         return
     verdict = partial(Finding, node.node.ref, evidence=(f"The {node}.",), causes=(node.node.key,))
     lift = Repair("lift", (lift_taint(node.node),)) if RECORD in node.node.annotations else None
@@ -53,22 +58,13 @@ def way_back(cluster: Snapshot, node: Pulse) -> Iterator[Finding]:
         yield verdict("NodeReturned", Status.REPAIRABLE, message, repair=lift, routine=True)
     elif node.out_of_service and node.alive:
         message = f"Node {node.name} is Ready, but bears an out-of-service taint that is not ours."
-        how = f"Ask whoever set it. To lift it: kubectl taint node {node.name} {OUT_OF_SERVICE}-"
+        how = f"Ask whoever set it. To lift it: kubectl taint node {shlex.quote(node.name)} {OUT_OF_SERVICE}-"
         yield verdict("ForeignOutOfServiceTaint", Status.BLOCKED, message, next_step=how)
 
 
 def _leftovers(cluster: Snapshot, node: str) -> list[Obj]:
-    """What could mount a volume that has moved on. A static pod is not evicted, so it does not count."""
-    pods = pods_on(cluster, node)
-    staying = [pod for pod in pods if outlasts_taint(pod) or pod.controller.text("kind") == NODE.name]
-    claims = (
-        cluster.get(CLAIM, claim, pod.namespace) for pod in staying for claim in claims_of(pod.part("spec")).values()
-    )
-    kept = {claim.text("spec.volumeName") for claim in claims if claim}
-    attachments = (
-        each for each in attachments_on(cluster, node) if each.text("spec.source.persistentVolumeName") not in kept
-    )
-    return [*(pod for pod in pods if pod not in staying), *attachments]
+    """What could mount a volume that has moved on."""
+    return [*(pod for pod in pods_on(cluster, node) if not stays(pod)), *detached_by_taint(cluster, node)]
 
 
 NODE_RETURN = Check("node_return", Stage.NODES, Options, decide)

@@ -3,18 +3,20 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ..._findings import Finding, Repair, Status
-from ..._kinds import CLAIM, NODE, POD
+from ..._kinds import CLAIM, NODE, POD, STATEFUL_SET, VOLUME
 from ..._objects import Key, Obj, Ref
 from ..._snapshot import Snapshot
 from ..._writes import Delete, Patch, Preview, Write
 from .. import links
+from ..failover.stranded import is_local
 from ..pods import node_of
+from ..volumes import Claim
+from .hosts import COREDUMP, is_claim_of
 from .metad import Address, Route, View
 from .options import REBALANCE, Options
 from .state import Phase, Progress, State
@@ -29,9 +31,22 @@ class Refusal(NamedTuple):
 
 
 def claims_named_for(cluster: Snapshot, namespace: str, pod: str) -> list[Obj]:
-    """Those that the operator makes for the pod. Any other volume of it may be shared."""
-    pattern = re.compile(rf"storaged-(data(-[0-9]+)?|log)-{re.escape(pod)}")
-    return [claim for claim in cluster.within(namespace, CLAIM) if pattern.fullmatch(claim.name)]
+    return [claim for claim in cluster.within(namespace, CLAIM) if is_claim_of(claim.name, pod)]
+
+
+def claims_to_replace(cluster: Snapshot, namespace: str, pod: str) -> list[Obj]:
+    """Its data and its logs. Its core dumps are kept, unless their volume would tie the new pod to the old node."""
+
+    def local(claim: Obj) -> bool:
+        bound = Claim(claim, volume_of(cluster, claim), False)
+        return any(is_local(cluster, bound, node.name) for node in cluster.list(NODE))
+
+    claims = claims_named_for(cluster, namespace, pod)
+    return [each for each in claims if not each.name.startswith(COREDUMP) or local(each)]
+
+
+def volume_of(cluster: Snapshot, claim: Obj) -> Obj | None:
+    return cluster.get(VOLUME, claim.text("spec.volumeName"))
 
 
 @dataclass(frozen=True)
@@ -55,6 +70,30 @@ class Case:
     @property
     def pod(self) -> Obj | None:
         return self.cluster.get(POD, self.name, self.nebula.namespace)
+
+    @property
+    def workload(self) -> Obj | None:
+        return self.cluster.get(STATEFUL_SET, f"{self.nebula.name}-storaged", self.nebula.namespace)
+
+    @property
+    def owners(self) -> tuple[Obj, ...]:
+        return tuple(filter(None, (self.nebula, self.workload)))
+
+    @property
+    def kept_claims(self) -> list[Obj]:
+        """The claims that its next pod will mount too, since a rebuild leaves them."""
+        specs = (self.pod and self.pod.part("spec"), self.workload and self.workload.part("spec.template.spec"))
+        volumes = (each for spec in specs if spec for each in spec.each("volumes"))
+        templates = self.workload.each("spec.volumeClaimTemplates") if self.workload else []
+        names = {each.text("persistentVolumeClaim.claimName") for each in volumes}
+        names |= {f"{each.text('metadata.name')}-{self.name}" for each in templates}
+        return [
+            claim
+            for claim in self.cluster.within(self.nebula.namespace, CLAIM)
+            if (claim.name in names or is_claim_of(claim.name, self.name))
+            and self.progress.claims.get(claim.name) != claim.uid
+            and not claim.deleted
+        ]
 
     @property
     def route(self) -> Route:
@@ -91,7 +130,11 @@ class Case:
         return self._finding(refusal.reason, Status.BLOCKED, story, next_step=refusal.next_step)
 
     def destroy(self, claim: Obj) -> Delete:
-        return Delete(claim, f"Delete {claim} ({claim.uid}) and its data")
+        return Delete(claim, f"Delete {claim} ({claim.uid}) and its data", affects=self.lost_with(claim))
+
+    def lost_with(self, claim: Obj) -> tuple[Obj, ...]:
+        """Its volume goes with it, and the pod has to."""
+        return (*filter(None, (volume_of(self.cluster, claim), self.pod)), *self.owners)
 
     def _save(self, summary: str, ours: dict[str, Progress], rebuilt: bool) -> Patch:
         hosts = {pod: each for pod, each in self.state.hosts.items() if pod != self.name} | ours
@@ -102,7 +145,7 @@ class Case:
         """For the plan and the limit. Each is decided afresh when its turn comes."""
         progress, moves = self.progress, self.strategy == REBALANCE
         if progress.phase is Phase.WATCHING and not progress.restarted and self.pod:
-            yield Delete(self.pod, f"Restart {self.pod}")
+            yield Delete(self.pod, f"Restart {self.pod}", affects=self.owners)
         if progress.phase in (Phase.WATCHING, Phase.REMOVING) and moves:
             yield Preview(self.nebula, f"Move the partitions off {self.name}, if it stays offline and that is safe")
         if progress.phase is not Phase.BALANCING:

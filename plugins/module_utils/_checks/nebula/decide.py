@@ -3,19 +3,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 
-from ..._errors import RequestError
-from ..._findings import Finding, Stage, Status
+from ..._findings import Finding, Stage, Status, unreadable
 from ..._kinds import POD
 from ..._objects import Obj, Ref
 from ..._snapshot import Snapshot
+from ..._writes import UnknownRecord
 from ..check import Check
 from ..pods import node_of
-from .case import Case, Refusal, claims_named_for
-from .metad import Address, MetadView, View
+from .case import Case, Refusal, claims_to_replace
+from .hosts import hosts_of
+from .metad import MetadView
 from .options import Options
 from .placement import balance, remove
 from .pods import NEBULA_CLUSTER
@@ -33,42 +32,30 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         how = "Check the name: kubectl get nebulaclusters -A"
         yield Finding(ref, "NebulaClusterMissing", Status.BLOCKED, f"There is no {ref}.", next_step=how)
         return
-    state = _without_scaled_in(State.of(nebula), nebula)
+    if not cluster.covers(nebula.namespace):
+        message = f"{nebula} is left alone, since the run is narrowed to other namespaces."
+        how = f"Add {nebula.namespace} to coldstart_namespaces (the option namespaces), and run again."
+        yield Finding(nebula.ref, "NebulaOutsideNamespaces", Status.BLOCKED, message, next_step=how)
+        return
+    try:
+        state = State.of(nebula)
+    except UnknownRecord as error:
+        yield unreadable(nebula.ref, error)
+        return
     view = cluster.ask(MetadView(options.route(nebula)))
-    for pod, host in _hosts(nebula, view, state).items():
+    for pod, host in hosts_of(nebula, view, state).items():
         if pod in state.hosts or not view.online[host]:
             case = Case(cluster, options, nebula, view, state, host, state.hosts.get(pod) or _new(cluster, nebula, pod))
             refusal = _operator_at_work(nebula)
-            yield case.refuse(refusal) if refusal else _STEPS[case.progress.phase](case)
-
-
-def _without_scaled_in(state: State, nebula: Obj) -> State:
-    replicas = nebula.number("spec.storaged.replicas", -1)
-    pods = {f"{nebula.name}-storaged-{number}" for number in range(replicas)}
-    return replace(state, hosts={pod: each for pod, each in state.hosts.items() if pod in pods or replicas < 0})
-
-
-def _hosts(nebula: Obj, view: View, state: State) -> dict[str, Address]:
-    """By pod. A host that the cluster was scaled in from stays registered, and is nobody's trouble."""
-    name, namespace = re.escape(nebula.name), re.escape(nebula.namespace)
-    pattern = re.compile(rf"{name}-storaged-([0-9]+)\.{name}-storaged-headless\.{namespace}\.svc(\..*)?")
-    numbered = {host: int(found[1]) for host in view.online if (found := pattern.fullmatch(host.host))}
-    replicas = nebula.number("spec.storaged.replicas", len(numbered))
-    hosts = {host.pod: host for host in sorted(numbered) if numbered[host] < replicas}
-    if len({host.pod for host in numbered}) < len(numbered):
-        raise RequestError(f"metad lists a pod of {nebula} under two addresses.", "MetadIncomplete")
-    if not numbered:
-        raise RequestError(f"That metad lists no storage host of {nebula}; is it another cluster's?", "MetadIncomplete")
-    if missing := sorted(state.hosts.keys() - hosts.keys()):
-        raise RequestError(
-            f"metad's answer is incomplete: it leaves out {missing[0]}.", "MetadIncomplete", passing=True
-        )
-    return hosts
+            try:
+                yield case.refuse(refusal) if refusal else _STEPS[case.progress.phase](case)
+            except UnknownRecord as error:  # That of its node.
+                yield unreadable(Ref(POD, pod, nebula.namespace), error)
 
 
 def _new(cluster: Snapshot, nebula: Obj, name: str) -> Progress:
     pod = cluster.get(POD, name, nebula.namespace)
-    claims = {claim.name: claim.uid for claim in claims_named_for(cluster, nebula.namespace, name)}
+    claims = {claim.name: claim.uid for claim in claims_to_replace(cluster, nebula.namespace, name)}
     return Progress(since=int(cluster.now), node=node_of(pod) if pod else "", claims=claims)
 
 

@@ -3,9 +3,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+import shlex
 
-from ..._kinds import POD, VOLUME
+from ..._kinds import POD
 from ..._objects import Obj
 from ..._writes import Delete
 from ..failover.stranded import is_local
@@ -13,9 +13,11 @@ from ..failover.taint import proven_off
 from ..matching import VOLUME_AFFINITY, fits_terms
 from ..pods import claims_of, finished, node_of
 from ..pulse import Life, Pulse, pulse, pulses
-from ..volumes import FAILOVER, Claim
-from .case import Case, Refusal
-from .room import has_room
+from ..volumes import Claim
+from .case import Case, Refusal, volume_of
+from .hosts import COREDUMP
+from .pods import failover_command
+from .room import has_room, reaches
 
 
 def still_useful(case: Case) -> Refusal | None:
@@ -23,8 +25,9 @@ def still_useful(case: Case) -> Refusal | None:
         return None
     if not case.progress.claims:
         return Refusal("NebulaDiskStillUseful", "it has no claim to replace", "Read its pod's log and events.")
-    word = f"{case.name}@{case.progress.claims[min(case.progress.claims)]}"
-    discard = f"To destroy its disk all the same, run again with -e coldstart_nebula_discard_hosts={word}"
+    data = min(case.progress.claims, key=lambda name: (name.startswith(COREDUMP), name))
+    variable = shlex.quote(f"coldstart_nebula_discard_hosts={case.name}@{case.progress.claims[data]}")
+    discard = f"To destroy its disk all the same, run again with -e {variable}"
     home = home_of(case)
     if home is None or home.life in (Life.ALIVE, Life.UNWELL, Life.SKEWED):
         why = f"its disk is on {home.name}, which is up" if home else "its volumes are not all bound to one node"
@@ -37,10 +40,21 @@ def still_useful(case: Case) -> Refusal | None:
     return None
 
 
+def pinned(case: Case) -> Refusal | None:
+    """A claim that stays, and that no live node can reach, would keep the new pod Pending for good."""
+    live = [each.node for each in pulses(case.cluster) if each.node and not each.stopped]
+    for claim in case.kept_claims:
+        if not any(reaches(case.cluster, node, claim) for node in live):
+            why = f"its new pod would also need {claim}, whose volume no live node can reach"
+            how = f"Bring that volume's node back. Or give its data up: {claim.ref.kubectl('delete', '--wait=false')}"
+            return Refusal("NebulaNoNodeForReplacement", why, how)
+    return None
+
+
 def home_of(case: Case) -> Pulse | None:
     """The one node that can reach all of its old claims."""
     cluster = case.cluster
-    claims = [Claim(each, cluster.get(VOLUME, each.text("spec.volumeName")), False) for each in case.old_claims]
+    claims = [Claim(each, volume_of(cluster, each), False) for each in case.old_claims]
 
     def holds(node: Pulse, claim: Claim) -> bool:
         terms = claim.volume.each(VOLUME_AFFINITY) if claim.volume else []
@@ -68,12 +82,12 @@ def removal(case: Case, pod: Obj, verb: str) -> Delete | Refusal:
     """Only a live kubelet can stop a pod. Without one, its node must be proven off."""
     node = pulse(case.cluster, node_of(pod))
     if not node_of(pod) or node.life in (Life.ALIVE, Life.UNWELL):
-        return Delete(pod, f"{verb} {pod} ({pod.uid})")
+        return Delete(pod, f"{verb} {pod} ({pod.uid})", affects=case.owners)
     if not proven_off(node):
         return _unproven(case, node)
-    return replace(Delete(pod, f"Force-delete {pod} ({pod.uid})", force=True), rests_on=node.witnesses)
+    return Delete(pod, f"Force-delete {pod} ({pod.uid})", rests_on=node.witnesses, affects=case.owners, force=True)
 
 
 def _unproven(case: Case, node: Pulse) -> Refusal:
-    how = f"Prove that {node.name} is off: {FAILOVER} -e coldstart_nebula_clusters={case.nebula.ref.path}"
+    how = f"Prove that {node.name} is off: {failover_command(case.nebula)}"
     return Refusal("PowerOffNotProven", f"its {node}, and nothing proves that it is off", how)

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 
 from ..._findings import Finding, Stage, Status
@@ -23,6 +24,10 @@ def storaged_of(obj: Obj) -> str:
     return f"{obj.namespace}/{cluster}" if (name, component) == ("nebula-graph", "storaged") and cluster else ""
 
 
+def failover_command(nebula: Obj) -> str:
+    return f"{FAILOVER} -e {shlex.quote(f'coldstart_nebula_clusters={nebula.ref.path}')}"
+
+
 def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     for nebula in cluster.list(NEBULA_CLUSTER):
         for pod in cluster.within(nebula.namespace, POD):
@@ -32,7 +37,7 @@ def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                     "NebulaStoragedNotReady",
                     Status.WAITING,
                     f"{pod}, a storage host of {nebula}, is not Ready.",
-                    next_step=f"If it does not come back: {FAILOVER} -e coldstart_nebula_clusters={nebula.ref.path}",
+                    next_step=f"If it does not come back: {failover_command(nebula)}",
                     causes=tuple(rests_on(pod)),
                 )
 

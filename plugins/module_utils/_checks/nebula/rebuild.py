@@ -11,7 +11,7 @@ from ..._text import count, listing
 from ..._writes import Delete, Patch, Write
 from ..pods import claims_of, node_of
 from .case import Case, Refusal, claims_named_for
-from .disk import home_of, removal
+from .disk import home_of, pinned, removal
 from .jobs import somebody_elses_job
 from .state import Phase
 from .watch import unsafe
@@ -48,7 +48,8 @@ def rebuild(case: Case) -> Finding:
     if claim := next((each for each in case.old_claims if PROTECTION in each.finalizers), None):
         others = [each for each in claim.finalizers if each != PROTECTION]
         body = {"metadata": {"finalizers": others or None}}
-        return case.step(STORY, Patch(claim, f"Remove {PROTECTION} from {claim}", body=body))
+        release = Patch(claim, f"Remove {PROTECTION} from {claim}", affects=case.lost_with(claim), body=body)
+        return case.step(STORY, release)
     finalizers = listing(each for claim in case.old_claims for each in claim.finalizers)
     return case.wait(f"{STORY}, and its old claims wait for the finalizer {finalizers}")
 
@@ -63,6 +64,8 @@ def _replacement(case: Case) -> Finding:
     if pod is None or pod.deleted:
         return case.wait(f"{STORY}, and waits for its new pod")
     pending = pod.text("status.phase") in ("", "Pending")
+    if pending and not node_of(pod) and (refusal := pinned(case)):
+        return case.refuse(refusal)
     if pod.uid == progress.doomed and pending:
         return _delete(case, pod)
     since = max(pod.created, pod.condition("PodScheduled").time("lastTransitionTime") or 0)

@@ -6,18 +6,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ..._kinds import NODE, POD, STATEFUL_SET, STORAGE_CLASS, VOLUME
+from ..._kinds import NODE, POD, STORAGE_CLASS, VOLUME
 from ..._objects import Data, Obj
 from ..._snapshot import Snapshot
 from ..matching import VOLUME_AFFINITY, fits_node, fits_terms, selects, untolerated
 from ..pods import active, node_of
 from ..pulse import pulse, pulses
-from .case import Case
+from .case import Case, volume_of
 
 
 def has_room(case: Case) -> bool:
     """By selectors, taints, anti-affinity, spread and volumes. Free CPU and memory are not counted."""
-    workload = case.cluster.get(STATEFUL_SET, f"{case.nebula.name}-storaged", case.nebula.namespace)
+    workload = case.workload
     spec = workload.part("spec.template.spec") if workload else case.pod.part("spec") if case.pod else None
     return spec is not None and any(
         each.alive
@@ -28,8 +28,14 @@ def has_room(case: Case) -> bool:
         and not _repelled(case, spec, each.node)
         and not _skews(case, spec, each.node)
         and _has_volumes(case.cluster, case.old_claims, each.node)
+        and all(reaches(case.cluster, each.node, claim) for claim in case.kept_claims)
         for each in pulses(case.cluster)
     )
+
+
+def reaches(cluster: Snapshot, node: Obj, claim: Obj) -> bool:
+    volume = volume_of(cluster, claim)
+    return volume is None or fits_terms(volume.each(VOLUME_AFFINITY), node.name, node.labels)
 
 
 def _repelled(case: Case, spec: Data, node: Obj) -> bool:

@@ -4,11 +4,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
+from typing import Any, TypeVar
 
-from ..._objects import Data, Obj
+from ..._objects import Obj
 from ..._writes import Patch, annotate, record, recorded, unknown_record
+from .options import REBALANCE, REBUILD
+
+T = TypeVar("T")
 
 ANNOTATION = "coldstart.k8s/nebula-failover"
 
@@ -44,26 +48,42 @@ class State:
 
     @classmethod
     def of(cls, nebula: Obj) -> State:
-        stored = recorded(nebula, ANNOTATION)
+        stored = recorded(nebula, ANNOTATION).raw
         try:
-            hosts = {pod: _progress(Data(entry)) for pod, entry in stored.part("hosts").raw.items()}
-            return cls(hosts, {pod: int(time) for pod, time in stored.part("rebuilt").raw.items()})
+            hosts = {pod: _progress(entry) for pod, entry in _typed(stored.get("hosts", {}), dict).items()}
+            rebuilt = {pod: _typed(time, int) for pod, time in _typed(stored.get("rebuilt", {}), dict).items()}
         except (TypeError, ValueError):
             raise unknown_record(nebula, ANNOTATION) from None
+        return cls(hosts, rebuilt)._without_scaled_in(nebula)
+
+    def _without_scaled_in(self, nebula: Obj) -> State:
+        replicas = nebula.number("spec.storaged.replicas", -1)
+        pods = {f"{nebula.name}-storaged-{number}" for number in range(replicas)}
+        return replace(self, hosts={pod: each for pod, each in self.hosts.items() if pod in pods or replicas < 0})
 
     def saved(self, nebula: Obj, summary: str) -> Patch:
         note = record(**asdict(self)) if self.hosts or self.rebuilt else None
         return Patch(nebula, summary, body=annotate({ANNOTATION: note}))
 
 
-def _progress(entry: Data) -> Progress:
+def _progress(stored: object) -> Progress:
+    """A field of the wrong type is not read as empty, which could skip a wait or repeat a delete."""
+    entry: dict[str, Any] = _typed(stored, dict)
+    if entry.get("strategy", "") not in ("", REBUILD, REBALANCE):
+        raise ValueError
     return Progress(
-        since=int(entry.get("since")),
-        claims=entry.strings("claims"),
-        phase=Phase(entry.text("phase")),
-        done=tuple(entry.texts("done")),
-        node=entry.text("node"),
-        strategy=entry.text("strategy"),
-        doomed=entry.text("doomed"),
-        **{name: entry.number(name) for name in ("restarted", "replacements", "job", "recoveries")},
+        since=_typed(entry.get("since"), int),
+        claims={name: _typed(uid, str) for name, uid in _typed(entry.get("claims", {}), dict).items()},
+        phase=Phase(_typed(entry.get("phase"), str)),
+        done=tuple(_typed(each, str) for each in _typed(entry.get("done", []), list)),
+        node=_typed(entry.get("node", ""), str),
+        strategy=entry.get("strategy", ""),
+        doomed=_typed(entry.get("doomed", ""), str),
+        **{name: _typed(entry.get(name, 0), int) for name in ("restarted", "replacements", "job", "recoveries")},
     )
+
+
+def _typed(value: object, kind: type[T]) -> T:
+    if not isinstance(value, kind) or isinstance(value, bool):
+        raise TypeError
+    return value

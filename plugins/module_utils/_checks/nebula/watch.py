@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from ..._findings import Finding, Status
 from ..._kinds import POD
-from ..._text import span
+from ..._text import listing, span
+from ..failover.affected import scratch_of
 from ..pods import node_of
 from ..pulse import Life
-from .case import Case, Refusal
-from .disk import home_of, mounted_by, removal, still_useful
+from .case import Case, Refusal, claims_to_replace
+from .disk import home_of, mounted_by, pinned, removal, still_useful
 from .jobs import too_few_hosts
 from .options import REBALANCE
 from .quorum import endangered
@@ -43,7 +44,10 @@ def _next(case: Case) -> Finding:
     due = max(progress.since + case.options.failover_period, progress.restarted + case.options.restart_tolerance)
     home = home_of(case)
     new_outage = home and home.life is Life.DOWN and (home.ready.time("lastTransitionTime") or 0) > progress.since
-    if replaced or new_outage or now - due > FORGET_AFTER:
+    grown = any(
+        each.name not in progress.claims for each in claims_to_replace(case.cluster, case.nebula.namespace, case.name)
+    )
+    if replaced or grown or new_outage or now - due > FORGET_AFTER:
         return case.step("is offline", case.close(f"Forget what was known of {case.name}", rebuilt=replaced))
     if not progress.restarted and now < due:
         return case.wait(f"is offline, and has {span(due - now)} more to come back")
@@ -62,6 +66,9 @@ def _restart(case: Case) -> Finding | None:
     note = case.save(f"Note the restart of {case.name}", restarted=int(case.cluster.now), doomed=pod.uid if pod else "")
     if pod is None or not restartable:
         return case.step("is offline, and has no running pod to restart", note)
+    if not progress.claims and (scratch := scratch_of(pod)):
+        why = f"it has no claim, so a restart would delete what it keeps in {listing(scratch)}"
+        return case.refuse(Refusal("NebulaDiskStillUseful", why, "Read its pod's log and events."))
     delete = removal(case, pod, "Restart")
     return case.refuse(delete) if isinstance(delete, Refusal) else case.step("is offline", note, delete)
 
@@ -84,7 +91,8 @@ def _begin(case: Case) -> Finding:
 
 def unsafe(case: Case) -> Refusal | None:
     """The whole proof, for a host that is offline. It is asked again before each destructive write."""
-    if refusal := endangered(case) or (still_useful(case) if case.old_claims or not case.progress.claims else None):
+    has_disk = case.old_claims or not case.progress.claims
+    if refusal := endangered(case) or pinned(case) or (still_useful(case) if has_disk else None):
         return refusal
     if other := mounted_by(case):
         return Refusal("NebulaDiskStillUseful", f"{other} has its disk mounted too", "Remove that pod when it is done.")

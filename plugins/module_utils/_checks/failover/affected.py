@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What the fence and the taint reach. Both act on the whole node, whatever the run was narrowed to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ..._kinds import ATTACHMENT, CLAIM, DAEMON_SET, JOB, NODE, POD, VOLUME
+from ..._objects import Data, Obj
+from ..._snapshot import Snapshot
+from ..._text import listing
+from ..matching import tolerates
+from ..nebula.pods import NEBULA_CLUSTER, storaged_of
+from ..pods import claims_of, finished, workload_of
+from .taint import outlasts_taint
+
+_UNREACHABLE = Data({"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"})
+
+
+def stopped_by_fence(cluster: Snapshot, node: str) -> tuple[Obj, ...]:
+    """Every pod that may still run there, with its owners and its storage."""
+    pods = [pod for pod in _pods(cluster, node) if not finished(pod)]
+    return _once(each for pod in pods for each in (pod, *owners_of(cluster, pod), *_storage_of(cluster, pod)))
+
+
+def moved_by_taint(cluster: Snapshot, node: str) -> tuple[Obj, ...]:
+    """The pods that it removes, with their owners and their storage, and the volumes that it detaches."""
+    moved = [
+        each
+        for pod in evicted_pods(cluster, node)
+        for each in (pod, *(() if finished(pod) else (*owners_of(cluster, pod), *_storage_of(cluster, pod))))
+    ]
+    for attachment in detached_by_taint(cluster, node):
+        moved.append(attachment)
+        if volume := cluster.get(VOLUME, attachment.text("spec.source.persistentVolumeName")):
+            claim = cluster.get(CLAIM, volume.text("spec.claimRef.name"), volume.text("spec.claimRef.namespace"))
+            moved += filter(None, (volume, claim))
+    return _once(moved)
+
+
+def evicted_pods(cluster: Snapshot, node: str) -> list[Obj]:
+    return [pod for pod in _pods(cluster, node) if not stays(pod)]
+
+
+def detached_by_taint(cluster: Snapshot, node: str) -> list[Obj]:
+    """The node's attachments, but for those that a pod which stays still needs."""
+    staying = (pod for pod in _pods(cluster, node) if stays(pod) and not finished(pod))
+    kept = {claim.text("spec.volumeName") for pod in staying for claim in _claims(cluster, pod)}
+    attachments = cluster.grouped(ATTACHMENT, "spec.nodeName").get(node, ())
+    return [each for each in attachments if each.text("spec.source.persistentVolumeName") not in kept]
+
+
+def stays(pod: Obj) -> bool:
+    """A static pod is not evicted either."""
+    return outlasts_taint(pod) or pod.controller.text("kind") == NODE.name
+
+
+def owners_of(cluster: Snapshot, pod: Obj) -> list[Obj]:
+    job = pod.controller.text("name") if pod.controller.text("kind") == JOB.name else ""
+    nebula = storaged_of(pod).partition("/")[2]
+    owners = (
+        workload_of(cluster, pod),
+        cluster.get(JOB, job, pod.namespace) if job else None,
+        cluster.get(NEBULA_CLUSTER, nebula, pod.namespace) if nebula else None,
+    )
+    return [each for each in owners if each]
+
+
+def scratch_of(pod: Obj) -> list[str]:
+    """The volumes that are deleted with the pod. What was in memory has gone with the power."""
+    return [
+        each.text("name")
+        for each in pod.each("spec.volumes")
+        if "ephemeral" in each.raw or ("emptyDir" in each.raw and each.text("emptyDir.medium") == "")
+    ]
+
+
+def scratch_lost(cluster: Snapshot, node: str) -> list[str]:
+    """For the plan, so that whoever approves it knows."""
+    lost = [f"{name} of {pod}" for pod in evicted_pods(cluster, node) for name in scratch_of(pod)]
+    return [f"These emptyDir and ephemeral volumes go with their pods: {listing(lost, 10)}."] if lost else []
+
+
+def waits_with_its_only_data(pod: Obj) -> bool:
+    """Kubernetes evicts any other pod from a dead node by itself, so the taint loses nothing that would be kept."""
+    if pod.deleted or finished(pod) or pod.controller.text("kind") == DAEMON_SET.name:
+        return False
+    matching = [each for each in pod.each("spec.tolerations") if tolerates(each, _UNREACHABLE)]
+    waits = bool(matching) and all(each.get("tolerationSeconds") is None for each in matching)
+    has_claim = any("persistentVolumeClaim" in each.raw for each in pod.each("spec.volumes"))
+    return waits and bool(scratch_of(pod)) and not has_claim
+
+
+def _pods(cluster: Snapshot, node: str) -> Iterable[Obj]:
+    return cluster.grouped(POD, "spec.nodeName").get(node, ())
+
+
+def _claims(cluster: Snapshot, pod: Obj) -> Iterator[Obj]:
+    return filter(None, (cluster.get(CLAIM, name, pod.namespace) for name in claims_of(pod.part("spec")).values()))
+
+
+def _storage_of(cluster: Snapshot, pod: Obj) -> Iterator[Obj]:
+    for claim in _claims(cluster, pod):
+        yield from filter(None, (claim, cluster.get(VOLUME, claim.text("spec.volumeName"))))
+
+
+def _once(objects: Iterable[Obj]) -> tuple[Obj, ...]:
+    return tuple({each.key: each for each in objects}.values())

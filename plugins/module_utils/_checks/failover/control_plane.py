@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Whether the control plane survives the fence. A node whose kubelet is down may still run etcd or an API server."""
+
+from __future__ import annotations
+
+from ..._errors import RequestError
+from ..._kinds import NODE, POD
+from ..._objects import Kind, Obj
+from ..._snapshot import Query, Snapshot
+from ..._text import listing
+from ..pods import active, node_of
+from ..pulse import Life, pulses
+from .guards import Objection
+
+_ROLE = "node-role.kubernetes.io/"
+_K0S_ROLE = "node.k0sproject.io/role"
+_MICROK8S = "node.kubernetes.io/microk8s-controlplane"
+_CONTROL_PLANE = (f"{_ROLE}control-plane", f"{_ROLE}master", f"{_ROLE}controlplane", _MICROK8S)
+_K0S_MEMBER = Kind("EtcdMember", "etcd.k0sproject.io", "etcdmembers", namespaced=False)
+_DQLITE_VOTERS = 3
+
+
+def endangers_control_plane(cluster: Snapshot, node: str) -> Objection | None:
+    """Absent nodes count as members, as they do for etcd."""
+    live = {each.name for each in pulses(cluster) if each.life in (Life.ALIVE, Life.UNWELL)} - {node}
+    pods = _component(cluster, "kube-apiserver")
+    labelled = {each.name for each in cluster.list(NODE) if _is_control_plane(each)}
+    servers = labelled | set(map(node_of, pods))
+    # k3s, k0s and MicroK8s run their API servers as plain processes.
+    serving = {node_of(pod) for pod in pods if _serves(pod)} if pods else labelled
+    members = _etcd_members(cluster, node)
+    if against := _endangers_etcd(node, members, live):
+        return against
+    if node in servers and not serving & live:
+        why = "it runs an API server, and no other node that runs one is known to be alive"
+        how = f"Bring the kubelet of {node} back, or another control-plane node first."
+        return Objection("LastApiServer", why, how)
+    # Where no member shows, etcd may still run on these nodes, for instance under systemd.
+    return None if members else _endangers_dqlite(cluster, node, live) or _endangers_etcd(node, servers, live)
+
+
+def _endangers_etcd(node: str, members: set[str], live: set[str]) -> Objection | None:
+    left = len(live & members)
+    if node not in members or 2 * left > len(members):
+        return None
+    why = f"that would leave {left} of etcd's {len(members)} members ({listing(members)}) known to be alive"
+    return Objection("EtcdQuorumAtRisk", why, "Bring another etcd member back first.")
+
+
+def _endangers_dqlite(cluster: Snapshot, node: str, live: set[str]) -> Objection | None:
+    """Three of MicroK8s' nodes vote, and the API does not say which. So any two that are down may be a majority."""
+    members = {each.name for each in cluster.list(NODE) if _MICROK8S in each.labels}
+    if node not in members or (len(members) >= _DQLITE_VOTERS and members - live == {node}):
+        return None
+    why = (
+        f"that would leave {len(members & live)} of dqlite's {len(members)} members ({listing(members)}) "
+        "known to be alive, and they may not be a majority of its voters"
+    )
+    return Objection("EtcdQuorumAtRisk", why, "Bring the other control-plane nodes back first.")
+
+
+def _etcd_members(cluster: Snapshot, node: str) -> set[str]:
+    """kubeadm and OpenShift run static pods, k3s and RKE2 label the nodes, and Talos uses its control plane."""
+    members = set(map(node_of, _component(cluster, "etcd")))
+    for each in cluster.list(NODE):
+        talos = each.text("status.nodeInfo.osImage").startswith("Talos")
+        if f"{_ROLE}etcd" in each.labels or (talos and _is_control_plane(each)):
+            members.add(each.name)
+        if each.name == node and _is_k0s_controller(each):
+            members |= _k0s_members(cluster)
+    return members
+
+
+def _k0s_members(cluster: Snapshot) -> set[str]:
+    """A controller that is not also a worker has no Node, so only its EtcdMember shows it."""
+    workers = {each.name for each in cluster.list(NODE) if _is_k0s_controller(each)}
+    try:
+        listed = cluster.everywhere(_K0S_MEMBER)
+    except RequestError as error:
+        if error.status != 403:  # The right to list them is optional.
+            raise
+        return workers
+    return workers | {each.name for each in listed if each.condition("Joined").text("status") != "False"}
+
+
+def _component(cluster: Snapshot, name: str) -> list[Obj]:
+    """Its pods, in the two namespaces where they are this cluster's own and not those of a hosted one."""
+    return [
+        pod
+        for namespace in ("kube-system", f"openshift-{name}")
+        for pod in cluster.query(Query(POD, namespace))
+        if node_of(pod)
+        and (
+            pod.name == f"{name}-{node_of(pod)}"
+            or name in (pod.labels.get("component"), pod.labels.get("k8s-app"))
+            or (namespace != "kube-system" and pod.labels.get("app") in (name, namespace))
+        )
+    ]
+
+
+def _serves(pod: Obj) -> bool:
+    return active(pod) and pod.condition("Ready").text("status") != "False"
+
+
+def _is_control_plane(node: Obj) -> bool:
+    return _is_k0s_controller(node) or any(label in node.labels for label in _CONTROL_PLANE)
+
+
+def _is_k0s_controller(node: Obj) -> bool:
+    return node.labels.get(_K0S_ROLE) == "control-plane"
