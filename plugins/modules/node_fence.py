@@ -11,11 +11,12 @@ short_description: Power a down node off with a fence agent, and prove it
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Drives any ClusterLabs fence agent. After C(off), C(status) must say off, or the module fails.
-    Check mode asks only for the status.
+  - Drives a ClusterLabs fence agent that controls power. After C(off), C(status) must print that the status is
+    C(OFF) and exit with 2, or the module fails. Fabric agents are refused. Check mode never sends C(off).
   - Refuses while the node is Ready or renews its Lease, before O(down_for), when more than half of the nodes are
     down, and when medik8s, podmon or Piraeus is acting on it.
-    It also refuses to leave etcd without a live majority.
+    It also refuses to leave etcd without a live majority, to stop the last API server, and to stop a pod that
+    is annotated C(coldstart.k8s/ignore), or whose workload, storage or namespace is.
   - A refusal does not fail the task. Only RV(powered_off) says that the node is off.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
@@ -99,7 +100,7 @@ powered_off:
 from ..module_utils._ansible import Module
 from ..module_utils._checks.check import Task
 from ..module_utils._checks.failover.one_node import NODE_FENCE, FenceOptions
-from ..module_utils._fence_agent import FENCING
+from ..module_utils._fence_agent import Fencing
 from ..module_utils._findings import Finding
 from ..module_utils._goal import Goal
 from ..module_utils._options import argument_spec
@@ -109,12 +110,14 @@ def plan(module: Module) -> Goal:
     return Goal([Task(NODE_FENCE, module.options(FenceOptions))])
 
 
-def proof(findings: list[Finding]) -> dict[str, bool]:
-    return {"powered_off": not any(finding.unresolved for finding in findings)}
-
-
 def main() -> None:
-    Module(argument_spec(FenceOptions)).pursue(plan, FENCING, proof)
+    fencing = Fencing()
+
+    def proof(findings: list[Finding]) -> dict[str, bool]:
+        # A run that ended before it asked the agent has no findings either.
+        return {"powered_off": fencing.proven_off and not any(each.unresolved for each in findings)}
+
+    Module(argument_spec(FenceOptions)).pursue(plan, fencing.outside(), proof)
 
 
 if __name__ == "__main__":

@@ -108,7 +108,7 @@ from ..module_utils._carryover import CARRYOVER_SPEC
 from ..module_utils._checks.check import Task
 from ..module_utils._checks.failover.decide import VOLUME_FAILOVER, Options
 from ..module_utils._checks.nebula.decide import NEBULA_STORAGED
-from ..module_utils._fence_agent import FENCING
+from ..module_utils._fence_agent import Fencing
 from ..module_utils._goal import Goal, readiness
 from ..module_utils._nebula.outside import Metad
 from ..module_utils._options import argument_spec
@@ -130,7 +130,7 @@ def main() -> None:
         "fence_devices_file": {"type": "path"},
         **CARRYOVER_SPEC,
     }
-    Module(spec).pursue(plan, FENCING | Metad().outside())
+    Module(spec).pursue(plan, Fencing().outside() | Metad().outside())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Run a program so that neither it nor its children outlive the call, even if this process is killed."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import selectors
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from subprocess import DEVNULL, PIPE
+from typing import IO, NamedTuple, cast
+
+MOST_OUTPUT = 4 * 1024 * 1024
+POLL = 0.2
+
+# A process of its own, since a killed module runs no cleanup. It acts when its input closes, for whichever reason.
+# `timeout` and `setsid` take a child out of the process group, so it follows sessions and parents where /proc has them.
+_WATCHDOG = """
+import contextlib, glob, os, signal, sys
+
+def send(pid, number):
+    with contextlib.suppress(OSError):
+        os.kill(pid, number)
+
+def processes():
+    for path in glob.glob("/proc/[0-9]*/stat"):
+        with contextlib.suppress(OSError, ValueError), open(path, "rb") as file:
+            _, parent, _, session = file.read().rpartition(b")")[2].split()[:4]
+            yield int(path.split("/")[2]), {int(parent), int(session)}
+
+leader = int(sys.stdin.read())
+family = {leader}
+send(-leader, signal.SIGSTOP)
+while found := {pid for pid, relatives in processes() if relatives & family} - family:
+    family |= found
+    for pid in found:
+        send(pid, signal.SIGSTOP)
+for pid in (*family - {leader}, -leader):
+    send(pid, signal.SIGKILL)
+"""
+
+
+class Outcome(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+
+class TooMuchOutput(Exception):
+    pass
+
+
+def run(command: Sequence[str], text: str, timeout: float, carry_on: Callable[[], None]) -> Outcome:
+    """`text` is its input, and must fit a pipe. `carry_on` is called while it runs, and ends it by raising."""
+    watching = [sys.executable, "-I", "-S", "-c", _WATCHDOG]
+    with (
+        subprocess.Popen(watching, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True) as watchdog,
+        subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, bufsize=0, start_new_session=True) as child,
+    ):
+        try:
+            os.write(cast("IO[bytes]", watchdog.stdin).fileno(), b"%d" % child.pid)
+            with contextlib.suppress(BrokenPipeError), cast("IO[bytes]", child.stdin) as stdin:
+                stdin.write(text.encode())
+            return _collect(child, time.monotonic() + timeout, carry_on)
+        finally:
+            watchdog.communicate()
+            child.kill()
+
+
+def _collect(child: subprocess.Popen[bytes], deadline: float, carry_on: Callable[[], None]) -> Outcome:
+    stdout, stderr = bytearray(), bytearray()
+    with selectors.DefaultSelector() as pipes:
+        for pipe, kept in ((child.stdout, stdout), (child.stderr, stderr)):
+            pipes.register(cast("IO[bytes]", pipe), selectors.EVENT_READ, kept)
+        while True:
+            # Its exit ends the wait, and not the end of its output, which a child of its own may hold open.
+            status = child.poll()
+            ready = pipes.select(POLL if status is None and pipes.get_map() else 0.005)
+            if status is not None and not ready:
+                return Outcome(status, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+            for key, _ in ready:
+                if chunk := os.read(key.fd, 65536):
+                    key.data.extend(chunk)
+                else:
+                    pipes.unregister(key.fileobj)
+            if len(stdout) + len(stderr) > MOST_OUTPUT:
+                raise TooMuchOutput
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            carry_on()
