@@ -71,7 +71,8 @@ class Patch(Write):
         return any(taint not in before for taint in _out_of_service_taints(Data(self.body)))
 
     def change(self) -> tuple[Json, Json]:
-        return _touched(self.target.raw, self.body), self.body
+        before = _touched(self.target.raw, self.body)
+        return _differing(before, self.body), _differing(self.body, before)
 
     def shows_in(self, current: Obj | None) -> bool:
         return current is not None and _touched(current.raw, self.body) == self.body
@@ -136,6 +137,17 @@ def _touched(raw: Json, patch: Json) -> Json:
         key: _touched(Data(raw.get(key)).raw, value) if isinstance(value, dict) else raw.get(key)
         for key, value in patch.items()
     }
+
+
+def _differing(shown: Json, other: Json) -> Json:
+    """A merge patch repeats a whole list. Its diff leaves out what stays, such as a webhook's URL with a token."""
+
+    def entry(one: Data, twin: Data) -> Json:
+        return {key: value for key, value in one.raw.items() if key == "name" or twin.raw.get(key) != value}
+
+    lists = {key: (Data(shown).each(key), Data(other).each(key)) for key in shown}
+    named = {key: pair for key, pair in lists.items() if pair[0] and len(pair[0]) == len(pair[1])}
+    return {**shown, **{key: list(map(entry, *pair)) for key, pair in named.items()}}
 
 
 def annotate(values: Json) -> dict[str, Any]:

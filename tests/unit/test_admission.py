@@ -225,3 +225,19 @@ def test_a_run_that_does_not_wait_leaves_it_open_and_says_so():
 def test_a_namespace_outside_the_run_is_not_reported():
     findings = world(api_service(), leaving()).findings("api_services", context={"namespaces": ("policy",)})
     assert verdicts(findings) == ["ApiServiceUnavailable waiting"]
+
+
+@pytest.mark.parametrize("record", ['{"version":1}', '{"version":1,"policies":{"pods.example.com":7}}'])
+def test_a_record_without_the_policies_is_kept_since_the_webhook_is_still_open(record):
+    opened = configuration(failurePolicy="Ignore")
+    opened["metadata"]["annotations"] = {"coldstart.k8s/webhook-opened": record}
+    assert verdicts(world(opened).findings(CHECK)) == ["UnknownRecord blocked"]
+
+
+def test_the_diff_shows_only_what_changes():
+    both = configuration()
+    both["webhooks"][1]["clientConfig"] = {"url": "https://hooks.example.com/sesame"}
+    (opening,) = writes(world(both).findings(CHECK, webhooks="policy"))
+    assert [side["webhooks"] for side in opening.change()] == [
+        [{"name": "pods.example.com", "failurePolicy": policy}, {"name": "other"}] for policy in ("Fail", "Ignore")
+    ]

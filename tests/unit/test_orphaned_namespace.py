@@ -59,6 +59,18 @@ CASES = {
     "it may be discarded": (world(CLAIM), {"discard_namespaces": "tenant"}, PLANNED),
     "another may be discarded": (world(CLAIM), {"discard_namespaces": "other"}, HOLDS_DATA),
     "an object is ignored": (world(symphony(**things.IGNORED)), {"discard_namespaces": "tenant"}, HOLDS_DATA),
+    "a claim's volume is ignored": (
+        world(things.claim("tenant/data")).change("PersistentVolume", "data", things.IGNORED),
+        {"discard_namespaces": "tenant"},
+        HOLDS_DATA,
+    ),
+    "another claim's volume is ignored": (
+        world(CLAIM, things.claim("shop/data"), things.namespace("shop")).change(
+            "PersistentVolume", "data", things.IGNORED
+        ),
+        {"discard_namespaces": "tenant"},
+        PLANNED,
+    ),
     "Flux applies the namespace": (world(APPLIED), {}, ["OrphansManagedByFlux blocked"]),
     "Helm creates it": (world(CREATED), {}, ["OrphansManagedByFlux blocked"]),
     "Helm only uses it": (world(merged(CREATED, {"spec": {"install": None}})), {}, PLANNED),
@@ -108,6 +120,12 @@ def test_an_arrival_removes_the_marker_even_where_all_may_be_discarded(arrival):
     cluster.objects.append(arrival)
     (unmark,) = writes(cluster.findings(CHECK, discard_namespaces="tenant", settings={"approved": []}))
     assert unmark.body == {"metadata": {"annotations": {"coldstart.k8s/recreated": None}}}
+
+
+@pytest.mark.parametrize("marker", ['{"version":1}', '{"version":1,"id":"a","newest":"today"}', "a"])
+def test_a_damaged_marker_leaves_its_namespace_alone_and_no_other(marker):
+    damaged = things.namespace("shop", metadata={"annotations": {"coldstart.k8s/recreated": marker}})
+    assert verdicts(world(damaged).findings(CHECK)) == ["UnknownRecord blocked", *PLANNED]
 
 
 def test_a_resumed_run_judges_the_contents_again():

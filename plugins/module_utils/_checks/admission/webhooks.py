@@ -14,7 +14,7 @@ from ..._objects import Data, Key, Obj
 from ..._options import many
 from ..._snapshot import Snapshot
 from ..._text import listing
-from ..._writes import Patch, UnknownRecord, annotate, record, recorded
+from ..._writes import Patch, UnknownRecord, annotate, record, recorded, unknown_record
 from .. import links
 from ..check import Check
 from .backends import Backend, backend_of
@@ -51,20 +51,29 @@ def fails_closed(webhook: Data) -> bool:
 
 
 def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
-    for configuration in configurations(cluster):
-        try:
-            policies = recorded(configuration, OPENED).strings("policies")
-        except UnknownRecord as error:
-            yield unreadable(configuration.ref, error)
-            continue
+    # The open ones come first, so that no trouble with another keeps them from being closed.
+    for configuration in sorted(configurations(cluster), key=lambda each: OPENED not in each.annotations):
         if OPENED in configuration.annotations:
-            yield _open(cluster, configuration, policies, options)
+            try:
+                yield _open(cluster, configuration, _recorded_policies(configuration), options)
+            except UnknownRecord as error:
+                yield unreadable(configuration.ref, error)
+        elif cluster.run.undo_only:
+            return
         elif outages := list(_outages(cluster, list(filter(fails_closed, configuration.each("webhooks"))))):
             deadlocks = [each for each in outages if each.victims]
             if deadlocks:
                 yield _deadlock(cluster, configuration, deadlocks, outages, options)
             else:
                 yield _unavailable(cluster, configuration, outages)
+
+
+def _recorded_policies(configuration: Obj) -> Mapping[str, str]:
+    """Without them, removing the record would leave the webhook open for good."""
+    policies = recorded(configuration, OPENED).part("policies").raw
+    if not policies or any(policy != "Fail" for policy in policies.values()):
+        raise unknown_record(configuration, OPENED)
+    return policies
 
 
 def _outages(cluster: Snapshot, webhooks: Sequence[Data]) -> Iterator[Outage]:

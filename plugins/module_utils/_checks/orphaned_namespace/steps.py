@@ -7,16 +7,17 @@ deletion destroys all that is in it, so each step is decided from a new inventor
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from ..._errors import RequestError
 from ..._findings import Finding, Repair, Status, digest, unreadable
-from ..._kinds import NAMESPACE
-from ..._objects import IGNORE, Obj, Ref
+from ..._kinds import CLAIM, NAMESPACE, VOLUME
+from ..._objects import IGNORE, Data, Obj, Ref
 from ..._snapshot import Snapshot
 from ..._text import count, listing, span
-from ..._writes import RECREATED, Create, Delete, Patch, UnknownRecord, annotate, record, recorded
+from ..._writes import RECREATED, Create, Delete, Patch, UnknownRecord, annotate, record, recorded, unknown_record
 from .. import links
 from .contents import Options, contents, recreated_by, unexpected
 
@@ -28,7 +29,7 @@ Verdict = Callable[..., Finding]
 def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Options) -> Finding:
     ref = namespace.ref if namespace else Ref(NAMESPACE, name)
     try:
-        marker = recorded(namespace, RECREATED) if namespace else None
+        marker = _marker(namespace) if namespace else None
     except UnknownRecord as error:
         return unreadable(ref, error)
     try:
@@ -67,6 +68,13 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
     )
 
 
+def _marker(namespace: Obj) -> Data:
+    marker = recorded(namespace, RECREATED)
+    if not (marker.text("id") and isinstance(marker.get("newest"), int)):
+        raise unknown_record(namespace, RECREATED)
+    return marker
+
+
 def _begin(
     cluster: Snapshot, name: str, objects: Sequence[Obj], options: Options, verdict: Verdict, identity: str
 ) -> Finding:
@@ -96,18 +104,25 @@ def _refusal(
         message = f"{gone}, but {owner} will create it again and take up what is in it."
         how = f"Let Flux recreate it, or remove it from the source of {owner} first."
         return verdict("OrphansManagedByFlux", Status.BLOCKED, message, next_step=how)
-    if ignored := [obj for obj in objects if obj.ignored]:
+    keep = shlex.join(["kubectl", "create", "namespace", name])
+    if ignored := [obj for obj in (*objects, *_volumes_of(cluster, objects)) if obj.ignored]:
         message = f"{gone}, and finishing that would destroy {listing(ignored)}, annotated {IGNORE}."
-        how = f"To keep it all: kubectl create namespace {name}"
+        how = f"To keep it all: {keep}"
         return verdict("OrphansHoldData", Status.BLOCKED, message, next_step=how, refusal="Ignored")
     if strangers := unexpected(objects, options):
         message = f"{gone}, and finishing that would destroy {listing(strangers, 3)}."
-        how = (
-            f"To keep it all: kubectl create namespace {name}. "
-            f"To destroy it all, run again with -e coldstart_discard_namespaces={name}"
-        )
+        how = f"To destroy it all, run again with -e coldstart_discard_namespaces={name} added. To keep it all: {keep}"
         return verdict("OrphansHoldData", Status.BLOCKED, message, evidence=tuple(map(str, strangers)), next_step=how)
     return None
+
+
+def _volumes_of(cluster: Snapshot, objects: Sequence[Obj]) -> list[Obj]:
+    """Those that their claims' deletion would release, and perhaps erase."""
+    claims = {(obj.namespace, obj.name) for obj in objects if obj.kind == CLAIM}
+    volumes = cluster.everywhere(VOLUME) if claims else ()
+    return [
+        each for each in volumes if (each.text("spec.claimRef.namespace"), each.text("spec.claimRef.name")) in claims
+    ]
 
 
 def _back_out(namespace: Obj, why: str, verdict: Verdict) -> Finding:
