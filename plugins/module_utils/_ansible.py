@@ -110,7 +110,7 @@ class Module(AnsibleModule):
         if not session.client.transport.verifies:
             self.warn(warning := f"The certificate of {session.identity.server} is not verified.")
             journal.say(f"warning: {warning}")
-        return Run(session, goal, settings, journal, lifeline.ensure_wanted)
+        return Run(session, goal, settings, journal)
 
 
 def run_check(check: Check[Any], only: Collection[str] | None = None, outside: Outside | None = None) -> NoReturn:

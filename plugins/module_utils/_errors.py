@@ -3,6 +3,10 @@
 
 from __future__ import annotations
 
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ColdstartError(Exception):
     """Something that the user should read, without a traceback."""
@@ -17,7 +21,18 @@ class OptionError(ColdstartError):
 
 
 class Abandoned(ColdstartError):
-    """The playbook that started this module is gone."""
+    """The run was told to stop, or the playbook that started this module is gone."""
+
+    reason = "RunStopped"
+
+    def __init__(self) -> None:
+        super().__init__("The run was stopped before it had finished.")
+
+
+class CheckFailed(ColdstartError):
+    """A bug in our own code."""
+
+    reason = "CheckFailed"
 
 
 class RequestError(ColdstartError):
@@ -32,3 +47,18 @@ class RequestError(ColdstartError):
 
 class Conflict(ColdstartError):
     """A write was not made because the cluster is no longer as it was judged."""
+
+
+@contextmanager
+def contained(subject: str) -> Iterator[None]:
+    """Turn a crash into a CheckFailed, so that the run can go on and clean up."""
+    try:
+        yield
+    except ColdstartError:
+        raise
+    except Exception as error:
+        # The exception's own text is left out, since it may quote a secret.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{'/'.join(place.filename.split('/')[-2:])}, line {place.lineno}"
+        message = f"{subject} crashed with {type(error).__name__} in {where}, which is a bug in coldstart.k8s."
+        raise CheckFailed(message) from error

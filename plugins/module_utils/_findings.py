@@ -53,7 +53,7 @@ class Repair:
     # After the writes: what is still missing for the repair to count as done, or "".
     missing: Callable[[Snapshot], str] | None = None
     needs_lease: bool = True
-    # It takes back an earlier write of ours, so it needs no approval.
+    # It only removes its check's own record, so it needs no approval. The guards verify this, and `needs_lease`.
     undoes: bool = False
     # Where its `later` writes must follow even if the run ends: the warning for when they could not.
     leaves_open: str = ""
@@ -95,6 +95,7 @@ class Finding:
     # Set by the survey, the writer and the loop.
     check: str = ""
     stage: Stage = Stage.API
+    records: tuple[str, ...] = ()  # The annotations that are its check's own.
     caused_by: str = ""
     refusal: str = ""
     failed: bool = False  # A read or a write failed.

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The writer's refusals that can be told from a plan, so that check mode shows them too."""
+"""Approve or refuse each planned repair. Check mode passes through here too, and so shows the same refusals."""
 
 from __future__ import annotations
 
@@ -7,17 +7,43 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ._errors import RequestError
-from ._findings import Finding, Status
+from ._findings import Finding, Repair, Status
 from ._kinds import NAMESPACE
 from ._objects import IGNORE, Obj
 from ._settings import Settings
 from ._snapshot import Snapshot
 from ._text import count
+from ._write_rules import violations
+
+OVER_THE_LIMIT = "TooManyRiskyActions"
+_SEAL = object()
+
+
+class ApprovedPlan:
+    """A repair that has passed every guard. The writer takes nothing else, and only `approve` makes one."""
+
+    def __init__(self, finding: Finding, seal: object = None) -> None:
+        if seal is not _SEAL or finding.repair is None:
+            raise TypeError("Only the guards can approve a plan.")
+        self._finding, self._repair = finding, finding.repair
+
+    @property
+    def finding(self) -> Finding:
+        return self._finding
+
+    @property
+    def repair(self) -> Repair:
+        return self._repair
+
+
+def approve(cluster: Snapshot, findings: Iterable[Finding], settings: Settings, spent: int) -> dict[str, ApprovedPlan]:
+    """The repairs that may be made, by the ids of their findings."""
+    return {each.id: ApprovedPlan(each, _SEAL) for each in screen(cluster, findings, settings, spent) if each.planned}
 
 
 def screen(cluster: Snapshot, findings: Iterable[Finding], settings: Settings, spent: int) -> list[Finding]:
     """The findings, with every repair that may not be made turned into a refusal."""
-    permitted = [_permit(cluster, finding, settings) if finding.planned else finding for finding in findings]
+    permitted = [_permit(cluster, finding, settings) for finding in findings]
     return _within_limit(permitted, settings.max_risky_actions, spent)
 
 
@@ -33,6 +59,12 @@ def refuse(finding: Finding, code: str, why: str, next_step: str = "") -> Findin
 
 
 def _permit(cluster: Snapshot, finding: Finding, settings: Settings) -> Finding:
+    if finding.repair is None or finding.status is not Status.REPAIRABLE:
+        return finding
+    if violation := next(violations(finding.repair, finding.records), ""):
+        why = f"the check {finding.check} planned an unsafe repair ({violation})"
+        refusal = refuse(finding, "UnsafeRepair", why, "This is a bug in coldstart.k8s. Please report it.")
+        return replace(refusal, status=Status.BLOCKED, routine=False, failed=True)
     try:
         shielded = _shielded(cluster, finding)
     except RequestError as error:
@@ -41,8 +73,7 @@ def _permit(cluster: Snapshot, finding: Finding, settings: Settings) -> Finding:
     if shielded:
         how = shielded.ref.kubectl("annotate", f"{IGNORE}-")
         return refuse(finding, "Ignored", f"{shielded} is annotated {IGNORE}", f"To allow it: {how}")
-    undoes = finding.repair is not None and finding.repair.undoes
-    if settings.approved is not None and finding.id not in settings.approved and not undoes:
+    if settings.approved is not None and finding.id not in settings.approved and not finding.repair.undoes:
         how = f"Add {finding.id} to coldstart_approved (the option approved), and run again."
         return refuse(finding, "NotApproved", "it is not among the approved findings", how)
     return finding
@@ -67,4 +98,4 @@ def _within_limit(findings: Sequence[Finding], limit: int, spent: int) -> list[F
         "Check that this much is really broken. Then run again with "
         f"-e coldstart_max_risky_actions={needed} (the option max_risky_actions)."
     )
-    return [refuse(each, "TooManyRiskyActions", why, how) if each.risk else each for each in findings]
+    return [refuse(each, OVER_THE_LIMIT, why, how) if each.risk else each for each in findings]

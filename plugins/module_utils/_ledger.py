@@ -7,7 +7,7 @@ import time
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ._errors import ColdstartError, Conflict, RequestError
+from ._errors import CheckFailed, ColdstartError, Conflict, RequestError, contained
 from ._findings import Finding, Status
 from ._guards import refuse
 from ._snapshot import Snapshot
@@ -33,6 +33,7 @@ class Ledger:
         self.risky_actions = risky_actions
         self.written: dict[str, Finding] = {}
         self.doubts: dict[str, tuple[Finding, Write]] = {}  # Writes that may or may not have landed.
+        self._attempted: dict[str, tuple[Finding, Write]] = {}  # Risky effects that failed after they were begun.
         self._verified: set[str] = set()
         self._attempts: dict[Hashable, _Attempts] = {}
 
@@ -46,6 +47,12 @@ class Ledger:
         """Until it is settled, the write counts as made, and its repair goes no further."""
         self.doubts[finding.id] = finding, write
         self.risky_actions += write.risky
+
+    def attempted(self, finding: Finding, effect: Write) -> None:
+        """A fence agent that fails may still have cut the power, so the attempt counts."""
+        if effect.risky:
+            self._attempted[finding.id] = finding, effect
+            self.risky_actions += 1
 
     def settled(self, finding: Finding) -> None:
         _, write = self.doubts.pop(finding.id)
@@ -68,13 +75,23 @@ class Ledger:
         return _unmade(finding, error) if error else finding
 
     @property
-    def left_open(self) -> bool:
-        return any(each.repair and each.repair.leaves_open for each in self.touched)
-
-    @property
     def touched(self) -> list[Finding]:
         """The findings that this run has written for, or may have."""
-        return list((self.written | self._in_doubt()).values())
+        attempted = {key: finding for key, (finding, _) in self._attempted.items()}
+        return list((attempted | self.written | self._in_doubt()).values())
+
+    def cut_short(self, last_seen: Sequence[Finding]) -> list[Finding]:
+        """For a run that ends without a last look: what it saw last, and how far each of its repairs had come."""
+        findings = {each.id: each for each in last_seen}
+        for finding in self.touched:
+            if finding.id in self.doubts:
+                findings[finding.id] = finding
+            elif finding.id not in self._verified:
+                warning = finding.repair.leaves_open if finding.repair else ""
+                outcome = f"and {warning}" if warning else "but the run ended before it saw the result"
+                message = f"The repair of {finding.object} was begun, {outcome}."
+                findings[finding.id] = self._with_attempt(_unfinished(finding, message))
+        return list(findings.values())
 
     def due(self, finding: Finding) -> bool:
         return time.monotonic() >= self._of(finding).next_at
@@ -84,7 +101,7 @@ class Ledger:
 
     def merge(self, cluster: Snapshot, findings: Sequence[Finding]) -> list[Finding]:
         """What is found now, together with what became of this run's repairs."""
-        current = {finding.id: self._with_history(finding, cluster.run.waits) for finding in findings}
+        current = {each.id: self._with_history(self._with_attempt(each), cluster.run.waits) for each in findings}
         current |= self._in_doubt()
         blind = any(finding.failed for finding in findings)
         past = [
@@ -98,6 +115,15 @@ class Ledger:
             key: _unconfirmed(replace(finding, made=self.written.get(key, finding).made), write)
             for key, (finding, write) in self.doubts.items()
         }
+
+    def _with_attempt(self, finding: Finding) -> Finding:
+        if finding.id not in self._attempted:
+            return finding
+        effect, error = self._attempted[finding.id][1], self._of(finding).error
+        fact = f"Tried, and counted as a risky action: {effect.summary}."
+        # The attempt can use up the limit, whose refusal must not hide why the attempt failed.
+        message = f"{error} {finding.message}" if error and finding.refusal else finding.message
+        return replace(finding, message=message, evidence=(fact, *finding.evidence))
 
     def _with_history(self, finding: Finding, waits: bool) -> Finding:
         if earlier := self.written.get(finding.id):
@@ -121,11 +147,14 @@ class Ledger:
         if finding.id not in self._verified and finding.repair:
             try:
                 if finding.repair.missing and cluster.run.waits:
-                    missing = finding.repair.missing(cluster)
+                    with contained(f"The check {finding.check}"):
+                        missing = finding.repair.missing(cluster)
                 elif finding.repair.later and blind:
                     missing = finding.repair.leaves_open or _UNREADABLE
             except RequestError:
                 missing = _UNREADABLE
+            except CheckFailed as error:
+                return replace(finding, reason=error.reason, status=Status.BLOCKED, message=str(error), failed=True)
         if not missing:
             self._verified.add(finding.id)
             return replace(finding, status=Status.REPAIRED, next_step="")

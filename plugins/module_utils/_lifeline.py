@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The module's end of a pipe from its action plugin: progress goes up, and a closed pipe means stop."""
+"""The module's end of a pipe from its action plugin: progress goes up, and a closed pipe means stop.
+
+So does a signal. It is only noted, so that the run stops between two writes and can still clean up.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +10,13 @@ import contextlib
 import errno
 import os
 import select
+import signal
 
 from ._errors import Abandoned
 
 VARIABLE = "COLDSTART_LIFELINE"
 FOLDER = "COLDSTART_LAUNCH_FOLDER"
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 def enter_launch_folder() -> None:
@@ -25,11 +30,14 @@ class Lifeline:
         self._parent = os.getppid()
         self._pipe: int | None = None
         self._cut = False
+        for number in STOP_SIGNALS:
+            if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+                signal.signal(number, self._note_signal)
         try:
             self._pipe = os.open(os.environ.get(VARIABLE, ""), os.O_WRONLY | os.O_NONBLOCK)
         except OSError as error:
             # No such file: the module runs on another machine. No reader: the playbook is already gone.
-            self._cut = error.errno == errno.ENXIO
+            self._cut |= error.errno == errno.ENXIO
 
     def show(self, line: str) -> None:
         if self._pipe is not None:
@@ -40,6 +48,10 @@ class Lifeline:
         if self._pipe is not None:
             poll = select.poll()
             poll.register(self._pipe, select.POLLERR | select.POLLHUP)
-            self._cut = bool(poll.poll(0))
+            if poll.poll(0):
+                self._cut = True
         if self._cut or os.getppid() != self._parent:
-            raise Abandoned("The playbook has ended, so the module stopped.")
+            raise Abandoned
+
+    def _note_signal(self, *_: object) -> None:
+        self._cut = True

@@ -5,15 +5,16 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from ._checks.check import Task
-from ._errors import Abandoned, ColdstartError, Conflict, RequestError
+from ._checks.check import EARLIER_CHECKS, Task
+from ._errors import CheckFailed, ColdstartError, Conflict, RequestError, contained
 from ._findings import Finding, Stage, Status
 from ._goal import Goal, Waits
-from ._guards import screen
+from ._guards import ApprovedPlan, approve, screen
 from ._journal import Journal
 from ._kube.lease import Busy
 from ._kube.session import Session
@@ -27,7 +28,8 @@ from ._writes import Errand, Write
 TICK = 1.0  # Grace periods run out without any event to say so.
 BETWEEN_LOOKS = 0.5
 FRESH_FOR = 5.0
-LAST_RETRIES = (0.0, 0.0, 1.0, 2.0, 4.0, 8.0, 15.0)
+CLEAN_UP_FOR = 18.0  # With the overtime before and after it, a stopped run then ends within 45 s.
+LAST_RETRIES = (0.0, 0.0, 0.0, 1.0, *[2.0] * 9)
 
 
 class Run:
@@ -37,7 +39,6 @@ class Run:
         goal: Goal,
         settings: Settings,
         journal: Journal,
-        ensure_wanted: Callable[[], None],
     ) -> None:
         self.ledger = Ledger(goal.spent_risky_actions)
         self.timeout = goal.default_timeout if settings.wait_timeout is None else settings.wait_timeout
@@ -48,60 +49,66 @@ class Run:
         self._goal = goal
         self._settings = settings
         self._journal = journal
-        self._ensure_wanted = ensure_wanted
+        self._ensure_wanted = session.deadline.ensure_wanted
+        self._last_seen: list[Finding] = []
         self._began = time.monotonic() - goal.spent_seconds
         self._context = Context(
             settings.namespaces,
             settings.absent_nodes,
             errands=goal.errands,
             needs_approval=settings.approved is not None,
-            way_in=session.way_in,
             audits=not (goal.writes or goal.plans),
             waits=goal.waits is not Waits.NEVER,
         )
 
     def __call__(self) -> list[Finding]:
+        self.session.deadline.at = self._began + self.timeout
         try:
-            if refusal := self._connect():
-                return [failure(refusal)]
-            findings = self._converge()
-            self._context = replace(self._context, ending=True)
-            if self._goal.writes and (self.ledger.left_open or any(each.temporary for each in findings)):
-                findings = self._take_back()
-        except Abandoned:
-            raise
-        except ColdstartError as error:  # Such as a login that has run out. What was done is still told.
-            return [
-                failure(error),
-                *(replace(each, status=Status.WAITING) for each in self.ledger.touched),
-            ]
+            with contained("The run"):
+                findings = self._run()
+        except ColdstartError as error:  # Such as a stop, or a login that has run out. What was done is still told.
+            self._context = replace(self._context, waits=True)  # Even a run that does not wait leaves nothing open now.
+            with contextlib.suppress(ColdstartError), contained("The run"):
+                self._take_back()
+            findings = [failure(error), *in_order_of_blame(self.ledger.cut_short(self._last_seen))]
+        address = self.session.address
+        return [replace(each, next_step=address.added_to(each.next_step)) for each in findings]
+
+    def _run(self) -> list[Finding]:
+        self._connect()
+        findings = self._converge()
+        self.timed_out |= self.session.deadline.spent
+        if self._take_back():
+            self.session.deadline.restart(0)
+            self.session.cache.forget()
+            findings = self._look()
         return [*map(self.ledger.at_the_end, findings)]
 
     @property
     def _left(self) -> float:
         return self._began + self.timeout - time.monotonic()
 
-    def _connect(self) -> ColdstartError | None:
+    def _connect(self) -> None:
         while True:
             try:
                 self.session.connect(self._settings.expect_cluster)
+                break
             except RequestError as error:
+                self._ensure_wanted()
                 if not (error.passing and self._goal.waits_for_api and self._context.waits):
-                    return error
+                    raise
                 self.timed_out = self._left <= 0
                 if self.timed_out:
-                    return error
+                    raise
                 self._journal.saw(None, [failure(error)])
                 self._journal.waiting([failure(error)], self._left)
                 time.sleep(max(0.0, min(TICK, self._left)))
-                self._ensure_wanted()
-            else:
-                self._journal.say(f"connected to {self.session.identity}")
-                now = self.session.client.clock.now()
-                started = self.memos.setdefault("started", now)
-                # Between two tasks, the user's own steps may have cleared a cause.
-                self._context = replace(self._context, started=started, cleared=now if self._goal.memos else 0.0)
-                return None
+        self._journal.say(f"connected to {self.session.identity}")
+        clock = self.session.client.clock
+        started = self.memos.setdefault("started", clock.now())
+        # Between two tasks, the user's own steps may have cleared a cause.
+        cleared = clock.now() if self._goal.memos else 0.0
+        self._context = replace(self._context, started=started, cleared=cleared, proxy_skew=clock.proxy_skew)
 
     def _converge(self) -> list[Finding]:
         first, changing = True, False
@@ -138,13 +145,14 @@ class Run:
 
     def _look(self) -> list[Finding]:
         self._settle_doubts()
-        cluster, found = self._decide(self.session.cache, self._goal.tasks)
-        findings = in_order_of_blame(self.ledger.merge(cluster, found))
+        cluster = self._snapshot(self.session.cache)
+        found = screen(cluster, survey(cluster, self._goal.tasks), self._settings, self.ledger.risky_actions)
+        self._ensure_wanted()  # A stop cuts reads short, which says nothing about the cluster.
+        if self._context.waits and self._settings.wait_timeout is None:
+            found += self._stretch(cluster)
+        findings = self._last_seen = in_order_of_blame(self.ledger.merge(cluster, found))
         if any(each.stage is not Stage.FLUX and not each.routine for each in self._journal.saw(cluster.now, findings)):
             self._context = replace(self._context, cleared=cluster.now)
-        if self._context.waits:
-            self._stretch(cluster)
-            self.session.client.deadline = self._began + self.timeout
         return findings
 
     def _settle_doubts(self) -> None:
@@ -155,26 +163,36 @@ class Run:
                 self.ledger.settled(finding)
                 self.session.cache.forget()
 
-    def _stretch(self, cluster: Snapshot) -> None:
-        if self._settings.wait_timeout is not None:
-            return
+    def _stretch(self, cluster: Snapshot) -> list[Finding]:
+        """Give the checks the time that they ask for, and return a finding for each that crashes on the question."""
+        crashes = []
         for check, options in self._goal.tasks:
             try:
-                self.timeout = max(self.timeout, check.patience(cluster, options) if check.patience else 0)
+                with contained(f"The check {check.name}"):
+                    self.timeout = max(self.timeout, check.patience(cluster, options) if check.patience else 0)
             except RequestError:
                 continue  # The check itself has reported this.
+            except CheckFailed as error:
+                crashes.append(failure(error, check.name, check.stage))
+        self.session.deadline.at = self._began + self.timeout
+        return crashes
 
-    def _decide(self, source: Source, tasks: Sequence[Task], namespace: str = "") -> tuple[Snapshot, list[Finding]]:
-        context = replace(self._context, repaired=tuple(self.ledger.written.values()), memos=dict(self.memos))
-        cluster = Snapshot(source, replace(context, namespaces=(namespace,)) if namespace else context)
-        return cluster, screen(cluster, survey(cluster, tasks), self._settings, self.ledger.risky_actions)
+    def _snapshot(self, source: Source, **context: Any) -> Snapshot:
+        repaired = tuple(self.ledger.written.values())
+        return Snapshot(source, replace(self._context, repaired=repaired, memos=dict(self.memos), **context))
 
-    def _afresh(self, like: Sequence[Finding] = (), namespace: str = "") -> dict[str, Finding]:
-        """The repairs that new reads call for: of all checks, or of the checks behind `like`."""
-        names = {finding.check for finding in like}
+    def _tasks_behind(self, findings: Sequence[Finding]) -> list[Task]:
+        names = {finding.check for finding in findings}
         names |= {name for check, _ in self._goal.tasks if check.name in names for name in check.consults}
-        tasks = [task for task in self._goal.tasks if not like or task.check.name in names]
-        return {each.id: each for each in self._decide(self.session.reader(), tasks, namespace)[1] if each.planned}
+        return [task for task in self._goal.tasks if task.check.name in names or EARLIER_CHECKS in names]
+
+    def _afresh(self, like: Sequence[Finding] = (), namespace: str = "") -> dict[str, ApprovedPlan]:
+        """The repairs that new reads call for: of all checks, or of the checks behind `like`."""
+        cluster = self._snapshot(
+            self.session.reader(), namespaces=(namespace,) if namespace else self._context.namespaces
+        )
+        found = survey(cluster, self._tasks_behind(like) if like else self._goal.tasks)
+        return approve(cluster, found, self._settings, self.ledger.risky_actions)
 
     def _repair(self, due: Sequence[Finding]) -> None:
         confirmed = self._confirm(due)
@@ -196,7 +214,7 @@ class Run:
         """End the run with the errands that a fresh look still calls for. They count as risked."""
         plan = self._afresh(due)
         for finding in due:
-            if finding.id in plan and (errand := _errand(plan[finding.id])):
+            if finding.id in plan and (errand := _errand(plan[finding.id].finding)):
                 self.handed_back.append((finding, errand))
                 self.ledger.risky_actions += errand.risky
                 self._journal.wrote(self.session.client.clock.now(), finding, errand)
@@ -219,40 +237,57 @@ class Run:
         return standing
 
     def _burst(self, batch: Sequence[Finding]) -> None:
-        plan: dict[str, Finding] = {}
+        plans: dict[str, ApprovedPlan] = {}
         planned_at = float("-inf")
         for finding in batch:
+            self._ensure_wanted()
             if finding.risk:
-                fresh = self._afresh([finding], finding.object.namespace).get(finding.id)
+                plan = self._afresh([finding], finding.object.namespace).get(finding.id)
             else:
                 if time.monotonic() - planned_at > FRESH_FOR:
-                    plan, planned_at = self._afresh(), time.monotonic()
-                fresh = plan.get(finding.id)
-            if fresh is None or _errand(fresh):
+                    plans, planned_at = self._afresh(), time.monotonic()
+                plan = plans.get(finding.id)
+            if plan is None or _errand(plan.finding):
                 self._failed(finding, _not_borne_out(finding))
-                continue
-            try:
-                self.session.writer.apply(fresh, partial(self._wrote, fresh))
-            except (Conflict, RequestError) as error:
-                if isinstance(error, InDoubt):
-                    self.ledger.doubt(fresh, error.write)
-                self._failed(fresh, error)
             else:
-                self.ledger.tried(fresh, None)
+                self._apply(plan)
 
-    def _take_back(self) -> list[Finding]:
-        """Undo what must not outlast the run, such as an open webhook, even where the API is in trouble."""
+    def _apply(self, plan: ApprovedPlan) -> None:
+        finding = plan.finding
+        try:
+            with contained(f"The repair of {finding.object}"):
+                self.session.writer.apply(plan, partial(self._wrote, finding), partial(self.ledger.attempted, finding))
+        except (Conflict, RequestError, CheckFailed) as error:
+            if isinstance(error, InDoubt):
+                self.ledger.doubt(finding, error.write)
+            self._failed(finding, error)
+        else:
+            self.ledger.tried(finding, None)
+
+    def _take_back(self) -> bool:
+        """Undo what must not outlast the run, such as an open webhook, and return whether there was any."""
+        self._context = replace(self._context, ending=True)
+        left_open = [each for each in self.ledger.touched if each.repair and each.repair.leaves_open]
+        left_open += (each for each in self._last_seen if each.temporary)
+        if not (self._goal.writes and left_open):
+            return False
+        self.session.deadline.restart(CLEAN_UP_FOR)
         for pause in LAST_RETRIES:
             time.sleep(pause)
-            self._ensure_wanted()
-            self.session.cache.forget()
-            self.ledger.pardon()
-            last = self._look()
-            if undoing := [each for each in last if each.planned and each.repair and each.repair.undoes]:
-                self._repair(undoing)
-            elif not any(each.failed and each.status is Status.WAITING for each in last):
-                return last
-        return self._look()
+            if self._undo(self._tasks_behind(left_open)) or self.session.deadline.passed:
+                break
+        return True
+
+    def _undo(self, tasks: Sequence[Task]) -> bool:
+        """Make one attempt, and return whether there is nothing left that another could mend."""
+        self._settle_doubts()
+        cluster = self._snapshot(self.session.reader(), undo_only=True)
+        found = survey(cluster, tasks)
+        plans = [each for each in approve(cluster, found, self._settings, 0).values() if each.repair.undoes]
+        for plan in plans:
+            with self.session.writer.burst(leased=plan.repair.needs_lease):
+                self._apply(plan)
+        return not (plans or any(each.failed and each.status is Status.WAITING for each in found))
 
     def _wrote(self, finding: Finding, write: Write) -> None:
         now = self.session.client.clock.now()
@@ -261,7 +296,7 @@ class Run:
         self.ledger.wrote(finding, write)
         self._journal.wrote(now, finding, write)
 
-    def _failed(self, finding: Finding, error: Conflict | RequestError) -> None:
+    def _failed(self, finding: Finding, error: ColdstartError) -> None:
         pauses = BUSY_RETRIES if isinstance(error, Busy) else QUICK_RETRIES if is_passing(error) else ()
         self.ledger.tried(finding, error, pauses)
 

@@ -18,8 +18,8 @@ class Question(Generic[Answer]):
 
 
 @dataclass(frozen=True)
-class FailingReadyChecks(Question[tuple[str, ...]]):
-    """The names of the API server's /readyz checks that fail."""
+class FailingReadyChecks(Question[tuple[str, ...] | None]):
+    """The names of the API server's /readyz checks that fail, or None where a proxy does not serve that path."""
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ._checks import links
-from ._checks.check import Task
-from ._errors import ColdstartError, RequestError
+from ._checks.check import EARLIER_CHECKS, Task
+from ._errors import CheckFailed, ColdstartError, RequestError, contained
 from ._findings import Finding, Stage, Status
+from ._guards import refuse
 from ._kinds import CLUSTER
 from ._objects import Key, Ref
 from ._snapshot import Snapshot
@@ -20,18 +21,53 @@ _NO_CONNECTION = ("ApiUnreachable", "BadCertificate", "ProxyFailed", "Unauthoriz
 
 
 def survey(cluster: Snapshot, tasks: Iterable[Task]) -> list[Finding]:
+    """What the checks find. One that fails becomes a finding itself, and the others still run."""
+    crashed: list[str] = []
     for task in tasks:
-        try:
-            for finding in task.check.decide(cluster, task.options):
-                cluster.earlier.append(replace(finding, check=task.check.name, stage=task.check.stage))
-            cluster.surveyed.add(task.check.name)
-        except (RequestError, UnknownRecord) as error:
-            if error.reason in _NO_CONNECTION:
-                cluster.earlier.append(failure(error))
-                break
-            if not any(each.failed and each.message == str(error) for each in cluster.earlier):
-                cluster.earlier.append(failure(error, task.check.name, task.check.stage))
+        check, first = task.check, len(cluster.earlier)
+        error = _run(cluster, task)
+        if isinstance(error, CheckFailed):
+            crashed.append(check.name)
+        if culprits := [name for name in crashed if {name, EARLIER_CHECKS} & {check.name, *check.consults}]:
+            crashed.append(check.name)
+            cluster.earlier[first:] = (_without_repair(each, culprits[0]) for each in cluster.earlier[first:])
+        if error is None:
+            continue
+        cluster.earlier[first:] = (_without_risk(each, error) for each in cluster.earlier[first:])
+        if error.reason in _NO_CONNECTION:
+            cluster.earlier.append(failure(error))
+            break
+        if not any(each.failed and each.message == str(error) for each in cluster.earlier):
+            cluster.earlier.append(failure(error, check.name, check.stage))
     return _woken(_without_generic_twins(cluster.earlier))
+
+
+def _run(cluster: Snapshot, task: Task) -> ColdstartError | None:
+    """Add a check's findings to `cluster.earlier`, and return what cut it short."""
+    check = task.check
+    try:
+        with contained(f"The check {check.name}"):
+            for finding in check.decide(cluster, task.options):
+                cluster.earlier.append(replace(finding, check=check.name, stage=check.stage, records=check.records))
+    except (RequestError, UnknownRecord, CheckFailed) as error:
+        return error
+    cluster.surveyed.add(check.name)
+    return None
+
+
+def _without_repair(finding: Finding, culprit: str) -> Finding:
+    """Only taking back our own work goes on after a crash, so that an open webhook is still closed."""
+    if not finding.planned or (finding.repair and finding.repair.undoes):
+        return finding
+    return refuse(finding, CheckFailed.reason, f"the check {culprit} crashed, so this plan cannot be trusted")
+
+
+def _without_risk(finding: Finding, error: ColdstartError) -> Finding:
+    """A part of a plan could pass the limit of risky actions where the whole would not."""
+    if not finding.risk:
+        return finding
+    refusal = refuse(finding, error.reason, "its check could not read all that it needs")
+    return replace(refusal, status=failure(error).status, awaited=True)
 
 
 def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API) -> Finding:

@@ -9,6 +9,7 @@ import socket
 import ssl
 import struct
 import threading
+import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -43,10 +44,10 @@ class Exchange:
         upstream.request(self.method, self.url, self.body or None, dict(self._handler.headers))
         return upstream.getresponse()
 
-    def forward(self, truncated=False):
+    def forward(self, truncated=False, **replaced):
         response, out = self.send_on(), self._handler.wfile
         kept = ("Date", "Content-Type", "Content-Encoding")
-        headers = {name: value for name in kept if (value := response.getheader(name))}
+        headers = {name: value for name in kept if (value := response.getheader(name))} | replaced
         if not self.is_watch:
             body = response.read()
             self.reply = None if truncated else (response.status, body)
@@ -67,6 +68,13 @@ class Exchange:
         named = {name.replace("_", "-"): value for name, value in headers.items()}
         self._begin(status, {"Date": self._handler.date_time_string(), "Content-Length": len(body), **named})
         self._handler.wfile.write(body)
+
+    def trickle(self):
+        """Answer with a byte a second, without end."""
+        self._begin(200, {"Content-Length": 10**6})
+        while True:
+            self._handler.wfile.write(b" ")
+            time.sleep(1)
 
     def reset(self):
         self._handler.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))

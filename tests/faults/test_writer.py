@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 
 import pytest
+from ansible_collections.coldstart.k8s.plugins.module_utils import _guards
 from ansible_collections.coldstart.k8s.plugins.module_utils._errors import Abandoned, Conflict, RequestError
 from ansible_collections.coldstart.k8s.plugins.module_utils._findings import Finding, Repair, Status
 from ansible_collections.coldstart.k8s.plugins.module_utils._goal import Outside
@@ -13,7 +14,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._kube import lease
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube import writer as writing
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube.session import Session
 from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Kind, Obj
-from ansible_collections.coldstart.k8s.plugins.module_utils._writes import Create, Delete, Effect, Patch
+from ansible_collections.coldstart.k8s.plugins.module_utils._writes import Create, Delete, Effect, Patch, Preview
 
 from tests.faults.proxy import Proxy
 from tests.lab import objects
@@ -34,6 +35,11 @@ class Pause(Effect):
 
 def finding_for(*writes):
     return Finding(writes[0].target.ref, "Reason", Status.REPAIRABLE, "", repair=Repair("", writes))
+
+
+def plan_for(*writes):
+    """With the guards' own seal, to test what the writer does where the guards have missed something."""
+    return _guards.ApprovedPlan(finding_for(*writes), _guards._SEAL)
 
 
 class Bench:
@@ -68,7 +74,7 @@ class Bench:
     def apply(self, *writes):
         writer = self.session().writer
         with writer.burst(leased=True):
-            writer.apply(finding_for(*writes), self.made.append)
+            writer.apply(plan_for(*writes), self.made.append)
 
 
 @pytest.fixture(scope="module")
@@ -201,15 +207,15 @@ def test_a_lease_without_a_holder_or_a_time_is_free(bench, left_out):
 def test_a_burst_without_the_lease_never_takes_it(bench):
     writer, thing = bench.session().writer, bench.thing()
     with writer.burst(leased=False):
-        writer.apply(finding_for(delete(thing)), bench.made.append)
+        writer.apply(plan_for(delete(thing)), bench.made.append)
     assert (bench.get(thing), [each for each in bench.proxy.exchanges if each.resource == "leases"]) == (None, [])
 
 
 def test_a_later_repair_cannot_ride_on_an_earlier_ones_version(bench):
     writer, thing = bench.session().writer, bench.thing()
-    writer.apply(finding_for(patch(thing)), bench.made.append)
+    writer.apply(plan_for(patch(thing)), bench.made.append)
     with pytest.raises(Conflict):
-        writer.apply(finding_for(delete(thing)), bench.made.append)
+        writer.apply(plan_for(delete(thing)), bench.made.append)
 
 
 def test_an_object_without_a_namespace_can_be_written(bench):
@@ -248,7 +254,7 @@ def test_a_lost_lease_stays_lost_for_the_rest_of_the_burst(bench, monkeypatch):
         bench.api.patch(*LEASE, {"spec": {"holderIdentity": "another"}})
         for thing in things:
             with pytest.raises(lease.Busy):
-                writer.apply(finding_for(delete(thing)), bench.made.append)
+                writer.apply(plan_for(delete(thing)), bench.made.append)
     assert all(map(bench.get, things))
 
 
@@ -303,6 +309,21 @@ def test_a_write_in_doubt_is_settled_later_and_then_gets_its_event(bench, lands)
     writer, write = bench.session().writer, delete(bench.thing())
     bench.proxy.handle = handle
     with pytest.raises(writing.InDoubt):
-        writer.apply(finding_for(write), bench.made.append)
+        writer.apply(plan_for(write), bench.made.append)
     bench.proxy.handle = lambda exchange: exchange.forward()
     assert (writer.settle(finding_for(write), write), len(bench.api.list("Event", bench.namespace))) == (lands, lands)
+
+
+def test_the_writer_takes_only_what_the_guards_have_approved(bench):
+    finding = finding_for(delete(thing := bench.thing()))
+    with pytest.raises(TypeError, match="Only the guards"):
+        _guards.ApprovedPlan(finding)
+    with pytest.raises(TypeError, match="guards have approved"):
+        bench.session().writer.apply(finding, bench.made.append)
+    assert bench.get(thing)
+
+
+def test_an_unknown_type_of_write_is_not_taken_for_a_delete(bench):
+    with pytest.raises(TypeError, match="cannot make a Preview"):
+        bench.apply(Preview(thing := bench.thing(), "Do something"))
+    assert bench.get(thing)

@@ -16,7 +16,14 @@ from .check import Check
 
 
 def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
-    if failing := cluster.ask(FailingReadyChecks()):
+    failing = cluster.ask(FailingReadyChecks())
+    if failing is None:
+        message = "The API server's readiness could not be read, since /readyz is not served at this address (404)."
+        how = (
+            "Some proxies, such as Rancher's, do not pass it on. To have it checked, connect to the API server itself."
+        )
+        yield Finding(Ref(CLUSTER, "api"), "ApiReadinessUnknown", Status.NOTICE, message, next_step=how)
+    elif failing:
         where = "etcd's" if any(name.startswith("etcd") for name in failing) else "the API server's"
         yield Finding(
             Ref(CLUSTER, "api"),

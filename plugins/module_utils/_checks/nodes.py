@@ -7,16 +7,27 @@ from collections.abc import Iterator
 from functools import partial
 
 from .._findings import Finding, Stage, Status
-from .._kinds import NODE
+from .._kinds import CLUSTER, NODE
 from .._objects import Ref
 from .._options import NoOptions
 from .._snapshot import Snapshot
+from .._text import span
 from .check import Check
 from .links import NETWORK, kubelet_certificate
-from .pulse import Life, Pulse, pulses
+from .pulse import CLOCK_TOLERANCE, Life, Pulse, pulses
 
 
 def decide_clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    if abs(skew := cluster.run.proxy_skew) > CLOCK_TOLERANCE:
+        how_far = f"{span(abs(skew))} {'ahead of' if skew > 0 else 'behind'}"
+        yield Finding(
+            Ref(CLUSTER, "proxy"),
+            "ProxyClockSkew",
+            Status.NOTICE,
+            f"A proxy in front of the API server has a clock that is {how_far} the API server's.",
+            ("The Date header disagrees with the time that the API server stamps, so only the latter is used.",),
+            "Set the time on the proxy or load balancer.",
+        )
     present = [each for each in pulses(cluster) if each.name not in cluster.run.absent_nodes]
     skewed = [each for each in present if each.life is Life.SKEWED]
     for node in skewed:
@@ -43,7 +54,7 @@ def decide_nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         if node.name in cluster.run.absent_nodes:
             yield verdict("NodeAbsent", Status.NOTICE, f"Node {node.name} is listed as absent, and {node.state}.")
         elif node.life is Life.UNWELL:
-            how = f"{_ref(node).kubectl('describe')}, then read the kubelet's log there."
+            how = f"Read the kubelet's log on {node.name}, and: {_ref(node).kubectl('describe')}"
             message = f"Node {node.name} is not Ready: {said.removesuffix('.') or 'its kubelet gives no reason'}."
             no_network = any(word in said.lower() for word in ("network", "cni"))
             causes = (kubelet_certificate(node.name), *[NETWORK] * no_network)

@@ -29,8 +29,14 @@ KUBELET_TIMEOUT = 3.0
 READYZ_TIMEOUT = 10.0
 
 
-def _failing_ready_checks(reader: Reader, _: FailingReadyChecks) -> tuple[str, ...]:
-    return reader.client.retrying(lambda: _read_readyz(reader), READYZ_TIMEOUT)
+def _failing_ready_checks(reader: Reader, _: FailingReadyChecks) -> tuple[str, ...] | None:
+    client = reader.client
+    try:
+        return client.retrying(lambda: client.in_time(lambda: _read_readyz(reader), READYZ_TIMEOUT), READYZ_TIMEOUT)
+    except RequestError as error:
+        if error.status != 404:
+            raise
+    return None
 
 
 def _read_readyz(reader: Reader) -> tuple[str, ...]:
@@ -62,6 +68,7 @@ def _lease_moves(reader: Reader, question: LeaseMoves) -> bool:
         if reader.now() >= question.until:
             return False
         time.sleep(0.5)
+        reader.ensure_wanted()
 
 
 def _namespaced_kinds(reader: Reader, question: NamespacedKinds) -> Discovery:

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Requests to the API server, on plain JSON, each with a timeout."""
+"""Requests to the API server, on plain JSON, each with a timeout and all within the run's deadline."""
 
 from __future__ import annotations
 
 import json
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from http.client import HTTPException
 from typing import TypeVar
@@ -16,6 +18,7 @@ import urllib3
 from .._errors import RequestError
 from .._objects import Data, Json, Kind, Obj, Ref
 from .clock import ServerClock
+from .deadline import Deadline
 from .diagnosis import refused, unanswered
 from .transport import Transport
 
@@ -27,6 +30,8 @@ READ_TIMEOUT = 30.0
 WRITE_TIMEOUT = 12.0  # Just above a webhook's default, so that the server's own error arrives.
 PAUSES = (0.2, 0.6)  # Between the attempts of one read.
 LONGEST_PAUSE = 5.0
+SLOWEST_ANSWER = 30.0  # Beyond a request's timeout, which bounds only each silence, and not a login or a trickle.
+_REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 
 
 def path_of(kind: Kind, namespace: str = "", name: str = "") -> str:
@@ -45,11 +50,31 @@ def with_query(path: str, **parameters: object) -> str:
 
 
 class Client:
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: Transport, deadline: Deadline | None = None) -> None:
         self.transport = transport
         self.clock = ServerClock()
-        self.deadline = float("inf")  # Monotonic. Near it, requests get short and are not repeated.
+        self.deadline = deadline or Deadline()
         self._not_before = 0.0
+
+    def now(self) -> float:
+        """The API server's time, for a decision."""
+        if self.clock.needs_comparing:
+            self.review_ourselves()
+        return self.clock.now()
+
+    def review_ourselves(self) -> Data:
+        """Ask who we are, which stores nothing and also tells the server's time. Empty where that is refused."""
+        question = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+
+        def ask() -> tuple[float, Data]:
+            return time.monotonic(), self.send("POST", _REVIEWS, "review our identity", question)
+
+        try:
+            sent, review = self.retrying(ask, WRITE_TIMEOUT)
+        except RequestError:
+            sent, review = 0.0, Data()
+        self.clock.compare(review.time("metadata.creationTimestamp"), sent)
+        return review
 
     def read(self, path: str, right: str, *, timeout: float = READ_TIMEOUT, pauses: Sequence[float] = PAUSES) -> Data:
         return self.retrying(lambda: self.send("GET", path, right, timeout=timeout), timeout, pauses)
@@ -65,7 +90,7 @@ class Client:
             try:
                 return read()
             except RequestError as error:
-                late = time.monotonic() > min(self.deadline, began + min(timeout, LONGEST_PAUSE))
+                late = self.deadline.passed or time.monotonic() > began + min(timeout, LONGEST_PAUSE)
                 if not error.passing or error.status == 410 or late:
                     raise
             time.sleep(pause)
@@ -99,9 +124,32 @@ class Client:
             # A compressed page fits in the socket's buffer, so the server can finish it while we parse the last.
             headers["Accept-Encoding"] = "gzip"
         payload = None if body is None else json.dumps(body).encode()
-        timeout = min(timeout, max(LONGEST_PAUSE, self.deadline - time.monotonic()))
-        with self.open(method, path, right, payload, headers, timeout) as response:
-            return response.read()
+
+        def request() -> bytes:
+            with self.open(method, path, right, payload, headers, timeout) as response:
+                return response.read()
+
+        return self.in_time(request, timeout)
+
+    def in_time(self, request: Callable[[], T], timeout: float) -> T:
+        """Make a request in a thread, which is left behind if it outlasts the deadline, wherever it is stuck."""
+        answer: Future[T] = Future()
+
+        def attempt() -> None:
+            try:
+                answer.set_result(request())
+            except BaseException as error:
+                answer.set_exception(error)
+
+        if not self.deadline.spent:
+            threading.Thread(target=attempt, daemon=True).start()
+        began = time.monotonic()
+        while not self.deadline.spent and (polled := time.monotonic()) < began + timeout + SLOWEST_ANSWER:
+            wait([answer], 0.2)
+            self.deadline.waited(time.monotonic() - polled)
+            if answer.done():
+                return answer.result()
+        raise unanswered(TimeoutError(), self.transport.server)
 
     @contextmanager
     def open(
@@ -141,7 +189,7 @@ class Client:
         probe = self._attempt("GET", "/readyz", None, {}, LONGEST_PAUSE)
         probe.drain_conn()
         probe.release_conn()
-        if probe.status == 200:
+        if probe.status in (200, 404):  # Some proxies, such as Rancher's, do not pass /readyz on.
             return error
         return RequestError(f"The API server is not ready yet. {error}", "ApiNotReady", passing=True, status=403)
 

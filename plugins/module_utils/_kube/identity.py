@@ -39,13 +39,5 @@ def identify(client: Client, expected: str | None) -> Identity:
             f"The cluster at {transport.server} is {uid}, not the expected {clean(expected, 80)}, "
             "so nothing was checked or written."
         )
-    return Identity(transport.server, clean(transport.context), _user(client), uid, clean(version))
-
-
-def _user(client: Client) -> str:
-    review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
-    path = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
-    try:
-        return clean(client.send("POST", path, "review our identity", review).text("status.userInfo.username"))
-    except RequestError:
-        return ""  # A name for the report is not worth failing a recovery for.
+    user = client.review_ourselves().text("status.userInfo.username")
+    return Identity(transport.server, clean(transport.context), clean(user), uid, clean(version))

@@ -37,15 +37,13 @@ class Listing(NamedTuple):
 class Reader:
     """A source for one snapshot."""
 
-    def __init__(
-        self, client: Client, answerers: Mapping[type, Answerer], ensure_wanted: Callable[[], None] = lambda: None
-    ) -> None:
+    def __init__(self, client: Client, answerers: Mapping[type, Answerer]) -> None:
         self.client = client
-        self.ensure_wanted = ensure_wanted  # For a slow answerer: it raises once the run must stop.
+        self.ensure_wanted = client.deadline.ensure_wanted  # For a slow read to call between its steps.
         self._answerers = answerers
 
     def now(self) -> float:
-        return self.client.clock.now()
+        return self.client.now()
 
     def list(self, query: Query) -> Sequence[Obj]:
         return self.listing(query).objects
@@ -95,7 +93,7 @@ class Reader:
 
     @cached_property
     def _starting(self) -> bool:
-        return any(name.startswith(_STARTING) for name in self.ask(FailingReadyChecks()))
+        return any(name.startswith(_STARTING) for name in self.ask(FailingReadyChecks()) or ())
 
     def _whole(self, query: Query) -> Listing:
         try:
@@ -130,4 +128,5 @@ class Reader:
                 token = page.text("metadata.continue")
                 if not token:
                     return Listing(kind, objects, page.text("metadata.resourceVersion"))
+                self.ensure_wanted()
                 content = following.result() if following and guess == token else download(token)

@@ -6,11 +6,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from .._commands import ClusterAddress
 from .._goal import Outside
-from .._secrets import is_document
 from .answers import ANSWERERS
 from .cache import Cache
 from .client import Client
+from .deadline import Deadline
 from .identity import Identity, identify
 from .reader import Reader
 from .transport import Transport
@@ -25,17 +26,22 @@ class Session:
         mask: Callable[[str], None],
         ensure_wanted: Callable[[], None],
     ) -> None:
-        self.client = Client(Transport(params, mask))
+        self.deadline = Deadline(ensure_wanted)
+        self.client = Client(Transport(params, mask), self.deadline)
         self._answerers = {**ANSWERERS, **outside.answerers}
-        self._ensure_wanted = ensure_wanted
         self.cache = Cache(self.client, self.reader)
-        self.writer = Writer(self.client, outside.performers, ensure_wanted)
-        named = {key: value for key in ("kubeconfig", "context") if isinstance(value := params.get(key), str)}
-        self.way_in = {key: value for key, value in named.items() if not is_document(value)}
+        self.writer = Writer(self.client, outside.performers)
+        self._host_is_given = bool(params.get("host"))
         self.identity = Identity(self.client.transport.server, self.client.transport.context)
 
+    @property
+    def address(self) -> ClusterAddress:
+        transport = self.client.transport
+        server = transport.server if self._host_is_given or not transport.kubeconfig_files else ""
+        return ClusterAddress(transport.kubeconfig_files, transport.named_context, server, self.identity.uid)
+
     def reader(self) -> Reader:
-        return Reader(self.client, self._answerers, self._ensure_wanted)
+        return Reader(self.client, self._answerers)
 
     def connect(self, expected: str | None) -> None:
         self.identity = identify(self.client, expected)

@@ -10,6 +10,7 @@ from typing import Any
 
 from .._errors import Conflict, RequestError
 from .._findings import Finding
+from .._guards import ApprovedPlan
 from .._kinds import EVENT, NAMESPACE
 from .._objects import IGNORE, Json, Obj, Ref
 from .._text import clean, stamp
@@ -18,6 +19,7 @@ from .client import Client, path_of, right_to
 from .lease import RunLease
 
 Performer = Callable[[Any, Callable[[], None]], None]
+Report = Callable[[Write], None]
 
 STALE_AFTER = 15.0  # Where the last looks before a write take longer, it is decided again.
 
@@ -31,10 +33,10 @@ class InDoubt(RequestError):
 
 
 class Writer:
-    def __init__(self, client: Client, performers: Mapping[type, Performer], ensure_wanted: Callable[[], None]) -> None:
+    def __init__(self, client: Client, performers: Mapping[type, Performer]) -> None:
         self._client = client
         self._performers = performers
-        self._ensure_wanted = ensure_wanted
+        self._ensure_wanted = client.deadline.ensure_wanted
         self._lease = RunLease(client)
         self._leased = False
         # For a repair that writes one object twice: the version judged, and the one that we made of it.
@@ -51,24 +53,32 @@ class Writer:
         finally:
             self._lease.release()
 
-    def apply(self, finding: Finding, made: Callable[[Write], None]) -> None:
-        """Make a finding's writes, telling `made` of each. The first to fail ends the attempt."""
+    def apply(self, plan: ApprovedPlan, made: Report, attempted: Report = lambda _: None) -> None:
+        """Make a plan's writes, telling `made` of each. The first to fail ends the attempt.
+
+        `attempted` is told of an effect that was begun and failed, since that may still have taken place.
+        """
+        if not isinstance(plan, ApprovedPlan):
+            raise TypeError("The writer takes only a plan that the guards have approved.")
         done = []
         self._ours.clear()
         try:
-            for write in finding.repair.writes if finding.repair else ():
+            for write in plan.repair.writes:
                 began = time.monotonic()
                 self._respect_ignore(write.target)
                 self._confirm(write)
                 self._carry_on()
                 if time.monotonic() - began > STALE_AFTER:
                     raise Conflict(f"the API server answers so slowly that the plan for {write.target} is out of date")
-                self._make(write)
+                if isinstance(write, Effect):
+                    self._perform(write, attempted)
+                else:
+                    self._make(write)
                 done.append(write)
                 made(write)
         finally:
             if done:
-                self._leave_event(finding, done)
+                self._leave_event(plan.finding, done)
 
     def settle(self, finding: Finding, write: Write) -> bool:
         """Whether a write that was in doubt has landed. If so, it gets its Event now."""
@@ -99,10 +109,15 @@ class Writer:
             if current is None or current.version != judged.version:
                 raise Conflict(f"{judged} changed after it was judged")
 
+    def _perform(self, effect: Effect, attempted: Report) -> None:
+        perform = self._performers[type(effect)]
+        try:
+            perform(effect, self._carry_on)
+        except Exception:
+            attempted(effect)
+            raise
+
     def _make(self, write: Write) -> None:
-        if isinstance(write, Effect):
-            self._performers[type(write)](write, self._carry_on)
-            return
         target = write.target
         try:
             result = self._send(write)
@@ -120,20 +135,23 @@ class Writer:
         version = self._ours.get((target.uid, target.version), target.version)
         judged = {"uid": target.uid, "resourceVersion": version}
         body: Json
-        if isinstance(write, Create):
-            method, name = "POST", ""
-            body = {"apiVersion": target.kind.api_version, "kind": target.kind.name, **target.raw}
-        elif not all(judged.values()):
-            raise Conflict(f"{target} was never read, so a write cannot be made conditional on it")
-        elif isinstance(write, Patch):
-            method, name = "PATCH", target.name
-            body = {**write.body, "metadata": {**write.body.get("metadata", {}), "resourceVersion": version}}
-        else:
-            method, name = "DELETE", target.name
-            # Without a propagation policy, the API orphans a Job's pods.
-            body = {"preconditions": judged, "propagationPolicy": "Background"}
-            if isinstance(write, Delete) and write.force:
-                body = {**body, "gracePeriodSeconds": 0}
+        match write:
+            case Create():
+                method, name = "POST", ""
+                body = {"apiVersion": target.kind.api_version, "kind": target.kind.name, **target.raw}
+            case Patch() | Delete() if not all(judged.values()):
+                raise Conflict(f"{target} was never read, so a write cannot be made conditional on it")
+            case Patch():
+                method, name = "PATCH", target.name
+                body = {**write.body, "metadata": {**write.body.get("metadata", {}), "resourceVersion": version}}
+            case Delete():
+                method, name = "DELETE", target.name
+                # Without a propagation policy, the API orphans a Job's pods.
+                body = {"preconditions": judged, "propagationPolicy": "Background"}
+                if write.force:
+                    body = {**body, "gracePeriodSeconds": 0}
+            case _:
+                raise TypeError(f"The writer cannot make a {type(write).__name__}.")
         right = right_to(write.verb, target.kind, target.namespace)
         answer = self._client.send(method, path_of(target.kind, target.namespace, name), right, body)
         return Obj(target.kind, answer.raw)

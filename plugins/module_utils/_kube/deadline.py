@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The end of a run, which holds even while the API server hangs: its deadline, or a request to stop."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+
+from .._errors import Abandoned
+
+# Past the end, all further requests share this many seconds. That lets a prompt server finish a look or a repair.
+OVERTIME = 10.0
+
+
+class Deadline:
+    def __init__(self, ensure_wanted: Callable[[], None] = lambda: None) -> None:
+        self.at = math.inf  # Monotonic.
+        self._ensure_wanted = ensure_wanted
+        self._overtime = 0.0
+
+    def ensure_wanted(self) -> None:
+        """Raise Abandoned once the run must stop."""
+        self._ensure_wanted()
+
+    def restart(self, seconds: float) -> None:
+        """Grant time to clean up. A request to stop no longer counts, since the run is ending anyway."""
+        self.at = time.monotonic() + seconds
+        self._ensure_wanted = lambda: None
+        self._overtime = 0.0
+
+    def waited(self, seconds: float) -> None:
+        """Note time spent waiting for the API server. A slow fence agent, or a long decision, costs nothing."""
+        if self.passed:
+            self._overtime += seconds
+
+    @property
+    def passed(self) -> bool:
+        try:
+            self._ensure_wanted()
+        except Abandoned:
+            return True
+        return time.monotonic() >= self.at
+
+    @property
+    def spent(self) -> bool:
+        """Whether no more time may go to requests."""
+        return self._overtime >= OVERTIME

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What no check may plan, and the proof behind each exemption that a repair claims."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from ._findings import Repair
+from ._kinds import ATTACHMENT, CLAIM, MUTATING_WEBHOOKS, NAMESPACE, VALIDATING_WEBHOOKS
+from ._objects import Data
+from ._writes import Create, Delete, Effect, Errand, Patch, Preview, Write
+
+CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
+_KNOWN = (Create, Patch, Delete, Effect, Errand)
+
+
+def violations(repair: Repair, records: Collection[str]) -> Iterator[str]:
+    """Why a repair may never be made. `records` names the annotations that are its check's own."""
+    if not repair.writes:
+        yield "it has no write"
+    if len(repair.writes) > 1 and any(isinstance(each, Errand) for each in repair.writes):
+        yield "a step that the playbook takes must be the only write of its step"
+    planned = (*repair.writes, *(each for each in repair.later if not isinstance(each, Preview)))
+    yield from filter(None, map(_forbidden, planned))
+    if repair.undoes and not all(_removes_record(each, records) for each in planned):
+        yield "it claims to need no approval, but does more than remove its check's own record"
+    if not repair.needs_lease and not all(map(_patches_webhooks, planned)):
+        yield "it claims to need no Lease, but does more than patch a webhook configuration"
+
+
+def _forbidden(write: Write) -> str:
+    if not isinstance(write, _KNOWN):
+        return f"{type(write).__name__} is not a type of write that can be made"
+    if write.target.kind == ATTACHMENT:
+        return "a VolumeAttachment is never written, since that can give its volume two writers"
+    if isinstance(write, Patch) and (stripped := _stripped_finalizers(write)):
+        return f"the finalizer {min(stripped)} is never removed"
+    return ""
+
+
+def _stripped_finalizers(patch: Patch) -> set[str]:
+    target, body = patch.target, Data(patch.body)
+    stripped = {
+        finalizer
+        for part in ("metadata", *["spec"] * (target.kind == NAMESPACE))
+        if "finalizers" in body.part(part).raw
+        for finalizer in set(target.texts(f"{part}.finalizers")).difference(body.texts(f"{part}.finalizers"))
+    }
+    return stripped - {CLAIM_PROTECTION} if target.kind == CLAIM and target.deleted else stripped
+
+
+def _removes_record(write: Write, records: Collection[str]) -> bool:
+    if not isinstance(write, Patch):
+        return False
+    removals = [{"annotations": {key: None}} for key in records if key in write.target.annotations]
+    rest = write.body.keys() - {"metadata"}
+    return write.body.get("metadata") in removals and (not rest or (rest == {"webhooks"} and _only_closes(write)))
+
+
+def _only_closes(patch: Patch) -> bool:
+    before, after = patch.target.each("webhooks"), Data(patch.body).each("webhooks")
+    return len(before) == len(after) and all(
+        new.raw in (old.raw, {**old.raw, "failurePolicy": "Fail"}) for old, new in zip(before, after, strict=True)
+    )
+
+
+def _patches_webhooks(write: Write) -> bool:
+    return isinstance(write, Patch) and write.target.kind in (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
