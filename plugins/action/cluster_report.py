@@ -19,6 +19,7 @@ SPEC = {
     "directory": {"type": "str"},
     "failures": {"type": "list", "elements": "str", "default": []},
     "fail_on_findings": {"type": "bool", "default": True},
+    "provisional": {"type": "bool", "default": False},
 }
 
 
@@ -30,7 +31,11 @@ class ActionModule(ActionBase):
         args = self.validate_argument_spec(SPEC)[1]  # type: ignore[no-untyped-call]
         host = task_vars["inventory_hostname"]
         report = build(
-            args["result"], args["runbook"], check_mode=bool(self._task.check_mode), failures=args["failures"]
+            args["result"],
+            args["runbook"],
+            check_mode=bool(self._task.check_mode),
+            failures=args["failures"],
+            stopped=args["provisional"],
         )
         passed = passes(report, fail_on_findings=args["fail_on_findings"])
         why = report["first_blocker"]["message"] if report["first_blocker"] else ""
@@ -42,7 +47,7 @@ class ActionModule(ActionBase):
             except OSError as error:
                 # Not raised: the summary and the artifact may be the only record of the repairs.
                 passed, why = False, f"The report cannot be written to {directory}: {error.strerror}."
-        if not self._task.no_log:
+        if not (self._task.no_log or args["provisional"]):
             Display().display(text)
         bounded = artifact(report, len(task_vars["ansible_play_hosts_all"]))
         return {"changed": False, "report": bounded, "files": paths, "passed": passed, "why": why}

@@ -6,11 +6,8 @@ meta/runtime.yml sends every module that connects through here. Ansible wants an
 
 from __future__ import annotations
 
-import os
-import select
 import sys
-import tempfile
-import threading
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +18,16 @@ from ..module_utils._lifeline import FOLDER, VARIABLE
 from ..module_utils._text import clean
 from ..plugin_utils._arguments import anchored, tidy
 from ..plugin_utils._direct import run_in_place
+from ..plugin_utils._progress import flush_each_line, progress_pipe
+from ..plugin_utils._report.build import build
+from ..plugin_utils._report.files import write
+from ..plugin_utils._report.summary import summary
+from ..plugin_utils._stopping import Stop
+from ..plugin_utils._values import value_of
+
+_ROLES = Path(__file__).resolve().parents[2] / "roles"
+
+flush_each_line()
 
 
 class ActionModule(Normal):
@@ -34,22 +41,24 @@ class ActionModule(Normal):
                 task_vars = {**task_vars, "ansible_python_interpreter": sys.executable}
         if self._task.async_val:
             return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
-        with tempfile.TemporaryDirectory(prefix="coldstart-") as folder:
-            path = Path(folder, "lifeline")
-            os.mkfifo(path, 0o600)
-            environment = self._task.environment
+        stop = Stop()
+        # A module on another machine has no pipe. It stops when its connection does, so the signal must not wait.
+        with stop.deferred() if local else nullcontext():
+            result = self._run_with_pipe(task_vars, stop, in_place=local and bool(task_vars.get("_coldstart_runbook")))
+            self._report_so_far(result, task_vars, stop)
+        return result
+
+    def _run_with_pipe(self, task_vars: Any, stop: Stop, *, in_place: bool) -> Any:
+        def show(line: str) -> None:
+            if not self._task.no_log:
+                Display().display(f"[{clean(task_vars['inventory_hostname'])}] {line}")
+
+        environment = self._task.environment
+        with progress_pipe(show, lambda: stop.requested) as path:
             self._task.environment = [*(environment or ()), {VARIABLE: str(path)}]
-            done = threading.Event()
-            pipe = os.open(path, os.O_RDWR | os.O_NONBLOCK)
-            relay = threading.Thread(target=self._relay, args=(pipe, task_vars["inventory_hostname"], done))
-            relay.start()
             try:
-                if local and task_vars.get("_coldstart_runbook"):
-                    return self._run_in_place()
-                return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
+                return self._run_in_place() if in_place else super().run(None, task_vars)  # type: ignore[no-untyped-call]
             finally:
-                done.set()
-                relay.join()
                 self._task.environment = environment
 
     def _run_in_place(self) -> dict[str, Any]:
@@ -58,17 +67,19 @@ class ActionModule(Normal):
         modes = {"_ansible_check_mode": task.check_mode, "_ansible_diff": task.diff, "_ansible_no_log": task.no_log}
         return run_in_place(task.action.rpartition(".")[2], task.args | modes, environment)
 
-    def _relay(self, pipe: int, host: str, done: threading.Event) -> None:
-        """Show each line until the task ends or the playbook dies, then close the pipe."""
-        playbook = os.getppid()
-        unfinished = b""
-        try:
-            while os.getppid() == playbook:
-                if select.select([pipe], [], [], 0.05)[0]:
-                    *lines, unfinished = (unfinished + os.read(pipe, 65536)).split(b"\n")
-                    for line in lines if not self._task.no_log else ():
-                        Display().display(f"[{clean(host)}] {line.decode(errors='replace')}")
-                elif done.is_set():
-                    return
-        finally:
-            os.close(pipe)
+    def _report_so_far(self, result: Any, task_vars: Any, stop: Stop) -> None:
+        """The report's own task may never come. A stop can also fall between two tasks, so any repair gets one now."""
+        acted = (result.get("changed") or result.get("errands")) and not self._task.check_mode
+        if not (stop.requested or acted):
+            return
+        # A role's variables outlast it in the play, but a task of the user's own must not replace its final report.
+        ours = Path(self._task.get_path()).resolve().is_relative_to(_ROLES)
+        host, runbook = task_vars["inventory_hostname"], task_vars["_coldstart_name"] if ours else ""
+        told = result if "findings" in result else self._task.args.get("previous") or {}
+        name = runbook or self._task.action.rpartition(".")[2]
+        report = build(told, name, check_mode=bool(self._task.check_mode), stopped=True)
+        if runbook and (directory := value_of("coldstart_report_dir", task_vars, self._templar, self._loader)):
+            with suppress(OSError):  # The report's own task says so.
+                write(report, str(directory.value).strip(), host)
+        if stop.requested and not self._task.no_log:
+            stop.show(summary(report, host))

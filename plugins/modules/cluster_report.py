@@ -41,6 +41,13 @@ options:
     description: Whether a finding that is in the way makes RV(passed) false. An unreadable cluster always does.
     type: bool
     default: true
+  provisional:
+    description:
+      - Write the files of a run that is still under way, and show nothing. They say that the run was stopped.
+      - The final report replaces them, so they remain only if it really is.
+    type: bool
+    default: false
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""

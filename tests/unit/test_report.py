@@ -11,12 +11,14 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Ref
 from ansible_collections.coldstart.k8s.plugins.plugin_utils._report import files
 from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.build import artifact, build, passes
 from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.markdown import markdown
+from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.page import page
 from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.summary import summary
 from markdown_it import MarkdownIt
 
 from tests.browser import chromium
 from tests.running import REPOSITORY
 from tests.unit import things
+from tests.unit.test_stale_volume_owner import world as stale_owner
 from tests.unit.world import World, down_node
 
 SCHEMA = json.loads((REPOSITORY / "docs" / "report.schema.json").read_text())
@@ -115,3 +117,12 @@ def test_the_page_in_a_browser(tmp_path):
         assert page.locator(":target > h3").inner_text() == "blocked NodeDown Node node-1"
         page.set_viewport_size({"width": 380, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+@pytest.mark.parametrize("render", [summary, markdown, page])
+def test_repairs_that_the_limit_held_back_are_named_however_much_comes_first(render):
+    blockers = [Finding(Ref(POD, f"p{each}"), "Reason", Status.BLOCKED, "word " * 60) for each in range(30)]
+    refused = stale_owner().findings("stale_volume_owner", settings={"max_risky_actions": 0})
+    text = render(report_of([*blockers, *refused]), "localhost").replace("\\", "")
+    assert "held back 1 repair." in text
+    assert "coldstart_max_risky_actions=1" in text

@@ -8,18 +8,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._errors import ColdstartError
+from ...module_utils._errors import Abandoned, ColdstartError
 from ...module_utils._findings import Status
+from ...module_utils._guards import OVER_THE_LIMIT
 from ...module_utils._survey import failure
-from ...module_utils._text import clean
+from ...module_utils._text import clean, count
 
 SCHEMA = 1
 Report = dict[str, Any]
 _ARTIFACT_BYTES = 200_000  # AWX drops an event of more than 700,000.
 
 
-def build(result: Mapping[str, Any], runbook: str, *, check_mode: bool, failures: Sequence[str] = ()) -> Report:
+def build(
+    result: Mapping[str, Any], runbook: str, *, check_mode: bool, failures: Sequence[str] = (), stopped: bool = False
+) -> Report:
     """`result` is a module's. Where that never got as far as findings, its message becomes one."""
+    if stopped:
+        stop = failure(Abandoned()).as_dict()
+        others = [each for each in result.get("findings", ()) if each["id"] != stop["id"]]
+        result = {**result, "findings": [stop, *others], "first_blocker": stop, "healthy": False, "complete": False}
     if "findings" not in result:
         finding = _failure(result.get("msg") or "The module gave no result.", result.get("reason") or "RunFailed")
         result = {"findings": [finding], "first_blocker": finding}
@@ -112,12 +119,21 @@ def particulars(report: Report) -> dict[str, str]:
     cluster = report["cluster"]
     known = {
         "Findings": tally(report),
+        "Held back": held_back(report),
         "Mode": "check mode: nothing was written" * report["check_mode"],
         "Server": f"{cluster['server']} {cluster['version']}".strip(),
         "User": cluster["user"],
         "Cluster": cluster["uid"],
     }
     return {name: value for name, value in known.items() if value}
+
+
+def held_back(report: Report) -> str:
+    """The repairs that the limit refused. They can stand anywhere in a long report, so each format says it on top."""
+    refused = [finding for finding in report["findings"] if finding["refusal"] == OVER_THE_LIMIT]
+    if not refused:
+        return ""
+    return f"The limit of risky actions held back {count(len(refused), 'repair')}. {refused[0]['next_step']}"
 
 
 def subject(finding: Mapping[str, Any]) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._text import clean, count
-from .build import Branch, Report, roots, tally, verdict
+from .build import Branch, Report, held_back, roots, tally, verdict
 
 WIDTH = 100
 ROOM = 26  # Lines for what is in the way.
@@ -23,8 +23,12 @@ def summary(report: Report, host: str) -> str:
     lines = [f"{report['runbook']} on {clean(host)}: {verdict(report).upper()}; {tally(report)}{mode}"]
     if cluster["uid"]:
         lines.append(f"{cluster['server']} as {cluster['user'] or 'an unknown user'}, cluster {cluster['uid']}")
+    if sentence := held_back(report):
+        lines += ("", *_wrapped(sentence, "", 3))
     lines += _in_the_way(report)
     repaired = [each for each in report["findings"] if each["status"] == "repaired"]
+    begun = [each for each in report["findings"] if each["status"] != "repaired" and _actions(each, done=True)]
+    lines += _brief("Done so far", begun, [_actions(each, done=True) for each in begun], MOST_REPAIRS)
     lines += _brief("Repaired", repaired, [_actions(each, done=True) for each in repaired], MOST_REPAIRS)
     notices = [branch.finding for branch in roots(report, "notice")]
     lines += _brief("In nobody's way", notices, [each["message"] for each in notices], MOST_NOTICES)

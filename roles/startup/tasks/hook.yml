@@ -1,4 +1,11 @@
 ---
+- name: Leave a report in case the run is stopped during your tasks
+  coldstart.k8s.cluster_report:
+    result: "{{ _coldstart_result }}"
+    runbook: startup
+    directory: "{{ lookup('coldstart.k8s.variable', 'coldstart_report_dir', default=omit) }}"
+    provisional: true
+
 - name: Run your tasks, and report even if they fail
   connection: "{{ _coldstart_connection }}"  # Not under `apply`, which is templated once for all the tasks.
   vars:
