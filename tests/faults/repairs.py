@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tests.lab import cold_start, failover, objects, scenes
+from tests.faults.relay import Relay
+from tests.lab import cold_start, failover, objects, pods, scenes
 from tests.lab.api import eventually, is_true
 from tests.lab.clock import age
 from tests.lab.nebula import FIRST, Nebula
@@ -19,7 +20,9 @@ LEASE = "Lease", "kube-system/coldstart-k8s"
 class Scene:
     check: str
     module: str
-    stage: Callable  # Returns the module's options, and a function that says whether the fault has gone.
+    # Returns the module's options, a function that says whether the fault has gone and, where the module hands a step
+    # back to its playbook, a function that takes it.
+    stage: Callable
     once: dict  # How often each of these writes is made, however many runs it takes.
     keeps: set = field(default_factory=set)  # The annotations that are meant to last.
 
@@ -42,6 +45,27 @@ def ready_pod(lab, namespace="shop"):
 def stale_owner(lab):
     scenes.stale_owner(lab, workload="StatefulSet")
     return {"grace": "1s"}, lambda: ready_pod(lab)
+
+
+@scene("stale_volume_owner", {"delete pods": 1}, "cluster_wait")
+def stopped_sidecar(lab):
+    held, stopped = scenes.stale_owner(lab, workload="StatefulSet"), []
+    # Its kubelet is stuck too, so that the pod outlasts its sidecar and still needs the force-delete.
+    lab.api.patch("Pod", "shop/db-0", {"metadata": {"annotations": {pods.UNMANAGED: "true"}}})
+    eventually(lambda: pods.annotation(lab.simulation.get("Pod", "shop/db-0"), pods.UNMANAGED))
+
+    def stop(errand):
+        with lab.simulation.between_turns():
+            if sandbox := lab.nodes[errand["node"]].kubelet.sandboxes.get(errand["subject"]):
+                sandbox.containers = [name for name in sandbox.containers if name not in errand["containers"]]
+                stopped.append((errand["subject"], sandbox.containers))
+
+    options = {"stale_volume_owner": {"grace": "1s", "stop_sidecars": True}}
+    return (
+        {"heal": True, "checks": list(options), "options": options},
+        lambda: stopped[:1] == [(held.pod_uid, [])] and ready_pod(lab),
+        stop,
+    )
 
 
 @scene("longhorn_nodes", {"patch nodes": 1})
@@ -135,6 +159,17 @@ def dead_node(lab):
     return {"fence_devices": {"node-1": failover.dead_node(lab).device}}, lambda: ready_pod(lab)
 
 
+@scene("stranded_volumes", {"patch nodes": 1}, "volume_failover", OUR_TAINT)
+def fence_tasks(lab):
+    failover.dead_node(lab)
+    fenced = []
+
+    def fence(errand):
+        fenced.append((errand["subject"], failover.taints(lab)))
+
+    return {"fence_tasks": True}, lambda: fenced[:1] == [("node-1", [])] and ready_pod(lab), fence
+
+
 @scene("node_fence", {})
 def fence(lab):
     failover.lose(lab)
@@ -197,13 +232,14 @@ class Staged:
     def __init__(self, lab, name):
         lab.reset()
         self.lab, self.scene = lab, SCENES[name]
-        self.options, self._mended = self.scene.stage(lab)
+        self.options, self._mended, *self._take_step = self.scene.stage(lab)
         self.mark = lab.mark()
 
     def start(self, env=None, **options):
-        return start_module(
-            self.lab.env() | (env or {}), self.scene.module, **{"wait_timeout": "150s", **self.options, **options}
-        )
+        env, options = self.lab.env() | (env or {}), {"wait_timeout": "150s", **self.options, **options}
+        if self._take_step:
+            return Relay(env, self.scene.module, options, *self._take_step)
+        return start_module(env, self.scene.module, **options)
 
     def run(self, env=None, **options):
         return result_of(self.start(env, **options))
