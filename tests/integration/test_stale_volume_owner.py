@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import pytest
 
-from tests.lab import scenes
+from tests.lab import objects, scenes
 from tests.lab.api import eventually, is_true
 from tests.running import repairs_in, verdicts
 
@@ -38,6 +38,26 @@ def test_a_live_writer_is_refused_without_failing_the_module(lab, module):
     result = module("stale_volume_owner", grace="1s")
     assert verdicts(result["findings"]) == [("UnsafeStaleRWOPVCOwner", "blocked")]
     assert (result["failed"], lab.writes_since(mark)) == (False, [])
+
+
+def test_of_two_sidecars_only_the_one_that_can_write_to_shared_storage_keeps_its_pod(lab, module):
+    for namespace, read_only in (("reads", True), ("writes", False)):
+        containers = objects.pod_template("db", "data", sidecar=True)["spec"]["containers"]
+        containers[1]["volumeMounts"] = [
+            {"name": "exports", "mountPath": "/exports", "readOnly": read_only},
+            {"name": "scratch", "mountPath": "/tmp"},
+        ]
+        volumes = [
+            {"name": "data", "persistentVolumeClaim": {"claimName": "data-db"}},
+            {"name": "exports", "nfs": {"server": "nas.invalid", "path": "/exports"}},
+            {"name": "scratch", "emptyDir": {}},
+        ]
+        scenes.stale_owner(lab, namespace, containers=containers, volumes=volumes)
+    mark = lab.mark()
+    findings = module("stale_volume_owner", grace="1s")["findings"]
+    reasons = {each["object"]["namespace"]: each["reason"] for each in findings}
+    assert reasons == {"reads": FORCED, "writes": "UnsafeStaleRWOPVCOwner"}
+    assert [each.namespace for each in lab.writes_since(mark) if each.resource == "pods"] == ["reads"]
 
 
 def test_frozen_statuses_stand_when_the_kubelet_hangs(lab, module):

@@ -224,8 +224,8 @@ def test_an_absent_node_is_not_uncordoned():
 def test_a_misspelt_node_fails_the_run_and_the_others_are_uncordoned():
     cluster = World(node("node-1", **CORDON), node("node-2", **CORDON))
     findings = cluster.findings("node_cordon", nodes="node-1, node2")
-    (unknown,) = (each for each in findings if each.failed)
-    assert unknown.message == "There is no node node2 to uncordon; did you mean node-2?"
+    failures = [each.message for each in findings if each.failed]
+    assert failures == ["There is no node node2 to uncordon; did you mean node-2?"]
     assert [each.target.name for each in writes(findings)] == ["node-1"]
 
 

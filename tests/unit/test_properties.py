@@ -16,6 +16,7 @@ from tests.unit import (
     test_diagnosis,
     test_failover,
     test_flux,
+    test_flux_guards,
     test_longhorn,
     test_orphaned_namespace,
     test_stale_volume_owner,
@@ -39,6 +40,9 @@ ROWS = [
     *(row[0] for table in TABLES for row in table.values()),
     *(World(row[0]) for table in (test_flux.JOBS, test_flux.READINESS, test_flux.RESETS) for row in table.values()),
     *(test_stuck_pods.world(row[0]) for row in test_stuck_pods.CASES.values()),
+    *(test_stuck_pods.world(row[0]) for row in test_stuck_pods.DELETES.values()),
+    *(test_stale_volume_owner.holding(row[0]) for row in test_stale_volume_owner.STORAGE.values()),
+    *(World(row[0]) for table in (test_flux_guards.SHIELDS, test_flux_guards.RUNS) for row in table.values()),
 ]
 
 
