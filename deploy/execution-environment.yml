@@ -19,6 +19,7 @@ dependencies:
     - cryptography>=42
     - kubernetes>=30.1.0
     - nebula3-python
+    - urllib3>=1.26.12
   system:
     - fence-agents-all [platform:rpm]
     - openssh-clients [platform:rpm]

@@ -5,13 +5,14 @@ from __future__ import annotations
 
 import dataclasses
 import importlib.util
+import sys
 import time
+import traceback
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+from ansible.module_utils.basic import missing_required_lib
 
 from ._carryover import Carryover
 from ._checks.check import Check, Task
@@ -21,12 +22,15 @@ from ._findings import Finding
 from ._goal import Goal, Outside, Waits
 from ._journal import Journal
 from ._lifeline import Lifeline, enter_launch_folder
+from ._masking import hidden
 from ._memory import here_to_stay
 from ._options import argument_spec, load
+from ._private_module import PrivateModule
 from ._result import complaint, diff, in_the_way
 from ._secrets import secrets_in
 from ._settings import Settings
 from ._survey import failure
+from ._text import clean
 
 if TYPE_CHECKING:
     from ._loop import Run
@@ -34,15 +38,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Module(AnsibleModule):
+class Module(PrivateModule):
     def __init__(self, spec: Mapping[str, Any], **rules: Any) -> None:
         shared = CONNECTION_SPEC | argument_spec(Settings)
         super().__init__(argument_spec={**shared, **spec}, supports_check_mode=True, **rules)  # type: ignore[no-untyped-call]
 
-    def _load_params(self) -> None:
-        # Ansible logs the arguments, and may reject them, before __init__ returns.
-        super()._load_params()  # type: ignore[no-untyped-call]
-        self.no_log_values.update(secrets_in(self.params))
+    def refuse(self, error: ColdstartError, earlier: Carryover | None = None) -> NoReturn:
+        self.fail_json(msg=str(error), **_told([failure(error)], earlier or Carryover(None), strict=True))
 
     def options(self, kind: type[T]) -> T:
         return load(kind, {name: self.params.get(name) for name in argument_spec(kind)})
@@ -50,8 +52,8 @@ class Module(AnsibleModule):
     def secret_file(self, path: str, what: str) -> dict[str, Any]:
         from ._documents import read_mapping  # Late, since PyYAML comes with the kubernetes package.
 
-        content = read_mapping(Path(path), what)
-        self.no_log_values.update(secrets_in(content))
+        content = read_mapping(path, what)
+        self.hide(secrets_in(content))
         return content
 
     def pursue(
@@ -66,14 +68,19 @@ class Module(AnsibleModule):
         earlier = Carryover(self.params.get("previous"), self.params.get("confirmed") or ())
         enter_launch_folder()
         lifeline = Lifeline()
-        journal = Journal(lifeline.show)
+        journal = Journal(lambda line: lifeline.show(hidden(line)))
         try:
             settings = self.options(Settings)
             goal = self._temper(plan(self), settings, earlier)
             run = self._prepare(goal, settings, outside or Outside(), journal, lifeline)
             findings = run()
         except ColdstartError as error:
-            self.fail_json(msg=str(error), **_told([failure(error)], earlier, strict=True))
+            self.refuse(error, earlier)
+        except Exception as error:  # Python and Ansible would print it with any secret that it quotes.
+            sys.stderr.write(hidden(traceback.format_exc()))
+            self.refuse(
+                ColdstartError(f"The module stopped on an error of its own: {clean(repr(error), 300)}."), earlier
+            )
         result: dict[str, Any] = _told(findings, earlier, strict=goal.must_be_ready) | {
             "changed": bool(run.ledger.touched) or (goal.plans and any(each.planned for each in findings)),
             "risky_actions": run.ledger.risky_actions + sum(each.risk for each in findings if goal.plans),
@@ -106,7 +113,7 @@ class Module(AnsibleModule):
             from ._kube.session import Session
             from ._loop import Run
 
-        session = Session(self.params, outside, self.no_log_values.add, lifeline.ensure_wanted)
+        session = Session(self.params, outside, lambda secret: self.hide([secret]), lifeline.ensure_wanted)
         if not session.client.transport.verifies:
             self.warn(warning := f"The certificate of {session.identity.server} is not verified.")
             journal.say(f"warning: {warning}")

@@ -3,61 +3,109 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import importlib
+import importlib.util
+import os
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
 
+from ._masking import SHORTEST
 from ._objects import Data
 
-_SECRET_KEYS = frozenset(
-    {"token", "passwd", "password", "client-key-data", "id-token", "refresh-token", "access-token", "client-secret"}
-)
+_SOUNDS_SECRET = re.compile(r"secret|token|pass|pwd|key(?![a-z])|community|credential|basic_auth|_kg$", re.IGNORECASE)
+_NAMES_A_PLACE = re.compile(r"(?:script|file|path|dir|url|uri|endpoint|type)$", re.IGNORECASE)
+# What is given for one of these is a secret only where it is the file's content, and not its path.
+_TAKES_A_PATH = re.compile(r"(?:kubeconfig|ca_cert|client[-_](?:cert|certificate|key)|certificate-authority|[fF]ile)$")
 _URL_KEYS = frozenset({"proxy", "proxy-url", "server", "host"})
-_TOO_SHORT = 3  # Masking "1" would star out every 1 in the result.
+_CONTENT = re.compile(r"\n|: |:\{|-----BEGIN|^[{\[]|^(?![/~])(?=[^.]*$).*?[A-Za-z0-9+]{24}")
+_LONGEST_PATH = 1024
 
 
 def secrets_in(value: object) -> Iterator[str]:
-    if isinstance(value, list):
-        for item in value:
-            yield from secrets_in(item)
-    for key, item in Data(value).raw.items():
-        yield from (str(each) for each in _secrets_at(key, item) if len(str(each or "")) >= _TOO_SHORT)
-        yield from secrets_in(item)
+    for entry in _within(value):
+        for key, item in Data(entry).raw.items():
+            for secret in _within(_secrets_at(str(key), item)):
+                if _could_be_secret(secret):
+                    yield str(secret)
 
 
-def _secrets_at(key: str, item: object) -> list[object]:
-    if key in _SECRET_KEYS:
-        return [item]
+def _within(value: object) -> Iterator[object]:
+    """The value, and all that it holds. What aliases name many times is visited once."""
+    waiting, seen = [value], set()
+    while waiting:
+        yield (item := waiting.pop())
+        if isinstance(item, dict | list) and id(item) not in seen:
+            seen.add(id(item))
+            waiting.extend(item.values() if isinstance(item, dict) else item)
+
+
+def _could_be_secret(value: object) -> bool:
+    return isinstance(value, str | int | float) and len(text := str(value)) >= SHORTEST and not _is_switch(text)
+
+
+def _is_switch(text: str) -> bool:
+    return text.lower() in ("true", "false")
+
+
+def _secrets_at(key: str, item: object) -> object:
+    if _TAKES_A_PATH.search(key):
+        return item if isinstance(item, str) and is_document(item) else None
     if key in ("secrets", "agent_secrets"):
-        return list(item.values()) if isinstance(item, dict) else [item]
+        return item
+    if isinstance(item, dict):
+        return None
+    if key.endswith("basic_auth"):
+        return [item, str(item or "").partition(":")[2]]
+    if _sounds_secret(key) or key == "fence_devices":
+        return item
     if key == "env" and isinstance(item, list):
         return [each.get("value") for each in map(Data, item) if _sounds_secret(each.text("name"))]
-    if key == "args" and isinstance(item, list):
-        return list(_secret_arguments([str(each) for each in item]))
-    if key in _URL_KEYS and isinstance(item, str):
-        return [item.rpartition("://")[2].rpartition("@")[0].partition(":")[2]]
-    if key == "fence_devices" and isinstance(item, str):
-        return [item]
-    if key == "kubeconfig" and isinstance(item, str) and is_document(item):
-        return [item]
-    return []
+    if key in ("args", "cmd-args"):
+        return list(_secret_arguments(item if isinstance(item, list) else str(item).split()))
+    if isinstance(item, str) and (key in _URL_KEYS or "://" in item):
+        return _login_in(item)
+    return None
 
 
-def is_document(kubeconfig: str) -> bool:
-    """Whether this is a kubeconfig's text, and not its path."""
-    # Also where it was pasted into one line, or as base64: an error about a path would quote it.
-    return (
-        "\n" in kubeconfig
-        or ": " in kubeconfig
-        or kubeconfig.startswith(("{", "YXBpVmVyc2lvb"))
-        or len(kubeconfig) > 1024
-    )
+def _login_in(url: str) -> list[str]:
+    login = url.split("://", 1)[-1].rpartition("@")[0]
+    user, colon, password = login.partition(":")
+    # A long login without a password is a token.
+    return [password, unquote(password), unquote(login)] if colon else [user] * (len(user) >= 16)
 
 
-def _secret_arguments(arguments: list[str]) -> Iterator[str]:
-    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
-        flag, _, value = argument.partition("=")
-        if flag.startswith("-") and _sounds_secret(flag):
-            yield value or following
+def _secret_arguments(arguments: Iterable[object]) -> Iterator[str]:
+    words = [each for each in arguments if isinstance(each, str | int | float)]
+    for argument, following in zip(map(str, words), map(str, [*words[1:], ""]), strict=False):
+        name, equals, value = argument.partition("=")
+        if equals and _sounds_secret(name):
+            yield value
+        elif name.startswith("-") and _sounds_secret(name) and not following.startswith("--"):
+            yield following
+        elif "://" in argument:
+            yield from _login_in(argument)
 
 
 def _sounds_secret(name: str) -> bool:
-    return any(word in name.upper() for word in ("SECRET", "TOKEN", "PASS", "KEY"))
+    return bool(_SOUNDS_SECRET.search(name)) and not _NAMES_A_PLACE.search(name)
+
+
+def is_document(given: str) -> bool:
+    """Whether this is a file's content, and not its path."""
+    # Also where it was pasted into one line, or as base64: an error about a path would quote it.
+    if len(given) <= _LONGEST_PATH and not _CONTENT.search(given):
+        return False
+    return not os.path.lexists(given.partition(os.pathsep)[0]) and not os.path.lexists(given)
+
+
+def register(secrets: Iterable[str]) -> None:
+    """From ansible-core 2.22, Ansible masks what is registered with it, in whatever it shows or logs."""
+    name = "ansible.module_utils.secrets"
+    if importlib.util.find_spec(name):
+        importlib.import_module(name).register_secrets(secrets)
+
+
+def distinctive(secrets: Iterable[str]) -> list[str]:
+    """Those that can be no part of an id, a status or a reason. Ansible would mask the others there too."""
+    return [each for each in secrets if len(each) >= 8 and not re.fullmatch("[A-Za-z_]{8,19}", each)]

@@ -7,17 +7,17 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from ._masking import hidden
+
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]{0,32}[ -/]{0,4}[@-~]")
-_LOGIN_IN_URL = re.compile(r"://[^\s/@]{1,512}@")
 
 
 def clean(text: str, limit: int = 1000) -> str:
-    """One bounded line, with nothing in it that a terminal would obey."""
+    """One bounded line, with no secret in it, and nothing that a terminal would obey."""
     line = " ".join(_ESCAPE_SEQUENCE.sub("", text).split())
-    if "@" in line:
-        line = _LOGIN_IN_URL.sub("://********@", line)
     if not line.isprintable():
         line = "".join(filter(str.isprintable, line))
+    line = hidden(line)  # Before the cut, which could leave half of a secret.
     return line if len(line) <= limit else line[: limit - 3] + "..."
 
 

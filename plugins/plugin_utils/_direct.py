@@ -14,6 +14,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._masking import KNOWN
+from ..module_utils._secrets import distinctive, register, secrets_in
 from ..module_utils._text import clean
 
 _COLLECTIONS = Path(__file__).parents[5]
@@ -22,17 +24,24 @@ _COLLECTIONS = Path(__file__).parents[5]
 def run_in_place(module: str, arguments: Mapping[str, Any], environment: Mapping[str, Any]) -> dict[str, Any]:
     env = os.environ | {name: str(value) for name, value in environment.items()}
     env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(_COLLECTIONS), env.get("PYTHONPATH"))))
+    request = json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=str)  # str() opens a vaulted value.
+    secrets = list(secrets_in({**json.loads(request)["ANSIBLE_MODULE_ARGS"], "previous": None}))
+    register(distinctive(secrets))
     done = subprocess.run(
         [sys.executable, "-P", "-m", f"ansible_collections.coldstart.k8s.plugins.modules.{module}"],
-        input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=str).encode(),  # str() opens a vaulted value.
+        input=request.encode(),
         env=env,
         capture_output=True,
+        close_fds=False,  # The shell's <(...) names a pipe that the playbook inherited.
         check=False,
     )
     try:
         result: dict[str, Any] = json.loads(done.stdout)
     except ValueError:
-        last_words = clean(done.stderr.decode(errors="replace")[-600:])
+        KNOWN.add([*secrets, *secrets_in({name: env[name] for name in env if name.startswith("K8S_AUTH_")})])
+        last_words = clean(done.stderr.decode(errors="replace"), sys.maxsize)[-600:]
         return {"failed": True, "msg": f"The module {module} ended with status {done.returncode}: {last_words}"}
+    register(result.get("_ansible_new_secrets", ()))
     # These are in a form that only Ansible's own launcher reads.
-    return {key: value for key, value in result.items() if key not in ("exception", "deprecations", "warnings")}
+    internal = ("exception", "deprecations", "warnings", "_ansible_")
+    return {key: value for key, value in result.items() if not key.startswith(internal)}

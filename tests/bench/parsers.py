@@ -39,6 +39,19 @@ PIECES = [
         " dry-run failed",
         'failed calling webhook "',
     ),
+    *(
+        "://",
+        "://a:",
+        "@",
+        "eyJ",
+        "token:",
+        "token: a",
+        'password="',
+        '"token":"',
+        "--a",
+        "bearer ",
+        "-----BEGIN A-----",
+    ),
 ]
 SMALL, LARGE = 4096, 32768
 

@@ -1,17 +1,23 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import base64
 import contextlib
+import http.server
 import json
+import os
 import select
 import shutil
 import socket
 import socketserver
+import ssl
+import subprocess
 import sys
 import threading
 
 import pytest
 
+from tests.lab import programs
 from tests.lab.api import eventually
+from tests.lab.kubeconfigs import minimal
 from tests.lab.pki import Authority
 from tests.running import result_of, run_module, start_module
 
@@ -71,6 +77,64 @@ def test_certificates_relative_to_the_kubeconfig_or_as_options(lab, tmp_path):
     assert (
         who(lab, host=lab.server, ca_cert=str(lab.ca_file), cert_file=str(certificate), key_file=str(key)) == "auditor"
     )
+
+
+def test_the_same_user_as_kubectl(lab, tmp_path):
+    def wrapped(path):
+        return base64.encodebytes(path.read_bytes()).decode()
+
+    certificate, key = lab.client_certificate("auditor")
+    pair = {"client-certificate-data": wrapped(certificate), "client-key-data": wrapped(key)}
+    plugin = exec_user(tmp_path, lab.token("coldstart"))
+    plugin["exec"]["interactiveMode"] = "Never"
+    for user in (pair, pair | plugin, {"token": lab.token("auditor"), "tokenFile": "token"}):
+        path = tmp_path / "config"
+        path.write_text(json.dumps(config(lab, user), indent="\t") + "\n---\n")
+        ask = ["--kubeconfig", path, "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}"]
+        expected = subprocess.check_output([programs.install() / "kubectl", *ask], env=lab.env(), text=True)
+        assert who(lab, kubeconfig=str(path)) == expected
+
+
+class Teapot(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_error(418)
+
+
+def test_an_authority_without_key_usage(tmp_path):
+    """https://github.com/canonical/microk8s/pull/5537"""
+    authority, other = Authority(tmp_path / "old", key_usage=False), Authority(tmp_path / "other")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*authority.issue("api", addresses=["127.0.0.1"]))
+    with http.server.HTTPServer(("127.0.0.1", 0), Teapot) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        said = [
+            run_module({}, "cluster_info", host=f"{host}:{server.server_port}", api_key="sesame", ca_cert=str(ca.file))
+            for host, ca in (("127.0.0.1", authority), ("localhost", authority), ("127.0.0.1", other))
+        ]
+        server.shutdown()
+    assert "(418)" in said[0]["msg"]
+    assert [each["first_blocker"]["reason"] for each in said[1:]] == ["BadCertificate"] * 2
+
+
+def test_a_kill_leaves_no_copy_of_the_key(tmp_path):
+    certificate, key = (base64.b64encode(each.read_bytes()).decode() for each in Authority(tmp_path).issue("me"))
+    (scratch := tmp_path / "scratch").mkdir()
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        mute.settimeout(60)
+        user = {"client-certificate-data": certificate, "client-key-data": key}
+        kubeconfig = minimal(f"https://127.0.0.1:{mute.getsockname()[1]}", user)
+        with start_module({"TMPDIR": str(scratch)}, "cluster_wait", kubeconfig=kubeconfig) as module, mute.accept()[0]:
+            module.kill()
+    assert list(scratch.iterdir()) == []
+
+
+def test_an_exec_plugin_and_its_children_end_with_the_module(tmp_path, ports):
+    os.mkfifo(pipe := tmp_path / "held")
+    user = {"exec": {"command": "/bin/sh", "args": ["-c", f"/bin/sleep 45 > {pipe} & wait"]}}
+    with start_module({}, "cluster_info", kubeconfig=minimal(ports[0], user)) as module, pipe.open() as held:
+        module.kill()
+        assert select.select([held], [], [], 30)[0], "The plugin's child still holds its end of the pipe."
 
 
 def test_an_exec_plugin_with_tls_server_name(lab, tmp_path):

@@ -31,14 +31,16 @@ class KeyPair(NamedTuple):
 
 
 class Authority:
-    def __init__(self, folder):
+    def __init__(self, folder, key_usage=True):
+        """MicroK8s and old EKS clusters have authorities without `key_usage`."""
         self._folder = folder
         folder.mkdir(mode=0o700, exist_ok=True)
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = _name("coldstart-lab")
         builder = self._builder(self._name, self._key, days=3650)
         builder = builder.add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
-        builder = builder.add_extension(SIGNING_ONLY, critical=True)
+        if key_usage:
+            builder = builder.add_extension(SIGNING_ONLY, critical=True)
         self.file = self._save(builder, self._key).certificate
 
     def issue(self, name, groups=(), addresses=(), days=365, hosts=()):

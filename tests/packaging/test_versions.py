@@ -14,7 +14,7 @@ OLDEST_CORE = re.search(r'requires_ansible: ">=(.*)"', (REPOSITORY / "meta" / "r
 OLDEST_LIBRARIES = (REPOSITORY / "requirements.txt").read_text().replace(">=", "==").split()
 ENDS = {
     "oldest": ("3.11", "1.30.3", [f"ansible-core=={OLDEST_CORE}", *OLDEST_LIBRARIES]),
-    "newest": ("3.13", programs.DEFAULT_KUBERNETES, ["ansible-core", "kubernetes"]),
+    "newest": ("3.13", programs.DEFAULT_KUBERNETES, ["ansible-core>=2.22", "kubernetes"]),
 }
 TOOLS = ["pytest", "hypothesis", "jsonschema", "nebula3-python"]
 TESTS = [
@@ -22,6 +22,12 @@ TESTS = [
     "tests/integration/test_runbooks.py::test_your_tasks_run_in_order_with_repairs_between_them",
     "tests/integration/test_connections.py::test_an_exec_plugin_with_tls_server_name",
     "tests/integration/test_connections.py::test_a_proxy",
+    "tests/integration/test_connections.py::test_impersonation",
+    "tests/integration/test_connections.py::test_an_authority_without_key_usage",
+    "tests/integration/test_secrets.py::test_a_token_from_the_environment_is_in_no_task_result",
+    "tests/integration/test_secrets.py::test_an_agent_that_quotes_its_options",
+    "tests/integration/test_secrets.py::test_the_system_log_and_the_invocation_hold_no_secret",
+    "tests/integration/test_nebula.py::test_tls_and_a_follower",
     "tests/integration/test_storage_failover.py::test_fence_tasks_that_merely_finish_prove_nothing",
     "tests/integration/test_nebula.py::test_without_a_whole_answer_nothing_is_touched",
 ]

@@ -69,3 +69,49 @@ def test_a_reference_reads_back(namespace, name, replicas):
 def test_no_env_value_names_a_job_or_is_shown(shape, value):
     message = shape[0] + invalid(json.dumps({"env": f"hunter2{value}"}))
     assert (immutable_jobs(message), "hunter2" in without_dumps(message)) == ([NamedJob("migrate", shape[1])], False)
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "password=hunter2",
+        "DB_PASS='one hunter2'",
+        "Password: hunter2",
+        "db-password: hunter2",
+        '{"client_secret":"hunter2"}',
+        '{\\"token\\": \\"hunter2\\"}',
+        "--password hunter2",
+        "api key: hunter2",
+        "Authorization: Basic hunter2=",
+        "Bearer hunter2hunter2",
+        "eyJhbGciOiJSUzI1NiJ9.hunter2.hunter2",
+        "ghp_hunter2hunter2hunter2",
+        "https://host/blob?sv=1&sig=hunter2",
+        "postgres://me:a@hunter2@db/shop",
+        "https://me:a/hunter2@git/shop",
+        "me:hunter2@tcp(db:3306)/shop",
+        "-----BEGIN EC PRIVATE KEY-----\nhunter2\n-----END EC PRIVATE KEY-----",
+        "LS0tLS1CRUdJTiBhunter2==",
+        "pass\x1b[0mword=hunter2",
+    ],
+)
+def test_what_is_plainly_secret_is_scrubbed_from_a_message(secret):
+    line = clean(f"Login with {secret} was refused.")
+    assert ("hunter2" in line, line[:10], line[-12:], clean(line)) == (False, "Login with", "was refused.", line)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        'MountVolume.SetUp failed for volume "tls": secret "db-2" not found',
+        "failed to fetch token: connection refused",
+        'failed to get token: Post "https://10.0.0.1:443/token": EOF',
+        "invalid bearer token, service account token has expired",
+        "Job shop/set-password: BackoffLimitExceeded",
+        "Access denied for user 'shop' (using password: YES)",
+        "oci://registry:5000/shop@sha256:0123 not found",
+        "ansible-playbook coldstart.k8s.storage_failover -e coldstart_powered_off_nodes=node-1@2025-01-02T03:04:05Z",
+    ],
+)
+def test_a_message_that_only_speaks_of_secrets_stays_whole(message):
+    assert clean(message) == message

@@ -70,8 +70,8 @@ def _server_message(body: bytes) -> str:
     text = body.decode(errors="replace")
     try:
         text = Data(json.loads(text)).text("message") or text
-    except ValueError:
-        text = text[:1000]
+    except (ValueError, RecursionError):
+        text = text[:65536]  # Far past what is shown, so that a secret is masked before it is cut.
     return clean(without_dumps(text), 400).removesuffix(".") or "no message"
 
 

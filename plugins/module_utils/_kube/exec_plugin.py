@@ -11,50 +11,76 @@ import base64
 import json
 import os
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from .._errors import OptionError
+from .._masking import Secrets
 from .._objects import Data, Json
+from .._secrets import secrets_in
 from .._text import clean
 
 TIMEOUT = 20
 
 
-def run_exec_plugin(plugin: Data, cluster: Json) -> dict[str, str]:
+def run_exec_plugin(plugin: Data, cluster: Json, authority: bytes | None) -> dict[str, str]:
     """The credentials that the plugin gives, as entries of a kubeconfig user."""
     command = plugin.text("command")
     spec: dict[str, object] = {"interactive": False}
     if plugin.flag("provideClusterInfo"):
         extensions = {each.text("name"): each.get("extension") for each in Data(cluster).each("extensions")}
-        spec["cluster"] = {**cluster, "config": extensions.get("client.authentication.k8s.io/exec")}
+        trusted = {"certificate-authority-data": base64.b64encode(authority).decode()} if authority else {}
+        spec["cluster"] = {**cluster, **trusted, "config": extensions.get("client.authentication.k8s.io/exec")}
     request = {"apiVersion": plugin.text("apiVersion"), "kind": "ExecCredential", "spec": spec}
-    environment = {each.text("name"): str(each.get("value")) for each in plugin.each("env")}
+    environment = os.environ | {each.text("name"): _word(each.get("value")) for each in plugin.each("env")}
     environment["KUBERNETES_EXEC_INFO"] = json.dumps(request, default=str)
     subject = f"The kubeconfig's exec plugin {command}"
+    arguments = plugin.get("args") or []
+    if not isinstance(arguments, list):
+        raise OptionError(f"{subject} has args that are not a list.")
     try:
-        done = subprocess.run(
-            [command, *map(str, plugin.get("args") or ())],
-            env=os.environ | environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=TIMEOUT,
-            check=False,
-        )
+        with _mortal_group() as group:
+            done = subprocess.run(
+                [command, *map(_word, arguments)],
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=TIMEOUT,
+                process_group=group,
+                check=False,
+            )
     except (OSError, ValueError) as error:
         raise OptionError(f"{subject} cannot be run: {getattr(error, 'strerror', error)}.") from None
     except subprocess.TimeoutExpired:
         raise OptionError(f"{subject} did not answer in {TIMEOUT}s; it may want a login.") from None
     if done.returncode:
-        said = clean(done.stderr.decode(errors="replace"), 300).removesuffix(".")
+        inherited = Secrets()  # Such as a cloud's key, which the plugin takes from our environment.
+        inherited.add(secrets_in([{**environment, "PWD": None, "OLDPWD": None}, _credentials(done.stdout)]))
+        said = clean(inherited.masked(done.stderr.decode(errors="replace")), 300).removesuffix(".")
         raise OptionError(f"{subject} failed with status {done.returncode}: {said or 'no message'}.")
     if credentials := _credentials(done.stdout):
         return credentials
     raise OptionError(f"{subject} printed no ExecCredential with a token or a client certificate.")
 
 
+def _word(value: object) -> str:
+    return "" if value is None else str(value)
+
+
+@contextmanager
+def _mortal_group() -> Iterator[int]:
+    """A process group that ends with this block, or with this process, however that ends."""
+    # Its leader waits on a pipe that only we hold, and then kills its own group.
+    leader = ["/bin/sh", "-c", "read -r _; kill -s KILL 0"]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(leader, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0) as process:
+        yield process.pid
+
+
 def _credentials(output: bytes) -> dict[str, str]:
     try:
         status = Data(json.loads(output)).part("status")
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
     credentials = {"token": status.text("token")} if status.text("token") else {}
     if status.text("clientCertificateData") and status.text("clientKeyData"):

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import ssl
 from collections.abc import Mapping
-from pathlib import Path
 
 from .._questions import CertificateExpiries
 from .._x509 import expiries_in
@@ -17,9 +16,9 @@ def certificate_expiries(reader: Reader, _: CertificateExpiries) -> Mapping[str,
     found = {}
     if transport.server_certificate:
         found["the API server's certificate"] = expiries_in(ssl.DER_cert_to_PEM_cert(transport.server_certificate))
-    if path := transport.configuration.cert_file:
-        found["your client certificate"] = expiries_in(Path(path).read_text(errors="replace"))[:1]
-    if path := transport.configuration.ssl_ca_cert:
+    if pem := transport.login.certificate:
+        found["your client certificate"] = expiries_in(pem.decode(errors="replace"))[:1]
+    if pem := transport.login.authority:
         # A bundle keeps the old authority beside the new one during a rotation.
-        found["the cluster's certificate authority"] = expiries_in(Path(path).read_text(errors="replace"))
+        found["the cluster's certificate authority"] = expiries_in(pem.decode(errors="replace"))
     return {what: max(times) for what, times in found.items() if times}

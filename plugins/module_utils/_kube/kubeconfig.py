@@ -39,9 +39,9 @@ class Selection:
         """Store the tokens that an auth provider has refreshed."""
         if self.user_file is None:
             return
-        document = read_mapping(self.user_file, "kubeconfig")
+        document = read_mapping(self.user_file, "kubeconfig", ignore_rest=True)
         for entry in Data(document).each("users"):
-            if entry.text("name") == self.user_name:
+            if _name(entry.get("name")) == self.user_name:
                 entry.raw["user"]["auth-provider"] = self.user["auth-provider"]
         self.user_file.write_text(yaml.safe_dump(document))
 
@@ -54,25 +54,31 @@ def select(kubeconfig: object, context: str | None) -> Selection:
     documents = list(_documents(kubeconfig))
     where = ", ".join(str(path) for path, _ in documents if path) or "given as data"
     # As in kubectl, the first file to set something wins. The client library lets the last one win.
-    current = next(filter(None, (each.text("current-context") for _, each in documents)), "")
-    chosen = context or current
+    current = next(filter(None, (each.get("current-context") for _, each in documents)), "")
+    chosen = context or _name(current)
+    if not any(each for _, each in documents):
+        raise OptionError(f"The kubeconfig {where} is empty. If it is a pipe, only the first task can read it.")
     if not chosen:
         raise OptionError(f"The kubeconfig {where} has no current-context; name one with coldstart_context.")
 
     def find(section: str, name: str) -> tuple[Path | None, dict[str, Any]]:
         entries = [(path, entry) for path, each in documents for entry in each.each(f"{section}s")]
         for path, entry in entries:
-            if str(entry.get("name")) == name:
+            if _name(entry.get("name")) == name:
                 return path, _anchored(entry.part(section), path)
-        names = (str(entry.get("name")) for _, entry in entries)
+        names = (_name(entry.get("name")) for _, entry in entries)
         raise OptionError(unknown(f"{section} in the kubeconfig {where}", name, names))
 
     names = find("context", chosen)[1]
-    user_name = str(names.get("user") or "")
+    user_name = _name(names.get("user"))
     user_file, user = find("user", user_name) if user_name else (None, {})
-    cluster = find("cluster", str(names.get("cluster")))[1]
+    cluster = find("cluster", _name(names.get("cluster")))[1]
     files = tuple(str(path) for path, _ in documents if path)
     return Selection(chosen, cluster, user, user_name, user_file, files, in_kubeconfig=True)
+
+
+def _name(value: object) -> str:
+    return str(value) if isinstance(value, str | int | float) else ""
 
 
 def _documents(kubeconfig: object) -> Iterator[tuple[Path | None, Data]]:
@@ -82,10 +88,13 @@ def _documents(kubeconfig: object) -> Iterator[tuple[Path | None, Data]]:
     if kubeconfig is not None and not isinstance(kubeconfig, str):
         raise OptionError("The option kubeconfig must be a path or a mapping.")
     if kubeconfig and is_document(kubeconfig):
-        yield None, Data(parse_mapping(kubeconfig, "kubeconfig given as text"))
+        yield None, Data(parse_mapping(kubeconfig, "kubeconfig given as text", ignore_rest=True))
         return
     named = kubeconfig or os.environ.get("KUBECONFIG") or DEFAULT
-    paths = [Path(each).expanduser().absolute() for each in named.split(os.pathsep) if each]
+    if not kubeconfig and is_document(named) and not any(map(os.path.exists, named.split(os.pathsep))):
+        raise OptionError("KUBECONFIG must hold paths, and this looks like a file's content; use K8S_AUTH_KUBECONFIG.")
+    given = (os.path.expanduser(each) for each in named.split(os.pathsep) if each)  # noqa: PTH111 - never raises
+    paths = list(dict.fromkeys(Path(each).absolute() for each in given))
     missing = [path for path in paths if not os.path.exists(path)]  # noqa: PTH110 - never raises
     # kubectl skips a missing file of KUBECONFIG. One that the user named could hold the cluster meant.
     if len(missing) == len(paths) or (kubeconfig and missing):
@@ -95,7 +104,7 @@ def _documents(kubeconfig: object) -> Iterator[tuple[Path | None, Data]]:
         )
     for path in paths:
         if path not in missing:
-            yield path, Data(read_mapping(path, "kubeconfig"))
+            yield path, Data(read_mapping(path, "kubeconfig", ignore_rest=True))
 
 
 def _anchored(section: Data, source: Path | None) -> dict[str, Any]:
@@ -104,7 +113,9 @@ def _anchored(section: Data, source: Path | None) -> dict[str, Any]:
     folder = source.parent if source else Path.cwd()
     for key in _FILE_KEYS:
         if key in entry:
-            entry[key] = str(folder / str(entry[key]))
+            path = str(folder / str(entry[key]))
+            # Content in place of a path stays as it is, so that it is recognised, and never quoted.
+            entry[key] = str(entry[key]) if is_document(str(entry[key])) and not os.path.lexists(path) else path
     if os.sep in (command := section.text("exec.command")):
         entry["exec"]["command"] = str(folder / command)
     return entry

@@ -4,23 +4,22 @@
 from __future__ import annotations
 
 import socket
-import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import websocket
-from kubernetes.stream.ws_client import PortForward, websocket_proxycare
+from kubernetes.stream.ws_client import PortForward
 
 from .._kinds import POD
 from .client import Client, path_of, with_query
 from .diagnosis import refused, unanswered
+from .proxy import Proxy
 
 
 @contextmanager
 def forwarded(client: Client, namespace: str, pod: str, port: int, timeout: float) -> Iterator[socket.socket]:
     transport = client.transport
-    configuration = transport.configuration
     url = (
         "ws"
         + transport.server.removeprefix("http")
@@ -28,8 +27,9 @@ def forwarded(client: Client, namespace: str, pod: str, port: int, timeout: floa
     )
     # The library's own handshake drops every header but the token, and with them an impersonation.
     headers = [f"{name}: {value}" for name, value in transport.headers({}).iteritems()]
-    proxy = websocket_proxycare({}, configuration, url, None) if configuration.proxy else {"http_no_proxy": ["*"]}
-    tunnel = websocket.WebSocket(sslopt=_tls(configuration))
+    proxy = _through(transport.proxy) if transport.proxy else {"http_no_proxy": ["*"]}
+    tls = {"context": transport.login.tls, "server_hostname": transport.server_name}
+    tunnel = websocket.WebSocket(sslopt={key: value for key, value in tls.items() if value})
     try:
         tunnel.connect(
             url, header=headers, subprotocols=["v4.channel.k8s.io"], timeout=timeout, redirect_limit=0, **proxy
@@ -49,12 +49,10 @@ def _end_of(tunnel: websocket.WebSocket, port: int) -> socket.socket:
     return socket.socket(fileno=PortForward(tunnel, [port]).socket(port).detach())
 
 
-def _tls(configuration: Any) -> dict[str, Any]:
-    options = {
-        "ca_certs": configuration.ssl_ca_cert,
-        "certfile": configuration.cert_file,
-        "keyfile": configuration.key_file,
-        "server_hostname": configuration.tls_server_name,
+def _through(proxy: Proxy) -> dict[str, Any]:
+    login = proxy.headers.get("proxy_basic_auth")
+    return {
+        "http_proxy_host": proxy.url.host,
+        "http_proxy_port": proxy.url.port,
+        "http_proxy_auth": tuple(login.partition(":")[::2]) if login else None,
     }
-    checks = {} if configuration.verify_ssl else {"cert_reqs": ssl.CERT_NONE, "check_hostname": False}
-    return {key: value for key, value in options.items() if value} | checks

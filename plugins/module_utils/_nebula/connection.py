@@ -16,8 +16,10 @@ from nebula3.fbthrift.transport.TTransport import TFramedTransport
 from nebula3.meta import MetaService
 
 from .._checks.nebula.metad import Address, Route, Tls
-from .._errors import RequestError
+from .._errors import OptionError, RequestError
+from .._limits import read_file
 from .._text import clean
+from .._tls import client_context
 
 Forward = Callable[[str, str, int, float], AbstractContextManager[socket.socket]]
 
@@ -90,15 +92,13 @@ def _connect(stack: ExitStack, route: Route, address: Address, forward: Forward)
 
 
 def _context(tls: Tls) -> ssl.SSLContext:
+    paths = {"meta_ca_cert": tls.ca_cert, "meta_client_cert": tls.client_cert, "meta_client_key": tls.client_key}
     try:
-        context = ssl.create_default_context(cafile=tls.ca_cert)
-        if tls.client_cert:
-            context.load_cert_chain(tls.client_cert, tls.client_key, password="")
-    except OSError:
-        raise RequestError("meta_ca_cert, meta_client_cert or meta_client_key is not a readable PEM file.") from None
-    if not tls.verify:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return context
+        authority, certificate, key = (read_file(path, option) if path else None for option, path in paths.items())
+        return client_context(authority, certificate, key, verify=tls.verify)
+    except OptionError as error:
+        message = f"meta_ca_cert, meta_client_cert or meta_client_key is not a readable PEM file. {error}"
+        raise RequestError(message) from None
 
 
 def _unreachable(address: Address, error: Exception) -> RequestError:
