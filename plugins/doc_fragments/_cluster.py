@@ -67,6 +67,7 @@ options:
   kubeconfig:
     description:
       - A kubeconfig, as a path, as text or as a mapping. Its secrets are masked.
+      - It may have at most 16 MiB, 64 levels of nesting and 250,000 values.
       - Unset, it is E(KUBECONFIG), then C(~/.kube/config), then the service account of the pod.
     type: raw
   context:
@@ -89,15 +90,15 @@ options:
     type: bool
     aliases: [verify_ssl]
   ca_cert:
-    description: The certificate authority to verify the API server with.
+    description: The path of the certificate authority to verify the API server with.
     type: path
     aliases: [ssl_ca_cert]
   client_cert:
-    description: A client certificate.
+    description: The path of a client certificate.
     type: path
     aliases: [cert_file]
   client_key:
-    description: The client certificate's key.
+    description: The path of the client certificate's key.
     type: path
     aliases: [key_file]
   proxy:

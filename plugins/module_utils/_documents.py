@@ -14,7 +14,7 @@ from yaml.constructor import SafeConstructor
 from yaml.resolver import Resolver
 
 from ._errors import OptionError
-from ._limits import MOST_BYTES, measure, read_file, refuse_excess, too_large
+from ._limits import MOST_BYTES, measure, read_file, refuse_excess, too_deep, too_large
 
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_NUMBER = re.compile(r"(?:0|-?[1-9][0-9]{0,8})(?:\.[0-9]{0,3}[1-9])?")
@@ -35,6 +35,8 @@ def parse_mapping(content: str | bytes, what: str, *, ignore_rest: bool = False)
             if loader.next_document() is not None:
                 raise OptionError(f"The {what} holds more than one YAML document; remove the --- between them.")
     except (yaml.YAMLError, ValueError, KeyError) as error:
+        if "nesting depth" in str(getattr(error, "problem", "")):  # libyaml reads ahead, and meets its own limit first.
+            raise too_deep(what) from None
         # The parser's own message quotes the line, which may hold a key.
         mark = getattr(error, "problem_mark", None)
         line = f" (line {mark.line + 1})" if mark else ""
@@ -84,7 +86,9 @@ class _Loader(Composer, SafeConstructor, Resolver):
 
     yaml_constructors: ClassVar[dict[str | None, Any]] = {  # type: ignore[misc]
         **SafeConstructor.yaml_constructors,
-        **{f"{_TAG}int": construct_number, f"{_TAG}float": construct_number, f"{_TAG}binary": construct_binary},
+        f"{_TAG}int": construct_number,
+        f"{_TAG}float": construct_number,
+        f"{_TAG}binary": construct_binary,
         # A date, = and << are text to kubectl.
         **{_TAG + name: SafeConstructor.construct_yaml_str for name in ("timestamp", "value", "merge")},
     }

@@ -22,9 +22,13 @@ def too_large(what: str) -> OptionError:
     return OptionError(f"The {what} is larger than the limit of {MOST_BYTES // 2**20} MiB.")
 
 
+def too_deep(what: str) -> OptionError:
+    return OptionError(f"The {what} is nested deeper than the limit of {MOST_LEVELS} levels.")
+
+
 def refuse_excess(what: str, levels: int, values: int) -> None:
     if levels > MOST_LEVELS:
-        raise OptionError(f"The {what} is nested deeper than the limit of {MOST_LEVELS} levels.")
+        raise too_deep(what)
     if values > MOST_VALUES:
         raise OptionError(f"The {what} has more than the limit of {MOST_VALUES:,} values, with its aliases expanded.")
 

@@ -18,7 +18,7 @@ _PASSWORD = r"pass(?:word|wd|phrase)|[_.]pass"
 _TOKEN = r"token|(?:api|access|account|secret|private)[-_ ]?key|key-data|[-_]secret|clientsecret"
 _QUOTED = r"""\\"(?:[^\\]|\\(?!"))*+(?:\\")?|"(?:[^"\\]|\\.)*+"?|'[^']*+'?"""
 _VALUE = rf"(?:{_QUOTED}|\S++)"
-_RANDOM = r"""["']?(?=[-\w+/=~.]{0,64}\d|[\w+/=]{20})[a-z0-9][-\w+/=~.]{5,}+(?!:)["']?"""
+_RANDOM = r"""["']?(?=[-\w+/=~.]{0,64}\d|[\w+/=]{32})[a-z0-9][-\w+/=~.]{5,}+(?!:)["']?"""
 # Each is the text that is kept, and the secret after it. What a pattern scans it either consumes or bounds, so the
 # time is linear. "failed to get token: connection refused" and 'secret "db" not found' hold no secret, and stay whole.
 _PLAINLY_SECRET = (

@@ -15,7 +15,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.validation import check_type_dict
 
 from ._errors import OptionError
-from ._limits import measure
+from ._limits import measure, too_deep
 from ._masking import KNOWN, MASK, hidden
 from ._secrets import distinctive, register, secrets_in
 
@@ -41,16 +41,16 @@ class PrivateModule(AnsibleModule):
 
     def _load_params(self) -> None:
         # Ansible logs the arguments, and may reject them, before __init__ returns.
-        super()._load_params()  # type: ignore[no-untyped-call]
         try:
+            super()._load_params()  # type: ignore[no-untyped-call]
             for name, value in self.params.items():
                 if isinstance(value, str) and self.argument_spec.get(name, {}).get("type") == "dict":
                     self.params[name] = _mapping(name, value)
                 if name != _OUR_OWN:
                     measure(self.params[name], f"option {name}")
-        except OptionError as error:
+        except (OptionError, RecursionError) as error:
             self.params = {}
-            self.refuse(error)
+            self.refuse(error if isinstance(error, OptionError) else too_deep("value of an option"))
         self._hide_arguments()
         # Ansible would print what is newly registered with the result, for a controller that sent it to begin with.
         if tracker := getattr(self, "_new_secrets", None):

@@ -156,7 +156,9 @@ def test_an_agent_that_quotes_its_options(lab, playbook, tmp_path):
     agent.chmod(0o700)
     keys = ("password", "snmp_priv_passwd", "community", "api_key")
     options = {key: SECRET + key for key in keys} | {"passwd_script": "/etc/ask"}
-    played = playbook("storage_failover", "-vvv", fence_devices={"node-1": {"agent": str(agent), "options": options}})
+    played = playbook(
+        "storage_failover", "-vvv", wait=False, fence_devices={"node-1": {"agent": str(agent), "options": options}}
+    )
     assert_hidden(played.output + json.dumps(played.report))
     assert all(part in played.report["first_blocker"]["message"] for part in ("Login refused", "/etc/ask"))
 
