@@ -7,6 +7,7 @@ API for that is in this file, and tests/packaging runs it on both ends of the re
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -88,8 +89,9 @@ class Inventory:
         self._play, self._loader = play, loader
         self._inventory = play.get_variable_manager()._inventory
         self._sources = list(variables.get("ansible_inventory_sources") or ())
-        paths = (Path(source) for source in reversed(self._sources))
-        self._beside_sources = [path if path.is_dir() else path.parent for path in paths if path.exists()]
+        # A source with a comma may be a list of hosts, and too long to be a path.
+        self._paths = [Path(source) for source in self._sources if "," not in source or os.path.lexists(source)]
+        self._beside_sources = [path if path.is_dir() else path.parent for path in reversed(self._paths)]
         self._beside_playbook = [Path(loader.get_basedir())]
 
     def matches(self, pattern: Any) -> list[Any]:
@@ -129,7 +131,7 @@ class Inventory:
                     yield from _file(path, self._loader)
 
     def _inline(self, name: str, entities: Sequence[Any]) -> Iterator[Place]:
-        several = len(self._sources) > 1 or any(Path(source).is_dir() for source in self._sources)
+        several = len(self._sources) > 1 or any(path.is_dir() for path in self._paths)
         for entity in entities:
             yield "the inventory", entity.vars
             if several and name in entity.vars:
