@@ -123,7 +123,7 @@ SECRET = """Kx7'h\\e"rón <Wq4> &  Zp9"""
 @pytest.mark.parametrize(
     "quoting", ["text", "repr(text)", "ascii(text)", "json.dumps(text)", "text.encode()", "'x' * 570 + text"]
 )
-@pytest.mark.parametrize("given", [{"secrets": (("pin", SECRET),)}, {"options": (("passwd", SECRET),)}])
+@pytest.mark.parametrize("given", [{"secrets": (("pin", SECRET),)}, {"options": (("snmp_priv_passwd", SECRET),)}])
 def test_an_error_shows_without_the_secrets_that_it_quotes(tmp_path, given, quoting):
     text = f"import json, sys\ntext = sys.stdin.read()\nprint('Login refused:', {quoting}, 'Try again')\nsys.exit(1)"
     said = refusal(Device(script(tmp_path, text, interpreter=sys.executable), **given))
