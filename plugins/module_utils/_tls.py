@@ -7,15 +7,24 @@ import ssl
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from ._errors import OptionError
 
 
+class ClientContext(ssl.SSLContext):
+    server_name: str | None = None
+
+    def wrap_socket(self, *args: Any, server_hostname: Any = None, **more: Any) -> ssl.SSLSocket:  # type: ignore[override]
+        """urllib3 1.26 passes no name where it is an IP address, and the certificate must be held to that too."""
+        return super().wrap_socket(*args, **{**more, "server_hostname": server_hostname or self.server_name})
+
+
 def client_context(
     authority: bytes | None, certificate: bytes | None, key: bytes | None, *, verify: bool
-) -> ssl.SSLContext:
+) -> ClientContext:
     """It verifies the chain and the name. Python 3.13's default also refuses authorities that kubectl accepts."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = ClientContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # As in kubectl, an intermediate authority will do.
     if not verify:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE

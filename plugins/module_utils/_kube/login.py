@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import base64
 import os
-import ssl
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -14,7 +13,7 @@ from .._limits import read_file
 from .._objects import Data, Json
 from .._secrets import secrets_in
 from .._text import clean
-from .._tls import client_context
+from .._tls import ClientContext, client_context
 from .exec_plugin import run_exec_plugin
 from .kubeconfig import Selection
 
@@ -25,7 +24,7 @@ _EXPLICIT = frozenset({"token", "tokenFile", "username", "client-certificate", "
 @dataclass(frozen=True)
 class Login:
     authorization: str = field(default="", repr=False)
-    tls: ssl.SSLContext | None = None
+    tls: ClientContext | None = None
     authority: bytes | None = None
     certificate: bytes | None = field(default=None, repr=False)  # Its file may hold the key too.
 

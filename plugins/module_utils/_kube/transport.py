@@ -98,5 +98,6 @@ class Transport:
     def _open(self) -> urllib3.PoolManager:
         settings: dict[str, Any] = {"maxsize": 32}
         if tls := self.login.tls:
+            tls.server_name = self.server_name or urlsplit(self.server).hostname
             settings |= {"ssl_context": tls, "cert_reqs": tls.verify_mode, "server_hostname": self.server_name}
         return self.proxy.pool(**settings) if self.proxy else urllib3.PoolManager(**settings)
