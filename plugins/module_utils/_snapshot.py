@@ -52,7 +52,6 @@ class Context:
     audits: bool = False  # It will not write, and is no plan for a run that will.
     waits: bool = False
     needs_approval: bool = False
-    way_in: Mapping[str, str] = field(default_factory=dict)  # The options that name this cluster, for a command.
     ending: bool = False  # The last look: take back whatever must not outlast the run.
     undo_only: bool = False  # There may be little time, so read nothing but what that needs.
     proxy_skew: float = 0.0  # How far the clock of a proxy in front of the API server is ahead of the server's.

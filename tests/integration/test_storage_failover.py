@@ -93,7 +93,8 @@ def test_fence_tasks_that_merely_finish_prove_nothing(lab, playbook, tmp_path):
     failover.dead_node(lab)
     played = playbook("storage_failover", fence_tasks=fence_tasks(tmp_path, "[]"))
     assert (played.report["first_blocker"]["reason"], failover.taints(lab)) == ("FenceNotConfirmed", [])
-    assert played.report["first_blocker"]["next_step"].endswith(failover.word_for(lab))
+    cluster = f"-e coldstart_kubeconfig={lab.kubeconfig} -e coldstart_context=lab"
+    assert played.report["first_blocker"]["next_step"].endswith(f"{failover.word_for(lab)} {cluster}")
 
 
 def test_startup_lifts_our_taint_but_never_sets_one(lab, module):

@@ -3,14 +3,15 @@
   coldstart.k8s.leftover_sidecars:
     pod_uid: "{{ item.subject }}"
     containers: "{{ item.containers }}"
-    runtime_socket: "{{ coldstart_runtime_socket | default(omit, true) }}"
+    runtime_socket: "{{ lookup('coldstart.k8s.variable', 'coldstart_runtime_socket', default=omit) }}"
   loop: "{{ _coldstart_result.errands }}"  # At most max_risky_actions of them.
   loop_control:
     label: "{{ item.containers | join(', ') }} on {{ item.node }}"
   delegate_to: "{{ _coldstart_node_host }}"
   connection: "{{ _coldstart_connection }}"
   vars:
-    _coldstart_node_host: "{{ (coldstart_node_hosts | default({}, true)).get(item.node, item.node) }}"
+    _coldstart_node_host: >-
+      {{ lookup('coldstart.k8s.variable', 'coldstart_node_hosts', default={}).get(item.node, item.node) }}
   become: true
   register: _coldstart_stops
   ignore_unreachable: true
