@@ -84,7 +84,7 @@ class _Loader(Composer, SafeConstructor, Resolver):
     def construct_binary(self, node: yaml.ScalarNode) -> str:
         return str(self.construct_yaml_binary(node), "utf-8")
 
-    yaml_constructors: ClassVar[dict[str | None, Any]] = {  # type: ignore[misc]
+    yaml_constructors: ClassVar[dict[str | None, Any]] = {
         **SafeConstructor.yaml_constructors,
         f"{_TAG}int": construct_number,
         f"{_TAG}float": construct_number,

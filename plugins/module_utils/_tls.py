@@ -15,7 +15,7 @@ from ._errors import OptionError
 class ClientContext(ssl.SSLContext):
     server_name: str | None = None
 
-    def wrap_socket(self, *args: Any, server_hostname: Any = None, **more: Any) -> ssl.SSLSocket:  # type: ignore[override]
+    def wrap_socket(self, *args: Any, server_hostname: Any = None, **more: Any) -> ssl.SSLSocket:
         """urllib3 1.26 passes no name where it is an IP address, and the certificate must be held to that too."""
         return super().wrap_socket(*args, **{**more, "server_hostname": server_hostname or self.server_name})
 

@@ -2,8 +2,10 @@
 """No secret reaches a result, a report, the progress or the system log, whatever form it came in."""
 
 import base64
+import http.server
 import json
 import socket
+import threading
 
 import pytest
 import yaml
@@ -92,6 +94,24 @@ def test_a_secret_in_a_kubeconfig_file(tmp_path, server, user, env, shown):
     result = run_module(env, "cluster_info", kubeconfig=str(tmp_path / "config"))
     assert_hidden(json.dumps(result))
     assert shown in result["msg"]
+
+
+class Echo(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(400)
+        self.end_headers()
+        self.wfile.write(f"{'x' * 380} {self.headers['Authorization'].split()[1]} is unknown".encode())
+
+
+def test_a_token_that_the_server_quotes_where_its_message_is_cut(tmp_path):
+    (tmp_path / "token").write_text(SECRET + "\n")
+    with http.server.HTTPServer(("127.0.0.1", 0), Echo) as echo:
+        threading.Thread(target=echo.serve_forever, daemon=True).start()
+        kubeconfig = minimal(f"http://127.0.0.1:{echo.server_port}", {"tokenFile": str(tmp_path / "token")})
+        result = run_module({}, "cluster_info", kubeconfig=kubeconfig)
+        echo.shutdown()
+    assert_hidden(json.dumps(result))
+    assert "x ********" in result["msg"]
 
 
 def test_a_key_as_text_is_in_no_summary_or_report(lab, playbook):
