@@ -9,7 +9,7 @@ import selectors
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from subprocess import DEVNULL, PIPE
 from typing import IO, NamedTuple, cast
 
@@ -53,12 +53,20 @@ class TooMuchOutput(Exception):
     pass
 
 
-def run(command: Sequence[str], text: str, timeout: float, carry_on: Callable[[], None]) -> Outcome:
+def run(
+    command: Sequence[str],
+    text: str,
+    timeout: float,
+    carry_on: Callable[[], None] = lambda: None,
+    environment: Mapping[str, str] | None = None,
+) -> Outcome:
     """`text` is its input, and must fit a pipe. `carry_on` is called while it runs, and ends it by raising."""
     watching = [sys.executable, "-I", "-S", "-c", _WATCHDOG]
     with (
         subprocess.Popen(watching, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True) as watchdog,
-        subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, bufsize=0, start_new_session=True) as child,
+        subprocess.Popen(
+            command, stdin=PIPE, stdout=PIPE, stderr=PIPE, bufsize=0, env=environment, start_new_session=True
+        ) as child,
     ):
         try:
             os.write(cast("IO[bytes]", watchdog.stdin).fileno(), b"%d" % child.pid)

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from .._findings import Finding, Stage, Status
-from .._kinds import CLUSTER, NODE
+from .._kinds import CLUSTER
 from .._objects import Ref
 from .._options import NoOptions
 from .._snapshot import Snapshot
 from .._text import span
 from .check import Check
 from .links import NETWORK, kubelet_certificate
-from .pulse import CLOCK_TOLERANCE, Life, Pulse, pulses
+from .pulse import CLOCK_TOLERANCE, Life, pulses
 
 
 def decide_clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
@@ -34,7 +34,7 @@ def decide_clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         most = len(skewed) > 1 and 2 * len(skewed) > len(present)
         where = "the control plane, since most nodes disagree with it" if most else node.name
         yield Finding(
-            _ref(node),
+            node.ref,
             "ClockSkew",
             Status.BLOCKED,
             f"Node {node.name} {node.state}.",
@@ -50,11 +50,11 @@ def decide_nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         said = ": ".join(filter(None, (node.ready.text("reason"), node.ready.text("message"))))
         since = node.ready.text("lastTransitionTime")
         evidence = (f"Ready={node.ready.text('status') or 'unset'} since {since or 'ever'}. {said}",)
-        verdict = partial(Finding, _ref(node), evidence=evidence, causes=(kubelet_certificate(node.name),))
+        verdict = partial(Finding, node.ref, evidence=evidence, causes=(kubelet_certificate(node.name),))
         if node.name in cluster.run.absent_nodes:
             yield verdict("NodeAbsent", Status.NOTICE, f"Node {node.name} is listed as absent, and {node.state}.")
         elif node.life is Life.UNWELL:
-            how = f"Read the kubelet's log on {node.name}, and: {_ref(node).kubectl('describe')}"
+            how = f"Read the kubelet's log on {node.name}, and: {node.ref.kubectl('describe')}"
             message = f"Node {node.name} is not Ready: {said.removesuffix('.') or 'its kubelet gives no reason'}."
             no_network = any(word in said.lower() for word in ("network", "cni"))
             causes = (kubelet_certificate(node.name), *[NETWORK] * no_network)
@@ -72,10 +72,6 @@ def decide_nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                 next_step=how,
                 may_clear=True,
             )
-
-
-def _ref(node: Pulse) -> Ref:
-    return node.node.ref if node.node else Ref(NODE, node.name)
 
 
 CLOCKS = Check("clocks", Stage.API, NoOptions, decide_clocks)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from .._kinds import LEASE, NODE
-from .._objects import Data, Obj
+from .._objects import Data, Obj, Ref
 from .._questions import LeaseMoves
 from .._snapshot import Query, Snapshot
 from .._text import span
@@ -35,6 +35,10 @@ class Pulse:
     state: str  # Completes "node-1 ...".
     node: Obj | None = None
     lease: Obj | None = None  # Only where it has stopped.
+
+    @property
+    def ref(self) -> Ref:
+        return self.node.ref if self.node else Ref(NODE, self.name)
 
     @property
     def alive(self) -> bool:

@@ -10,10 +10,8 @@ from __future__ import annotations
 import base64
 import json
 import os
-import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
 
+from .._child_process import TooMuchOutput, run
 from .._errors import OptionError
 from .._masking import Secrets
 from .._objects import Data, Json
@@ -39,25 +37,18 @@ def run_exec_plugin(plugin: Data, cluster: Json, authority: bytes | None) -> dic
     if not isinstance(arguments, list):
         raise OptionError(f"{subject} has args that are not a list.")
     try:
-        with _mortal_group() as group:
-            done = subprocess.run(
-                [command, *map(_word, arguments)],
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=TIMEOUT,
-                process_group=group,
-                check=False,
-            )
+        done = run([command, *map(_word, arguments)], "", TIMEOUT, environment=environment)
+    except TimeoutError:
+        raise OptionError(f"{subject} did not answer in {TIMEOUT}s; it may want a login.") from None
+    except TooMuchOutput:
+        raise OptionError(f"{subject} printed far more than an ExecCredential, and was ended.") from None
     except (OSError, ValueError) as error:
         raise OptionError(f"{subject} cannot be run: {getattr(error, 'strerror', error)}.") from None
-    except subprocess.TimeoutExpired:
-        raise OptionError(f"{subject} did not answer in {TIMEOUT}s; it may want a login.") from None
-    if done.returncode:
+    if done.status:
         inherited = Secrets()  # Such as a cloud's key, which the plugin takes from our environment.
         inherited.add(secrets_in([{**environment, "PWD": None, "OLDPWD": None}, _credentials(done.stdout)]))
-        said = clean(inherited.masked(done.stderr.decode(errors="replace")), 300).removesuffix(".")
-        raise OptionError(f"{subject} failed with status {done.returncode}: {said or 'no message'}.")
+        said = clean(inherited.masked(done.stderr), 300).removesuffix(".")
+        raise OptionError(f"{subject} failed with status {done.status}: {said or 'no message'}.")
     if credentials := _credentials(done.stdout):
         return credentials
     raise OptionError(f"{subject} printed no ExecCredential with a token or a client certificate.")
@@ -67,17 +58,7 @@ def _word(value: object) -> str:
     return "" if value is None else str(value)
 
 
-@contextmanager
-def _mortal_group() -> Iterator[int]:
-    """A process group that ends with this block, or with this process, however that ends."""
-    # Its leader waits on a pipe that only we hold, and then kills its own group.
-    leader = ["/bin/sh", "-c", "read -r _; kill -s KILL 0"]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(leader, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0) as process:
-        yield process.pid
-
-
-def _credentials(output: bytes) -> dict[str, str]:
+def _credentials(output: str) -> dict[str, str]:
     try:
         status = Data(json.loads(output)).part("status")
     except (ValueError, RecursionError):

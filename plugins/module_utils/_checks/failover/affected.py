@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from ..._kinds import ATTACHMENT, CLAIM, DAEMON_SET, JOB, NODE, POD, VOLUME
 from ..._objects import Data, Obj
@@ -11,7 +11,8 @@ from ..._snapshot import Snapshot
 from ..._text import listing
 from ..matching import tolerates
 from ..nebula.pods import NEBULA_CLUSTER, storaged_of
-from ..pods import claims_of, finished, workload_of
+from ..pods import finished, workload_of
+from ..volumes import storage_of
 from .taint import outlasts_taint
 
 _UNREACHABLE = Data({"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"})
@@ -20,7 +21,7 @@ _UNREACHABLE = Data({"key": "node.kubernetes.io/unreachable", "effect": "NoExecu
 def stopped_by_fence(cluster: Snapshot, node: str) -> tuple[Obj, ...]:
     """Every pod that may still run there, with its owners and its storage."""
     pods = [pod for pod in _pods(cluster, node) if not finished(pod)]
-    return _once(each for pod in pods for each in (pod, *owners_of(cluster, pod), *_storage_of(cluster, pod)))
+    return _once(each for pod in pods for each in (pod, *owners_of(cluster, pod), *storage_of(cluster, pod)))
 
 
 def moved_by_taint(cluster: Snapshot, node: str) -> tuple[Obj, ...]:
@@ -28,7 +29,7 @@ def moved_by_taint(cluster: Snapshot, node: str) -> tuple[Obj, ...]:
     moved = [
         each
         for pod in evicted_pods(cluster, node)
-        for each in (pod, *(() if finished(pod) else (*owners_of(cluster, pod), *_storage_of(cluster, pod))))
+        for each in (pod, *(() if finished(pod) else (*owners_of(cluster, pod), *storage_of(cluster, pod))))
     ]
     for attachment in detached_by_taint(cluster, node):
         moved.append(attachment)
@@ -45,7 +46,9 @@ def evicted_pods(cluster: Snapshot, node: str) -> list[Obj]:
 def detached_by_taint(cluster: Snapshot, node: str) -> list[Obj]:
     """The node's attachments, but for those that a pod which stays still needs."""
     staying = (pod for pod in _pods(cluster, node) if stays(pod) and not finished(pod))
-    kept = {claim.text("spec.volumeName") for pod in staying for claim in _claims(cluster, pod)}
+    kept = {
+        claim.text("spec.volumeName") for pod in staying for claim in storage_of(cluster, pod) if claim.kind == CLAIM
+    }
     attachments = cluster.grouped(ATTACHMENT, "spec.nodeName").get(node, ())
     return [each for each in attachments if each.text("spec.source.persistentVolumeName") not in kept]
 
@@ -93,15 +96,6 @@ def waits_with_its_only_data(pod: Obj) -> bool:
 
 def _pods(cluster: Snapshot, node: str) -> Iterable[Obj]:
     return cluster.grouped(POD, "spec.nodeName").get(node, ())
-
-
-def _claims(cluster: Snapshot, pod: Obj) -> Iterator[Obj]:
-    return filter(None, (cluster.get(CLAIM, name, pod.namespace) for name in claims_of(pod.part("spec")).values()))
-
-
-def _storage_of(cluster: Snapshot, pod: Obj) -> Iterator[Obj]:
-    for claim in _claims(cluster, pod):
-        yield from filter(None, (claim, cluster.get(VOLUME, claim.text("spec.volumeName"))))
 
 
 def _once(objects: Iterable[Obj]) -> tuple[Obj, ...]:

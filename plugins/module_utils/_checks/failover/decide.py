@@ -22,7 +22,7 @@ from ..nebula.options import Options as NebulaOptions
 from ..pulse import Life, Pulse, pulse, pulses
 from .affected import moved_by_taint, scratch_lost, stopped_by_fence
 from .control_plane import endangers_control_plane
-from .guards import Objection, evicts_ignored, objection, ref_of, taint_does_harm, too_soon
+from .guards import Objection, evicts_ignored, objection, taint_does_harm, too_soon
 from .immovable import given_up, nebula_of, on_deleted_nodes, pinned
 from .moving import moves
 from .proof import Device, IsPoweredOff, devices, fence_by_tasks, power_off, three_ways, vouched_for, word_for
@@ -56,7 +56,7 @@ def decide(cluster: Snapshot, options: Options, *, follow: bool = True) -> Itera
         try:
             yield from _node(cluster, node, options, follow=follow)
         except UnknownRecord as error:
-            yield unreadable(ref_of(node), error)
+            yield unreadable(node.ref, error)
     if follow and not named:
         yield from on_deleted_nodes(cluster)
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..._findings import Status
-from ..._kinds import NODE
-from ..._objects import Kind, Obj, Ref
+from ..._objects import Kind, Obj
 from ..._snapshot import Snapshot
 from ..._text import listing, span
 from ..pulse import Life, Pulse, pulses
@@ -35,10 +34,6 @@ class Objection(NamedTuple):
     why: str  # Completes "node-1 is not fenced, since ...".
     next_step: str = ""
     status: Status = Status.BLOCKED
-
-
-def ref_of(node: Pulse) -> Ref:
-    return node.node.ref if node.node else Ref(NODE, node.name)
 
 
 def objection(cluster: Snapshot, node: Pulse) -> Objection | None:

@@ -14,7 +14,7 @@ from ..check import Check
 from ..pulse import Life, Pulse, pulse
 from .affected import moved_by_taint, scratch_lost, stopped_by_fence
 from .control_plane import endangers_control_plane
-from .guards import Objection, objection, ref_of, taint_does_harm, too_soon
+from .guards import Objection, objection, taint_does_harm, too_soon
 from .proof import Device, IsPoweredOff, agent_lines, power_off, word_for
 from .stranded import stranded_on
 from .taint import evicts, our_taint, proven_off, set_taint
@@ -57,7 +57,7 @@ def decide_taint(cluster: Snapshot, options: TaintOptions) -> Iterator[Finding]:
     try:
         yield from _taint(cluster, node, options)
     except UnknownRecord as error:
-        yield unreadable(ref_of(node), error)
+        yield unreadable(node.ref, error)
 
 
 def _taint(cluster: Snapshot, node: Pulse, options: TaintOptions) -> Iterator[Finding]:
@@ -91,7 +91,7 @@ def _refusal(node: Pulse, verb: str, against: Objection) -> Finding:
     message = f"Node {node.name} is not {verb}, since {against.why}."
     # One step does not wait out a guard: its caller has to decide what happens next.
     how = against.next_step or "Run again in a minute."
-    return Finding(ref_of(node), against.reason, Status.BLOCKED, message, (f"The {node}.",), how)
+    return Finding(node.ref, against.reason, Status.BLOCKED, message, (f"The {node}.",), how)
 
 
 NODE_FENCE = Check("node_fence", Stage.NODES, FenceOptions, decide_fence)

@@ -17,7 +17,6 @@ from ..._writes import OUT_OF_SERVICE, UnknownRecord
 from ..check import Check
 from ..pulse import Pulse, pulse, pulses
 from .affected import detached_by_taint, stays
-from .guards import ref_of
 from .stranded import pods_on
 from .taint import RECORD, lift_taint, our_taint
 
@@ -32,13 +31,13 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         try:
             yield from way_back(cluster, node)
         except UnknownRecord as error:
-            yield unreadable(ref_of(node), error)
+            yield unreadable(node.ref, error)
 
 
 def way_back(cluster: Snapshot, node: Pulse) -> Iterator[Finding]:
     if node.node is None:
         how = "Check the name: kubectl get nodes"
-        yield Finding(ref_of(node), "NodeNotFound", Status.BLOCKED, f"There is no node {node.name}.", next_step=how)
+        yield Finding(node.ref, "NodeNotFound", Status.BLOCKED, f"There is no node {node.name}.", next_step=how)
         return
     verdict = partial(Finding, node.node.ref, evidence=(f"The {node}.",), causes=(node.node.key,))
     lift = Repair("lift", (lift_taint(node.node),)) if RECORD in node.node.annotations else None

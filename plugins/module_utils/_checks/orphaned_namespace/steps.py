@@ -14,11 +14,12 @@ from functools import partial
 from ..._errors import RequestError
 from ..._findings import Finding, Repair, Status, digest, unreadable
 from ..._kinds import CLAIM, NAMESPACE, VOLUME
-from ..._objects import IGNORE, Data, Obj, Ref
+from ..._objects import IGNORE, Obj, Ref
 from ..._snapshot import Snapshot
 from ..._text import count, listing, span
-from ..._writes import RECREATED, Create, Delete, Patch, UnknownRecord, annotate, record, recorded, unknown_record
+from ..._writes import RECREATED, Create, Delete, Patch, UnknownRecord, annotate, record
 from .. import links
+from ..records import checked_record
 from .contents import Options, contents, recreated_by, unexpected
 
 FINALIZER_PATIENCE = 120.0
@@ -29,7 +30,7 @@ Verdict = Callable[..., Finding]
 def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Options) -> Finding:
     ref = namespace.ref if namespace else Ref(NAMESPACE, name)
     try:
-        marker = _marker(namespace) if namespace else None
+        marker = checked_record(namespace, RECREATED, {"id": str, "newest": int}) if namespace else None
     except UnknownRecord as error:
         return unreadable(ref, error)
     try:
@@ -66,13 +67,6 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
         _trouble(name, objects),
         repair=Repair("delete", (_delete(namespace),), later=_delete_named(namespace, objects, options)),
     )
-
-
-def _marker(namespace: Obj) -> Data:
-    marker = recorded(namespace, RECREATED)
-    if not (marker.text("id") and isinstance(marker.get("newest"), int)):
-        raise unknown_record(namespace, RECREATED)
-    return marker
 
 
 def _begin(
