@@ -13,6 +13,7 @@ from tests.running import REPOSITORY
 
 WRITER, CRASHES = "tests/faults/test_writer.py", "tests/faults/test_crashes.py"
 RACES, FAULTS = "tests/faults/test_races.py", "tests/faults/test_api_faults.py"
+CARELESS = "tests/unit/test_careless_checks.py"
 # A file, the text to change in it, what that becomes, and the tests that must then fail.
 SABOTAGE = {
     "1 the UID precondition": (
@@ -44,12 +45,14 @@ SABOTAGE = {
     ),
     "3 the server's clock": (
         "_kube/clock.py",
-        "return time.monotonic() + self._offset",
+        "return time.monotonic() + offset",
         "return time.time()",
         [FAULTS, "-k", "cuts_no_grace"],
     ),
     "3 the Lease decides": ("_checks/pulse.py", "<= lease.number(", "<= 1e9 * lease.number(", ["tests/unit"]),
     "4 the risky limit": ("_guards.py", "if needed <= limit:", "if True:", ["tests/unit/test_guards.py"]),
+    "4 risk follows from the write": ("_writes.py", "return self.force or not", "return not", [CARELESS]),
+    "5 ignore, beside the target": ("_guards.py", "(write.target, *write.affects)", "(write.target,)", [CARELESS]),
     "5 ignore, in the plan": ("_guards.py", "if obj and obj.ignored:", "if False:", ["tests/unit/test_guards.py"]),
     "5 ignore, in the writer": ("_kube/writer.py", "self._respect_ignore(write.target)", "pass", [WRITER]),
     "6 proof of power-off": (
@@ -64,34 +67,65 @@ SABOTAGE = {
         '"finalizers": None',
         ["tests/unit/test_nebula.py"],
     ),
-    "7 the record comes first": (
+    "6 what no check may plan": ("_guards.py", "if violation := next(", 'if violation := "" and next(', [CARELESS]),
+    "7 no second writer": (
+        "_checks/mounts.py",
+        "if exclusive or _writes(volume, use)",
+        "if exclusive",
+        ["tests/unit/test_stale_volume_owner.py"],
+    ),
+    "7 no lost data": (
+        "_checks/stuck_pods/objections.py",
+        "if lost := lost_with(cluster, pod):",
+        "if lost := []:",
+        ["tests/unit/test_stuck_pods.py"],
+    ),
+    "8 the record comes first": (
         "_checks/flux/immutable_job.py",
         "{UNFINISHED: note}",
         "{UNFINISHED: None}",
         [CRASHES, "-k", "immutable_job and after"],
     ),
-    "7 the Lease": ("_kube/writer.py", "self._lease.acquire()", "pass", [WRITER]),
-    "7 stop with the playbook": (
+    "8 the Lease": ("_kube/writer.py", "self._lease.acquire()", "pass", [WRITER]),
+    "8 stop with the playbook": (
         "_lifeline.py",
         "if self._cut or os.getppid() != self._parent:",
         "if False:",
         ["tests/integration/test_runbooks.py", "-k", "stops_with"],
     ),
-    "8 an Event": ("_kube/writer.py", "self._leave_event(finding, done)", "pass", [WRITER]),
-    "8 check mode": (
+    "11 a misspelt variable": (
+        "../plugin_utils/_variables.py",
+        "    if mistakes:",
+        "    if False:",
+        ["tests/unit/test_spelling.py"],
+    ),
+    "12 an Event": ("_kube/writer.py", "self._leave_event(plan.finding, done)", "pass", [WRITER]),
+    "12 check mode": (
         "_ansible.py",
         "writes=False, plans",
         "plans",
         ["tests/integration/test_longhorn.py", "-k", "once"],
     ),
-    "9 secrets": (
-        "_ansible.py",
-        "self.no_log_values.update(secrets_in(self.params))",
+    "13 secrets": (
+        "_private_module.py",
+        "KNOWN.add(secrets)",
         "pass",
-        ["tests/integration/test_storage_failover.py", "-k", "bad_agent and lies"],
+        ["tests/integration/test_secrets.py", "-k", "server_quotes"],
     ),
-    "9 quoted templates": ("_text.py", "if not dump:", "if True:", ["tests/unit/test_flux.py"]),
-    "9 escaped HTML": (
+    "13 scrubbed messages": (
+        "_text.py",
+        "line = hidden(line)",
+        "pass",
+        ["tests/unit/test_parsers.py", "-k", "scrubbed"],
+    ),
+    "13 commands name their cluster": (
+        "_loop.py",
+        "address.added_to(each.next_step)",
+        "each.next_step",
+        ["tests/integration/test_commands.py"],
+    ),
+    "13 quoted templates": ("_text.py", "if not dump:", "if True:", ["tests/unit/test_flux.py"]),
+    "13 escaped HTML": (
         "../plugin_utils/_report/page.py",
         "else escape(each)",
         "else each",

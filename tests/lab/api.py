@@ -81,7 +81,7 @@ class Api:
     def request(self, method, path, body=None, headers=None, timeout=30):
         response = self._send(method, path, body, headers, timeout=timeout)
         is_json = "json" in response.headers.get("Content-Type", "")
-        return response.json() if is_json else response.data.decode()
+        return json.loads(response.data) if is_json else response.data.decode()
 
     def download(self, path, accept):
         return self._send("GET", path, None, {"Accept": accept}, timeout=30).data
@@ -179,7 +179,7 @@ class Api:
         response = self._pool.request(method, self.server + path, body=payload, headers=headers, **options)
         if response.status >= 400:
             try:
-                message = response.json()["message"]
+                message = json.loads(response.data)["message"]
             except (ValueError, KeyError):
                 message = response.data.decode()
             raise ApiError(response.status, message)
