@@ -1,7 +1,7 @@
 ---
 namespace: coldstart
 name: k8s
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors:
   - The coldstart.k8s maintainers

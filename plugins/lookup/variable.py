@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: variable
 short_description: A runbook's variable, where an empty answer hides nothing
-version_added: 0.1.0
+version_added: 0.2.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Returns the variable's value. Where that is empty, as an unanswered question of a survey is, returns the value of

@@ -22,6 +22,7 @@ options:
       runbook ends with this.
     type: bool
     default: false
+    version_added: 0.2.0
 attributes:
   check_mode:
     description: It changes nothing.
