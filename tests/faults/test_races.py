@@ -160,7 +160,9 @@ def test_the_storage_host_returns(shared_lab, name):
 
     def heal(_):
         shared_lab.nebula.broken.clear()
-        eventually(lambda: is_true(shared_lab.api.get("Pod", "nebula/graph-storaged-0")))
+        eventually(
+            lambda: is_true(pod := shared_lab.api.get("Pod", "nebula/graph-storaged-0")) and not is_deleting(pod)
+        )
 
     _, result = race(staged, about_to_delete, heal, wait_timeout="120s")
     assert (staged.made()["delete persistentvolumeclaims"], result["healthy"]) == (0, True)

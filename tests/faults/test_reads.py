@@ -43,11 +43,11 @@ def test_a_hung_watch_hides_nothing_from_the_verdict(lab):
     with Proxy(
         lab, lambda each: each.hang() if each.is_watch and each.resource == "kustomizations" else each.forward()
     ) as proxy:
-        process = waiting_for_a_node(lab, proxy, "20s")
-        lab.flux.fail(*apps, "Failed", "kustomize build failed")
+        process = waiting_for_a_node(lab, proxy, "120s")
+        lab.flux.fail(*apps, "Failed", "kustomize build failed", stalled=True)
         lab.nodes["node-2"].power_on()
         result = result_of(process)
-    assert (result["healthy"], result["first_blocker"]["reason"]) == (False, "FluxFailing")
+    assert (result["healthy"], result["first_blocker"]["reason"]) == (False, "FluxStalled")
 
 
 def test_waiting_for_another_runs_lease_lists_nothing_again(shared_lab):

@@ -157,7 +157,7 @@ def test_a_module_stops_with_its_playbook(lab, tmp_path):
     ) as playbook:
         eventually(lambda: any(request.verb == "watch" for request in lab.requests_since(mark)), timeout=60)
         playbook.kill()
-    scenes.let_seconds_pass(1)
+    eventually((tmp_path / "reports" / "localhost.json").exists, timeout=60)  # It is written once the module has ended.
     lab.nodes["node-2"].power_on()
     scenes.let_seconds_pass(5)
     assert not lab.writes_since(mark)
