@@ -50,7 +50,7 @@ class Transport:
         self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float
     ) -> urllib3.BaseHTTPResponse:
         """One attempt. The caller reads the body, and so can stream it."""
-        response = self._ready_pool().urlopen(
+        response = self._ready_pool().request(
             method,
             self.server + path,
             body=body,
