@@ -3,12 +3,11 @@
 
 from __future__ import annotations
 
-from ..._errors import RequestError
 from ..._kinds import NODE, POD
 from ..._objects import Kind, Obj
 from ..._snapshot import Query, Snapshot
 from ..._text import listing
-from ..pods import active, node_of
+from ..pods import active, node_of, workload_key
 from ..pulse import Life, pulses
 from .guards import Objection
 
@@ -28,8 +27,11 @@ def endangers_control_plane(cluster: Snapshot, node: str) -> Objection | None:
     servers = labelled | set(map(node_of, pods))
     # k3s, k0s and MicroK8s run their API servers as plain processes.
     serving = {node_of(pod) for pod in pods if _serves(pod)} if pods else labelled
-    members = _etcd_members(cluster, node)
-    if against := _endangers_etcd(node, members, live):
+    # A workload's etcd is an application's own.
+    etcd = [pod for pod in _component(cluster, "etcd") if not workload_key(pod)]
+    members = _etcd_members(cluster, node, set(map(node_of, etcd)), live)
+    failing = set(map(node_of, etcd)) - {node_of(pod) for pod in etcd if _serves(pod)}
+    if against := _endangers_etcd(node, members, live - failing):
         return against
     if node in servers and not serving & live:
         why = "it runs an API server, and no other node that runs one is known to be alive"
@@ -59,10 +61,13 @@ def _endangers_dqlite(cluster: Snapshot, node: str, live: set[str]) -> Objection
     return Objection("EtcdQuorumAtRisk", why, "Bring the other control-plane nodes back first.")
 
 
-def _etcd_members(cluster: Snapshot, node: str) -> set[str]:
+def _etcd_members(cluster: Snapshot, node: str, with_pod: set[str], live: set[str]) -> set[str]:
     """kubeadm and OpenShift run static pods, k3s and RKE2 label the nodes, and Talos uses its control plane."""
-    members = set(map(node_of, _component(cluster, "etcd")))
-    for each in cluster.list(NODE):
+    members, nodes = set(with_pod), cluster.list(NODE)
+    control_plane = {each.name for each in nodes if _is_control_plane(each)}
+    if with_pod & control_plane and not any(f"{_ROLE}etcd" in each.labels for each in nodes):
+        members |= control_plane - live  # Only a live kubelet puts a missing mirror pod back.
+    for each in nodes:
         talos = each.text("status.nodeInfo.osImage").startswith("Talos")
         if f"{_ROLE}etcd" in each.labels or (talos and _is_control_plane(each)):
             members.add(each.name)
@@ -74,12 +79,7 @@ def _etcd_members(cluster: Snapshot, node: str) -> set[str]:
 def _k0s_members(cluster: Snapshot) -> set[str]:
     """A controller that is not also a worker has no Node, so only its EtcdMember shows it."""
     workers = {each.name for each in cluster.list(NODE) if _is_k0s_controller(each)}
-    try:
-        listed = cluster.everywhere(_K0S_MEMBER)
-    except RequestError as error:
-        if error.status != 403:  # The right to list them is optional.
-            raise
-        return workers
+    listed = cluster.everywhere(_K0S_MEMBER)
     return workers | {each.name for each in listed if each.condition("Joined").text("status") != "False"}
 
 
