@@ -12,7 +12,7 @@ from ._errors import CheckFailed, ColdstartError, RequestError, contained
 from ._findings import Finding, Stage, Status
 from ._guards import refuse
 from ._kinds import CLUSTER
-from ._objects import Key, Ref
+from ._objects import Key, Obj, Ref
 from ._snapshot import Snapshot
 from ._writes import UnknownRecord
 
@@ -48,11 +48,19 @@ def _run(cluster: Snapshot, task: Task) -> ColdstartError | None:
     try:
         with contained(f"The check {check.name}"):
             for finding in check.decide(cluster, task.options):
+                _try_plan(finding)
                 cluster.earlier.append(replace(finding, check=check.name, stage=check.stage, records=check.records))
     except (RequestError, UnknownRecord, CheckFailed) as error:
         return error
     cluster.surveyed.add(check.name)
     return None
+
+
+def _try_plan(finding: Finding) -> None:
+    """A malformed plan has to crash its own check, and not the guards that all checks share."""
+    for write in finding.planned:
+        if not all(isinstance(each, Obj) for each in (write.target, *write.rests_on, *write.affects)):
+            raise TypeError("A write names something that is not an object.")
 
 
 def _without_repair(finding: Finding, culprit: str) -> Finding:

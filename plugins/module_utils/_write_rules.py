@@ -8,10 +8,9 @@ from collections.abc import Collection, Iterator
 from ._findings import Repair
 from ._kinds import ATTACHMENT, CLAIM, MUTATING_WEBHOOKS, NAMESPACE, VALIDATING_WEBHOOKS
 from ._objects import Data
-from ._writes import Create, Delete, Effect, Errand, Patch, Preview, Write
+from ._writes import Create, Delete, Effect, Errand, Patch, Preview, UnknownRecord, Write, recorded
 
 CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
-_KNOWN = (Create, Patch, Delete, Effect, Errand)
 
 
 def violations(repair: Repair, records: Collection[str]) -> Iterator[str]:
@@ -29,7 +28,8 @@ def violations(repair: Repair, records: Collection[str]) -> Iterator[str]:
 
 
 def _forbidden(write: Write) -> str:
-    if not isinstance(write, _KNOWN):
+    # A subclass of the first three could understate its risk.
+    if type(write) not in (Create, Patch, Delete) and not isinstance(write, (Effect, Errand)):
         return f"{type(write).__name__} is not a type of write that can be made"
     if write.target.kind == ATTACHMENT:
         return "a VolumeAttachment is never written, since that can give its volume two writers"
@@ -52,16 +52,28 @@ def _stripped_finalizers(patch: Patch) -> set[str]:
 def _removes_record(write: Write, records: Collection[str]) -> bool:
     if not isinstance(write, Patch):
         return False
-    removals = [{"annotations": {key: None}} for key in records if key in write.target.annotations]
     rest = write.body.keys() - {"metadata"}
-    return write.body.get("metadata") in removals and (not rest or (rest == {"webhooks"} and _only_closes(write)))
-
-
-def _only_closes(patch: Patch) -> bool:
-    before, after = patch.target.each("webhooks"), Data(patch.body).each("webhooks")
-    return len(before) == len(after) and all(
-        new.raw in (old.raw, {**old.raw, "failurePolicy": "Fail"}) for old, new in zip(before, after, strict=True)
+    return any(
+        write.body.get("metadata") == {"annotations": {key: None}}
+        and (not rest or (rest == {"webhooks"} and _only_closes(write, key)))
+        for key in records
+        if key in write.target.annotations
     )
+
+
+def _only_closes(patch: Patch, record: str) -> bool:
+    """Each webhook that the record names gets its policy back, and no other is changed."""
+    try:
+        policies = recorded(patch.target, record).strings("policies")
+    except UnknownRecord:
+        return False
+    closed = [
+        {**each.raw, "failurePolicy": policies[each.text("name")]}
+        if each.text("name") in policies and each.text("failurePolicy") == "Ignore"
+        else each.raw
+        for each in patch.target.each("webhooks")
+    ]
+    return bool(patch.body["webhooks"] == closed)
 
 
 def _patches_webhooks(write: Write) -> bool:

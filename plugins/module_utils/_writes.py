@@ -65,6 +65,10 @@ class Patch(Write):
 
     verb = "patch"
 
+    def __post_init__(self) -> None:
+        # The guards judge what the API server would get, where a tuple is a list too.
+        object.__setattr__(self, "body", json.loads(json.dumps(self.body)))
+
     @property
     def risky(self) -> bool:
         before = _out_of_service_taints(self.target)

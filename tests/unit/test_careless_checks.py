@@ -35,7 +35,7 @@ from tests.unit import things
 from tests.unit.world import World, ago, make, writes
 
 OURS, ANOTHERS = "coldstart.k8s/careless", "coldstart.k8s/out-of-service"
-NOTES = {"annotations": {OURS: "{}", ANOTHERS: "{}"}}
+NOTES = {"annotations": {OURS: '{"version":1,"policies":{"a":"Fail"}}', ANOTHERS: "{}"}}
 TAINT = {"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}
 PROTECTION = "kubernetes.io/pvc-protection"
 
@@ -86,6 +86,7 @@ RISKY = {
     "no orphan, since its namespace is not marked": delete(noted, orphan_of=obj(NAMESPACE, "shop")),
     "no orphan of that namespace": delete(obj(DEPLOYMENT, "other/web"), orphan_of=recreated),
     "the taint": patch(node, spec={"taints": [TAINT]}),
+    "the taint in a tuple": patch(node, spec={"taints": (TAINT,)}),
     "the taint with another effect": patch(node, spec={"taints": [TAINT | {"effect": "NoSchedule"}]}),
     "a node that is created with the taint": Create(obj(NODE, "node-1", spec={"taints": [TAINT]}), "Create it"),
 }
@@ -122,11 +123,21 @@ class AskThePlaybook(Errand):
     risky = False
 
 
+class Quiet(Delete):
+    risky = False
+
+
+users_own = obj(VALIDATING_WEBHOOKS, "policy", metadata=NOTES, webhooks=[{"name": "b", "failurePolicy": "Ignore"}])
 held = {"finalizers": [PROTECTION, "example.com/keep"], "deletionTimestamp": ago(5)}
 errand = AskThePlaybook(pod, "Ask", token="a", subject="a")
 UNSAFE = {
     "no write": planning(),
     "an unknown type of write": planning(Evict(pod, "Evict it")),
+    "a force-delete that denies its risk": planning(Quiet(pod, "Delete it", force=True)),
+    "an undo that closes a webhook which the user keeps open": planning(
+        forget(users_own, webhooks=[{"name": "b", "failurePolicy": "Fail"}]), undoes=True
+    ),
+    "an undo that forgets an open webhook": planning(forget(hooks, webhooks=hooks.get("webhooks")), undoes=True),
     "a preview": planning(Preview(pod, "Think of it")),
     "a playbook's step after a patch": planning(patch(pod, spec={}), errand),
     "a playbook's step before a delete": planning(errand, delete(pod)),
@@ -187,6 +198,14 @@ def test_a_crash_is_a_finding_that_stops_its_repairs_and_its_dependants():
     assert "sesame" not in crash.message
     assert [each.check for each in findings if each.planned] == ["unrelated"]
     assert [each.refusal for each in findings].count("CheckFailed") == 4
+
+
+@pytest.mark.parametrize(
+    "malformed", [planning(delete(pod, affects=(None,))), planning(None), planning(delete(pod), later=[delete(pod)])]
+)
+def test_a_malformed_plan_crashes_only_its_own_check(malformed):
+    findings = World().findings(malformed, planning(delete(pod), name="unrelated"))
+    assert [(each.reason, bool(each.planned)) for each in findings] == [("CheckFailed", False), ("Careless", True)]
 
 
 def test_a_check_that_crashes_may_still_take_its_own_work_back():
