@@ -34,6 +34,12 @@ _NOT_POWER = re.compile(r"\bfence_(scsi|mpath|brocade|cisco_mds|sanbox2|ifmib|aw
 _FABRIC = re.compile(
     r"""<action\s(?=[^<>]{0,200}name=["']on["'])[^<>]{0,200}automatic=["'](1|true)["']|Action: on, off \(default\)"""
 )
+# It holds metadata, imports ClusterLabs' library, or has a branch for that action.
+_KNOWS_METADATA = re.compile(
+    r"""<resource-agent|from fencing import|== ?["']metadata["']|= ["']?metadata["']? \]"""
+    r"""|(^|;;|" in|\|)[ \t"'*]*(action=)?metadata["'*]*[)|]""",
+    re.MULTILINE,
+)
 _VIRSH = re.compile(r"\bfence_virsh\b|Fence agent for virsh")
 _LONGEST_SCRIPT = 256 * 1024
 
@@ -95,7 +101,7 @@ class _Agent:
             raise self.failure("is not installed where the module runs; it comes with the fence-agents package")
         self._program = Path(program).absolute()
         self._script = _script(self._program)
-        self.has_metadata = "<resource-agent" in self._script or "from fencing import" in self._script
+        self.has_metadata = bool(_KNOWS_METADATA.search(self._script))
         self.names = f"{self._program.name} {self._program.resolve().name}"
         self.require_power_control(f"{self.names}\n{self._script}", _NOT_POWER)
 
@@ -106,12 +112,15 @@ class _Agent:
     def description(self) -> str:
         """What it says of itself. Without `has_metadata`, ask only where the machine is off or is about to be.
 
-        A hand-written agent may take every action but `status` for `off`, so only one that holds metadata is sent
+        A hand-written agent may take every action but `status` for `off`, so only one that knows `metadata` is sent
         that action. Any other reads `status`, and no address. A ClusterLabs agent behind it then prints its metadata
         if it gets the arguments, and its help if it gets only the input.
         """
         if self.has_metadata:
-            return self.call("metadata").stdout
+            answer = self.call("metadata")
+            if answer.status != 0:
+                raise self.failure(f"could not give its metadata (exit {answer.status})", answer)
+            return answer.stdout
         return self._run("status", [("help", "1")], "-o", "metadata").stdout
 
     def require_power_control(self, text: str, *signs: re.Pattern[str]) -> None:

@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -111,6 +112,15 @@ def test_a_fabric_agent_proves_nothing_and_is_not_told_off(tmp_path, how):
     assert "does not control power" in refusal(device)
     assert "does not control power" in refusal(device, fence)
     assert not list(tmp_path.glob("*.off"))
+
+
+@pytest.mark.parametrize(
+    ("branch", "why"), [('cat "$0.xml"', "does not control power"), ("exit 1", "could not give its metadata")]
+)
+def test_metadata_that_is_kept_elsewhere_has_to_be_read(tmp_path, branch, why):
+    agent = script(tmp_path, f'case "$(cat)" in *action=metadata*) {branch};; *) {OFF};; esac')
+    Path(f"{agent}.xml").write_text('<resource-agent><action name="on" automatic="1"/></resource-agent>')
+    assert why in refusal(Device(agent))
 
 
 def test_a_power_agent_with_metadata_is_proof(tmp_path):
