@@ -300,6 +300,15 @@ SCALING = {
         (),
         "repairable",
     ),
+    **{
+        f"{owner} writes its shared claim": (
+            [stopped("ReadWriteMany"), pod("shop/other", owner=owner, claim="data")],
+            "Deployment/shop/db",
+            (),
+            status,
+        )
+        for owner, status in (("Job/restore", "blocked"), ("StatefulSet/other", "repairable"))
+    },
     "each member has a claim": (STOPPED_SET, "StatefulSet/shop/db=3", (), "repairable"),
     "a restore has a member's": (
         [STOPPED_SET, pod("shop/restore", claim="data-db-0")],

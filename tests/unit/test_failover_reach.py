@@ -104,6 +104,12 @@ def test_the_taint_destroys_only_scratch(volumes, tolerations, fields, expected)
     assert outcome(cluster.findings(NODE_OUT_OF_SERVICE, node="node-1", powered_off=True)) == expected
 
 
+@pytest.mark.parametrize(("path", "expected"), [("/tmp", PATCH), ("/data", "PodDataAtRisk blocked")])
+def test_a_waiting_pods_temporary_files_hold_no_node_up(path, expected):
+    waiting = things.mounting(vault(spec={"tolerations": WAITS}), {"emptyDir": {}}, path=path)
+    assert outcome(world(waiting).findings(VOLUME_FAILOVER, **WORD)) == expected
+
+
 def test_an_ephemeral_claim_neither_pins_its_pod_nor_is_a_reason_to_taint():
     own, volume = claim("shop/db-0-tmp", **things.pinned_to("node-1"))
     scratch = merged(own, {"metadata": {"ownerReferences": things.owned_by("Pod", "db-0")}})
@@ -151,6 +157,16 @@ CONTROL_PLANES = {
     "a single node with stacked etcd": ([static("kube-apiserver", 1), static("etcd", 1)], QUORUM),
     "etcd under systemd, with two silent": (labelled(MASTER, THREE, (1, 2)), QUORUM),
     "etcd under systemd, with one silent": (labelled(MASTER, THREE), FENCE),
+    "stacked etcd, all sound": ([labelled(ROLE, THREE), static("etcd", *THREE)], FENCE),
+    "another member crashes on a live node": ([static("etcd", 1, 2), static("etcd", 3, ready=False)], QUORUM),
+    "its mirror pod is missing, and another is silent": ([labelled(ROLE, THREE, (1, 3)), static("etcd", 2, 3)], QUORUM),
+    "an application's etcd is not the cluster's": (
+        [
+            labelled(MASTER, THREE, (1, 2)),
+            pod("kube-system/kv-0", "node-4", "StatefulSet/kv", metadata={"labels": {"component": "etcd"}}),
+        ],
+        QUORUM,
+    ),
     "a worker": (labelled(ROLE, (2, 3, 4), (1, 2)), FENCE),
     "OpenShift, with two silent": ([labelled({}, (), (1, 2)), OPENSHIFT], QUORUM),
     "OpenShift, with one silent": (OPENSHIFT, FENCE),
@@ -176,9 +192,9 @@ def test_the_control_plane_survives_a_fence(objects, expected):
     assert outcome(world(objects, off=True).findings(VOLUME_FAILOVER, **DEVICE)) == PATCH
 
 
-@pytest.mark.parametrize(("silent", "expected"), [((1,), FENCE), ((1, 2), QUORUM)])
-def test_k0s_is_judged_by_its_labels_without_the_right_to_list_its_members(silent, expected):
-    cluster = world(labelled(K0S, THREE, silent))
+@pytest.mark.parametrize(("controllers", "expected"), [(THREE, "Forbidden blocked"), ((2, 3, 4), FENCE)])
+def test_no_k0s_controller_is_fenced_without_the_right_to_list_the_members(controllers, expected):
+    cluster = world(labelled(K0S, controllers))
     cluster.unreadable = ["EtcdMember"]
     assert outcome(cluster.findings(VOLUME_FAILOVER, **DEVICE)) == expected
 

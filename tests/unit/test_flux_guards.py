@@ -30,7 +30,17 @@ def about_app(*objects, context=None, unreadable=(), **options):
     return [each for each in cluster.findings(*CHECKS, context=context, **options) if each.object.name == "app"]
 
 
-LONG = "a" * 60
+def storing(kind, key, source, path="/data", **fields):
+    spec = things.mounting(pod("db/any"), source, path=path)["spec"]
+    return workload(kind, key, spec={"template": {"spec": spec}}, **fields)
+
+
+def child_kustomization(**spec):
+    labels = {"kustomize.toolkit.fluxcd.io/name": "pg", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"}
+    return [flux("Kustomization", "pg", spec=spec, metadata=OURS), claim_in("db", labels=labels)]
+
+
+LONG, DISK = "a" * 60, {"emptyDir": {}}
 UNINSTALLED = {
     "a namespace in its inventory": (listing("_db__Namespace"), claim_in("db"), UNSAFE),
     "a namespace with Flux's labels": ({}, [claim_in("db"), things.namespace("db", metadata=OURS)], UNSAFE),
@@ -52,6 +62,22 @@ UNINSTALLED = {
         UNSAFE,
     ),
     "one without": (listing("db_a_apps_StatefulSet"), workload("StatefulSet", "db/a"), RESET),
+    "a Deployment's ephemeral volume": ({}, storing("Deployment", "db/a", {"ephemeral": {}}, metadata=OURS), UNSAFE),
+    "its emptyDir": ({}, storing("Deployment", "db/a", DISK, metadata=OURS), UNSAFE),
+    "its temporary files": ({}, storing("Deployment", "db/a", DISK, "/tmp", metadata=OURS), RESET),
+    "a stranger's emptyDir in its target": (
+        {"spec": {"targetNamespace": "db"}},
+        storing("StatefulSet", "db/a", DISK),
+        RESET,
+    ),
+    "a release in its chart, with a claim": (
+        {},
+        [flux("HelmRelease", "pg", metadata=OURS), claim_in("db", **by_helm("pg"))],
+        UNSAFE,
+    ),
+    "and without": ({}, [flux("HelmRelease", "pg", metadata=OURS), claim_in("db")], RESET),
+    "a Kustomization in its chart that prunes": ({}, child_kustomization(prune=True), UNSAFE),
+    "one that does not": ({}, child_kustomization(prune=False), RESET),
     "a PersistentVolume": (listing("_disk__PersistentVolume"), [], UNSAFE),
     "one that Helm has marked": ({}, make("v1", "PersistentVolume", "disk", metadata=by_helm()), UNSAFE),
     "a definition": (listing("_clusters.example.com_apiextensions.k8s.io_CustomResourceDefinition"), [], UNSAFE),

@@ -197,6 +197,16 @@ def beside(pod, group, status, **spec):
     return pod
 
 
+def with_data(kind, key):
+    name = key.partition("/")[2]
+    owner = f"ReplicaSet/{name}-1" if kind == "Deployment" else f"{kind}/{name}"
+    return [things.workload(kind, key), mounting(pod(f"{key}-a", owner=owner, ready=False, status=LOST), DISK)]
+
+
+def replicating(pod):
+    return [beside(pod, "initContainers", RUNNING, restartPolicy="Always", **things.MOUNT), things.claim("shop/data")]
+
+
 def owning_a_claim(pod):
     return [pod, merged(things.claim("shop/mine")[0], {"metadata": things.dependent_of(pod)})]
 
@@ -204,6 +214,7 @@ def owning_a_claim(pod):
 DISK, EPHEMERAL, ON_DELETE = {"emptyDir": {}}, {"ephemeral": {}}, {"type": "OnDelete"}
 GONE = {"state": LOST["containerStatuses"][0]["state"]}
 RAN_BEFORE = {"status": {"containerStatuses": [{"name": "app", **NOT_STARTED, "restartCount": 1}]}}
+PROXY = {"name": "istio-proxy"}
 GOING = {"deletionTimestamp": ago(1)}
 DELETES = {
     "a stateless member": ([member(), stateful_set()], "repairable"),
@@ -215,6 +226,30 @@ DELETES = {
     **{
         path: (mounting(unknown(), DISK, path=path), "repairable") for path in ("/tmp", "/var/cache/nginx", "/a/.cache")
     },
+    **{
+        f"{path}, and a member has nothing else": ([mounting(member(), DISK, path=path), stateful_set()], expected)
+        for path, expected in (
+            ("/tmp/kafka-logs", "PodHoldsData"),
+            ("/data/cache", "PodHoldsData"),
+            ("/tmp/", "repairable"),
+        )
+    },
+    **{
+        f"{path}, beside a claim": (
+            [mounting(unknown(claim="data"), DISK, path=path), things.claim("shop/data")],
+            expected,
+        )
+        for path, expected in (
+            ("/opt/bitnami/postgresql/conf", "repairable"),
+            ("/home/vault", "repairable"),
+            ("/var/lib/postgresql/wal", "PodHoldsData"),
+        )
+    },
+    "a configuration that is all it has": (mounting(unknown(), DISK, path="/config"), "PodHoldsData"),
+    "a CSI driver's socket": (mounting(unknown(), DISK, path="/csi"), "repairable"),
+    "Flux fetches its sources again": (with_data("Deployment", "flux-system/source-controller"), "repairable"),
+    "a plugin's name inside another": (with_data("DaemonSet", "kube-system/novnc"), "PodHoldsData"),
+    "an application with a plugin's name": (with_data("DaemonSet", "shop/canal-server"), "PodHoldsData"),
     "a path that only begins like one": (mounting(unknown(), DISK, path="/runs"), "PodHoldsData"),
     "one emptyDir for scratch and for data": (mounting(mounting(unknown(), DISK, path="/tmp"), DISK), "PodHoldsData"),
     "an emptyDir that an init container fills": (
@@ -246,6 +281,12 @@ DELETES = {
     "an init container is at work": (beside(unknown(), "initContainers", RUNNING), "PodStillRuns"),
     "somebody is debugging": (beside(unknown(), "ephemeralContainers", RUNNING), "PodStillRuns"),
     "only a native sidecar runs": (beside(unknown(), "initContainers", RUNNING, restartPolicy="Always"), "repairable"),
+    "it writes a claim that the successor gets at once": (replicating(unknown(claim="data")), "PodStillRuns"),
+    "a StatefulSet waits for it": (
+        [replicating(unknown(name="db-0", owner="StatefulSet/db", claim="data")), stateful_set()],
+        "repairable",
+    ),
+    "only a mesh's proxy runs": (beside(unknown(), "containers", RUNNING | PROXY, **PROXY), "repairable"),
     "OnDelete, with a newer revision": ([member(), stateful_set("new", ON_DELETE)], "PodWouldBeUpdated"),
     "the same for a dead pod": ([member(dead), stateful_set("new", ON_DELETE)], "PodWouldBeUpdated"),
     "OnDelete, at the newest": ([member(revision="new"), stateful_set("new", ON_DELETE)], "repairable"),
@@ -264,8 +305,8 @@ DELETES = {
         [unknown(), things.workload("Deployment", "shop/web", spec={"paused": True})],
         "repairable",
     ),
-    "its StatefulSet has gone": (member(), "PodNotReplaced"),
-    "or is going": ([member(), stateful_set(metadata=GOING)], "PodNotReplaced"),
+    "its StatefulSet has gone, so Kubernetes deletes it anyway": (member(), "repairable"),
+    "its StatefulSet is going": ([member(), stateful_set(metadata=GOING)], "PodNotReplaced"),
     "or is scaled in": ([member(name="db-1"), stateful_set()], "PodNotReplaced"),
     "its Deployment is at zero": ([unknown(), things.workload("Deployment", "shop/web", 0)], "PodNotReplaced"),
     "which needs no dead pod": ([dead(), things.workload("Deployment", "shop/web", 0)], "repairable"),

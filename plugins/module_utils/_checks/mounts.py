@@ -13,7 +13,8 @@ from .pods import containers_of
 
 # These share files. Any other source may be a disk, whose filesystem stays writable beneath a read-only mount.
 _SHARES_FILES = ("hostPath", "nfs", "cephfs", "glusterfs", "azureFile", "csi")
-_MOUNTS_OF_PODS = PurePosixPath("/var/lib/kubelet/pods")
+_KUBELET = PurePosixPath("/var/lib/kubelet")
+_TIME_ZONE = ("/etc/localtime", "/etc/timezone", "/usr/share/zoneinfo")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Volume:
     @property
     def claim(self) -> str:
         return self.source.text("claimName")
+
+    @property
+    def writable(self) -> bool:
+        return not self.source.flag("readOnly") and not all(mount.flag("readOnly") for _, mount in self.mounts)
 
     @property
     def propagates(self) -> bool:
@@ -81,8 +86,11 @@ def _writes(volume: Volume, mount: Data) -> bool:
         return True
     if volume.kind == "emptyDir" or volume.source.flag("readOnly"):  # A successor gets an emptyDir of its own.
         return False
+    if volume.kind == "hostPath" and volume.source.text("path").startswith(_TIME_ZONE):
+        return False
     return not (mount.flag("readOnly") and (volume.claim or volume.kind in _SHARES_FILES))
 
 
 def _holds_mounts(path: str) -> bool:
-    return _MOUNTS_OF_PODS.is_relative_to(path) or PurePosixPath(path).is_relative_to(_MOUNTS_OF_PODS)
+    """The kubelet mounts volumes beneath its own folder, which some distributions keep elsewhere."""
+    return _KUBELET.is_relative_to(path) or _KUBELET.name in PurePosixPath(path).parts

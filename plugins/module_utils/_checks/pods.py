@@ -12,7 +12,9 @@ from .._objects import Data, Key, Obj
 from .._snapshot import Snapshot
 
 WORKLOAD_KINDS = {kind.name: kind for kind in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET)}
-_NETWORK_PLUGINS = re.compile(r"cilium|calico|flannel|canal|weave-net|kube-router|antrea|kindnet|aws-node|ovn|\bcni\b")
+_NETWORK_PLUGINS = re.compile(
+    r"\b(cilium|calico|flannel|canal|weave-net|kube-router|antrea|kindnet|aws-node|ovn|cni\b)"
+)
 _CLUSTER_DNS = frozenset({"coredns", "kube-dns", "node-local-dns", "dns-default"})
 
 

@@ -9,9 +9,10 @@ from ..._kinds import ATTACHMENT, CLAIM, DAEMON_SET, JOB, NODE, POD, VOLUME
 from ..._objects import Data, Obj
 from ..._snapshot import Snapshot
 from ..._text import listing
+from ..losses import data_folders
 from ..matching import tolerates
 from ..nebula.pods import NEBULA_CLUSTER, storaged_of
-from ..pods import finished, workload_of
+from ..pods import ephemeral_claims_of, finished, workload_of
 from ..volumes import storage_of
 from .taint import outlasts_taint
 
@@ -91,7 +92,7 @@ def waits_with_its_only_data(pod: Obj) -> bool:
     matching = [each for each in pod.each("spec.tolerations") if tolerates(each, _UNREACHABLE)]
     waits = bool(matching) and all(each.get("tolerationSeconds") is None for each in matching)
     has_claim = any("persistentVolumeClaim" in each.raw for each in pod.each("spec.volumes"))
-    return waits and bool(scratch_of(pod)) and not has_claim
+    return waits and not has_claim and bool(data_folders(pod) or ephemeral_claims_of(pod.part("spec")))
 
 
 def _pods(cluster: Snapshot, node: str) -> Iterable[Obj]:

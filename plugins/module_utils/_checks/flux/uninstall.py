@@ -7,14 +7,16 @@ an uninstall deletes all that the chart made, with whatever that owns or contain
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ..._kinds import CLAIM, JOB, NAMESPACE, POD, SERVICE, STATEFUL_SET, VOLUME
 from ..._objects import Data, Obj
 from ..._snapshot import Snapshot
 from ..._text import listing
-from ..losses import data_folders
+from ..losses import data_folders, rebuilds_its_state
 from ..mounts import volumes_of
 from ..pods import WORKLOAD_KINDS, pods_of
-from .objects import HELM_RELEASE, target_of
+from .objects import HELM_RELEASE, KUSTOMIZATION, target_of
 from .release import Release
 
 # With a definition go all of its custom resources, and the claims that those own.
@@ -25,8 +27,7 @@ def reset_danger(cluster: Snapshot, release: Obj) -> str:
     """Why a reset is unsafe, or ""."""
     if release.kind != HELM_RELEASE or not _may_uninstall(release):
         return ""
-    remote = ["whatever it has in another cluster"] if release.part("spec.kubeConfig") else []
-    data = listing(remote or _data_of(cluster, Release.of(release)), 3)
+    data = listing(_data_of(cluster, release), 3)
     return f"if it failed again, Flux would uninstall the release, which may hold {data}" if data else ""
 
 
@@ -65,21 +66,46 @@ def _namespaces_of(cluster: Snapshot, release: Release) -> set[str]:
     return listed | {each.name for each in release.objects(cluster, NAMESPACE)}
 
 
-def _data_of(cluster: Snapshot, release: Release) -> list[str]:
-    namespaces = _namespaces_of(cluster, release)
+def _data_of(cluster: Snapshot, first: Obj) -> Iterator[str]:
+    """Flux's own objects in a chart take all that they made with them."""
+    removed = [first]
+    for obj in removed:  # Grows as it is walked.
+        if obj.part("spec.kubeConfig"):
+            yield "whatever it has in another cluster"
+            continue
+        release = Release.of(obj)
+        namespaces = _namespaces_of(cluster, release)
+        yield from _own_data(cluster, release, namespaces)
+        seen = {each.key for each in removed}
+        removed += (
+            each
+            for each in (*cluster.everywhere(HELM_RELEASE), *filter(_prunes, cluster.everywhere(KUSTOMIZATION)))
+            if each.key not in seen and (release.made(each) or each.namespace in namespaces)
+        )
 
+
+def _prunes(kustomization: Obj) -> bool:
+    policy = kustomization.text("spec.deletionPolicy") or "MirrorPrune"
+    return kustomization.flag("spec.prune") if policy == "MirrorPrune" else policy != "Orphan"
+
+
+def _own_data(cluster: Snapshot, release: Release, namespaces: set[str]) -> list[str]:
     def goes(obj: Obj) -> bool:
-        return release.made(obj) or obj.namespace in namespaces or release.may_have_caused(obj)
+        # What an operator makes has an owner, but for its claims, which often outlive it.
+        could_be_caused = obj.kind == CLAIM or obj.each("spec.volumeClaimTemplates") or obj.controller
+        return (
+            release.made(obj) or obj.namespace in namespaces or bool(could_be_caused and release.may_have_caused(obj))
+        )
 
-    sets = cluster.everywhere(STATEFUL_SET)
-    stateless = {each.key for each in sets if not _keeps_data(each)}
-    holders = (*cluster.everywhere(CLAIM), *(each for each in sets if each.key not in stateless))
-    found = [str(obj) for obj in (*filter(goes, holders), *release.objects(cluster, VOLUME))]
-    listed = (key for key in release.inventory - stateless if key.kind in _HOLD_DATA)
+    workloads = [each for kind in WORKLOAD_KINDS.values() for each in cluster.everywhere(kind)]
+    holders = [each for each in (*cluster.everywhere(CLAIM), *workloads) if goes(each) and _keeps_data(each)]
+    found = [str(obj) for obj in (*holders, *release.objects(cluster, VOLUME))]
+    listed = (key for key in release.inventory - {each.key for each in workloads} if key.kind in _HOLD_DATA)
     return found + [f"{key.kind} {'/'.join(filter(None, (key.namespace, key.name)))}" for key in listed]
 
 
-def _keeps_data(stateful_set: Obj) -> bool:
-    template = stateful_set.part("spec.template.spec")
-    ephemeral = any(each.kind == "ephemeral" for each in volumes_of(template))
-    return ephemeral or bool(stateful_set.each("spec.volumeClaimTemplates") or data_folders(template))
+def _keeps_data(obj: Obj) -> bool:
+    if obj.kind == CLAIM or obj.each("spec.volumeClaimTemplates"):
+        return True
+    ephemeral = any(each.kind == "ephemeral" for each in volumes_of(obj.part("spec.template.spec")))
+    return ephemeral or (bool(data_folders(obj)) and not rebuilds_its_state(obj))

@@ -42,11 +42,14 @@ def inspect(cluster: Snapshot, pod: Obj) -> Containers:
     accesses = accesses_of(cluster, pod)
     containers = {container.text("name"): container for container in containers_of(pod)}
     dangers = [f"container {name} runs but is not in the pod's spec" for name in sorted(running - containers.keys())]
+    started = {name for name, status in statuses.items() if _has_started(status)}
+    if any(each.text("name") in started for each in pod.each("spec.containers")):  # So its init containers have too.
+        started |= {each.text("name") for each in pod.each("spec.initContainers")} - statuses.keys()
     for name, container in containers.items():
         reach = next(_reach(pod, container, accesses), "")
         if reach and name in running:
             dangers.append(f"container {name} still runs and {reach}")
-        elif reach and not finished(pod) and not _has_started(statuses.get(name, Data())):
+        elif reach and not finished(pod) and name not in started:
             dangers.append(f"container {name} may yet start and {reach}")
     return Containers(
         running, tuple(dangers), error, tuple(str(each.volume) for each in accesses if not each.exclusive)

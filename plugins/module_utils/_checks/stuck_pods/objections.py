@@ -8,14 +8,16 @@ from dataclasses import replace
 from ..._errors import RequestError
 from ..._findings import Finding
 from ..._guards import refuse
-from ..._kinds import DAEMON_SET, DEPLOYMENT, STATEFUL_SET
+from ..._kinds import DAEMON_SET, STATEFUL_SET
 from ..._objects import Obj
 from ..._questions import RunningContainers
 from ..._snapshot import Snapshot
 from ..._text import listing
 from ..losses import lost_with
 from ..mounts import accesses_of
-from ..pods import finished, node_of, ordinal_of, running_by_status, workload_key, workload_of
+from ..pods import finished, node_of, ordinal_of, running_by_status, workload_of
+
+_INJECTED_SIDECARS = frozenset({"istio-proxy", "linkerd-proxy", "vault-agent"})
 
 
 def unless_harmful(cluster: Snapshot, pod: Obj, finding: Finding) -> Finding:
@@ -29,9 +31,11 @@ def unless_harmful(cluster: Snapshot, pod: Obj, finding: Finding) -> Finding:
         how = f"Save that data or, if it is scratch, delete the pod yourself: {delete}"
         return refuse(finding, "PodHoldsData", f"{listing(lost)} would be deleted with it", how)
     workload = workload_of(cluster, pod)
+    if workload is None:  # Another kind of owner replaces it. If its owner has gone, Kubernetes deletes it anyway.
+        return finding
     if why := _not_replaced(pod, workload):
         return refuse(finding, "PodNotReplaced", why, f"If it is no longer needed: {delete}")
-    if workload and _comes_back_changed(pod, workload):
+    if _comes_back_changed(pod, workload):
         why = f"{workload} may make its successor from another revision"
         return refuse(finding, "PodWouldBeUpdated", why, f"If it may be updated now: {delete}")
     return finding
@@ -39,12 +43,15 @@ def unless_harmful(cluster: Snapshot, pod: Obj, finding: Finding) -> Finding:
 
 def _still_running(cluster: Snapshot, pod: Obj) -> frozenset[str]:
     shown = running_by_status(pod)
+    writers = {each.container for each in accesses_of(cluster, pod)} if shown else set()
     if finished(pod):
         # Its kubelet stops these anyway. But such a pod is deleted at once, so its successor would not wait for that.
-        matter = shown and shown & {each.container for each in accesses_of(cluster, pod)}
+        matter = shown & writers
     else:
-        # A native sidecar only serves the others, and is stopped as gracefully as ever.
-        matter = shown - {each.text("name") for each in pod.each("spec.initContainers") if each.text("restartPolicy")}
+        # A sidecar only serves the others, and is stopped as gracefully as ever. But only a StatefulSet waits for that.
+        native = {each.text("name") for each in pod.each("spec.initContainers") if each.text("restartPolicy")}
+        waits = pod.controller.text("kind") == STATEFUL_SET.name
+        matter = shown - (_INJECTED_SIDECARS | native).difference(() if waits else writers)
     if not matter or pod.text("status.phase") in ("Pending", "Running"):
         return matter
     try:  # In the other phases, the states may be left over.
@@ -53,11 +60,7 @@ def _still_running(cluster: Snapshot, pod: Obj) -> frozenset[str]:
         return matter
 
 
-def _not_replaced(pod: Obj, workload: Obj | None) -> str:
-    if workload is None:
-        # A Deployment's pod belongs to a ReplicaSet, which replaces it with or without that Deployment.
-        key = workload_key(pod)
-        return f"its {key.kind} {key.name} does not exist" if key and key.kind != DEPLOYMENT.name else ""
+def _not_replaced(pod: Obj, workload: Obj) -> str:
     if workload.deleted:
         return f"{workload} is being deleted"
     if finished(pod) or workload.kind == DAEMON_SET:
@@ -80,9 +83,9 @@ def _comes_back_changed(pod: Obj, workload: Obj) -> bool:
         return False
     held_back = not on_delete and ordinal < workload.number("spec.updateStrategy.rollingUpdate.partition")
     revision = workload.text("status.currentRevision" if held_back else "status.updateRevision")
-    if not revision:
-        return workload.generation > 1
     own = pod.labels.get("controller-revision-hash", workload.text("status.currentRevision"))
+    if not (revision and own):
+        return on_delete and (workload.generation > 1 or bool(revision))
     return revision != own or (unobserved and not held_back)
 
 

@@ -3,12 +3,12 @@
 
 from __future__ import annotations
 
-from ..._kinds import STATEFUL_SET
+from ..._kinds import JOB, POD, STATEFUL_SET
 from ..._objects import Obj
 from ..._snapshot import Snapshot
 from ..._text import listing
 from ..mounts import accesses_of, volumes_of
-from ..pods import node_of, pods_of, workload_key
+from ..pods import finished, node_of, pods_of, workload_key
 from ..stale_volume_owner.containers import inspect
 from ..volumes import single_writer, users_of
 
@@ -18,10 +18,7 @@ def second_writer(cluster: Snapshot, workload: Obj, current: int, wanted: int) -
     common = [
         volume.claim
         for volume in volumes_of(workload.part("spec.template.spec"))
-        if volume.claim
-        and not volume.source.flag("readOnly")
-        and volume.name not in _claim_templates(workload)
-        and not all(mount.flag("readOnly") for _, mount in volume.mounts)
+        if volume.claim and volume.writable and volume.name not in _claim_templates(workload)
     ]
     first = workload.number("spec.ordinals.start")
     own = [
@@ -31,6 +28,9 @@ def second_writer(cluster: Snapshot, workload: Obj, current: int, wanted: int) -
     ]
     for name in (*common, *own):
         claim = single_writer(cluster, workload.namespace, name)
+        # Workloads may share such a claim by design. A Job or a bare pod on it may be a restore.
+        if claim is None and (name in own or not current) and (restores := _one_off_writers(cluster, workload, name)):
+            return f"{listing(restores)} writes to its claim {name}"
         if claim is None or claim.one_pod:  # There Kubernetes itself keeps a second pod away.
             continue
         # ReadWriteOnce means one node, on which any number of pods may write.
@@ -48,6 +48,16 @@ def last_writers(cluster: Snapshot, workload: Obj, wanted: int) -> list[Obj]:
         return []
     going = (pod for pod in pods_of(cluster, workload) if pod.deleted and node_of(pod) and accesses_of(cluster, pod))
     return [pod for pod in going if inspect(cluster, pod).dangers]
+
+
+def _one_off_writers(cluster: Snapshot, workload: Obj, claim: str) -> list[Obj]:
+    return [
+        pod
+        for pod in cluster.within(workload.namespace, POD)
+        if pod.controller.text("kind") in ("", JOB.name)
+        and not finished(pod)
+        and any(each.claim == claim and each.writable for each in volumes_of(pod.part("spec")))
+    ]
 
 
 def _claim_templates(workload: Obj) -> list[str]:
