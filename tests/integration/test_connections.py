@@ -148,6 +148,7 @@ def test_impersonation(lab):
     as_admin = {"kubeconfig": str(lab.kubeconfig_for("admin"))}
     assert who(lab, impersonate_user="auditor", **as_admin) == "auditor"
     assert who(lab, impersonate_user="guest", impersonate_groups=["system:masters"], **as_admin) == "guest"
+    assert who(lab, impersonate_user="Łukasz", impersonate_groups=["system:masters"], **as_admin) == "Łukasz"
     assert "cannot impersonate" in who(lab, impersonate_user="admin")
 
 

@@ -18,7 +18,7 @@ from .exec_plugin import run_exec_plugin
 from .kubeconfig import Selection
 
 # Beside one of these, kubectl does not run an exec plugin.
-_EXPLICIT = frozenset({"token", "tokenFile", "username", "client-certificate", "client-certificate-data"})
+_EXPLICIT = frozenset({"token", "tokenFile", "password", "client-certificate", "client-certificate-data"})
 
 
 @dataclass(frozen=True)

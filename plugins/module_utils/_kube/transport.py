@@ -78,7 +78,7 @@ class Transport:
             *((f"Impersonate-Extra-{quote(str(key), safe='')}", more.texts("values")) for key, more in extras),
         ):
             for value in filter(None, values):
-                headers.add(header, value)
+                headers.add(header, value.encode().decode("latin-1"))  # Which http.client then sends as UTF-8.
         return headers
 
     def renew(self) -> bool:
