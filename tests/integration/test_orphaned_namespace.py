@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 from tests.lab import objects, scenes
+from tests.lab.api import is_deleting
 from tests.running import verdicts
 
 QUICK = {"grace": "1s", "confirmations": 2}
@@ -36,6 +37,10 @@ def test_a_claim_is_destroyed_only_on_the_users_word(lab, module):
 def test_names_a_finalizer_that_nobody_clears_and_resumes(lab, module):
     settle(lab)
     lab.eno.paused = True
+    for _ in range(5):  # So that the short timeout below does not have to cover the repair.
+        if is_deleting(lab.api.get("Namespace", "tenant") or {"metadata": {}}):
+            break
+        module("orphaned_namespace", wait=False, **QUICK)
     result = module("orphaned_namespace", wait_timeout="6s", **QUICK)
     assert result["failed"]
     assert "eno.azure.io/cleanup" in result["msg"]

@@ -59,7 +59,8 @@ def test_a_partition_with_the_writer_alive(lab):
     wrong = {"node-1": lab.fence_devices["node-1"] | {"secrets": {"password": "not-the-password"}}}
     assert play(lab, "storage_failover", fence_devices=wrong).report["first_blocker"]["reason"] == "FenceFailed"
     assert not lab.writes_since(mark)
-    assert time.time() - journal.acknowledged(app)[-1].time < 5
+    refused = time.time()
+    assert eventually(lambda: journal.acknowledged(app)[-1].time > refused)
 
     played = play(lab, "storage_failover", "-vvvv", fence_devices=lab.fence_devices)
     assert (played.status, lab.nodes["node-1"].is_on, len(lab.power_offs)) == (0, False, 1)
@@ -92,7 +93,10 @@ def test_without_that_step_the_pod_is_force_deleted(lab):
 def test_a_live_writer_is_neither_stopped_nor_deleted(lab, tmp_path):
     app = apps.stateful_set(lab, "shop/db", "node-1", sidecar=True, stubborn=True)
     lab.api.delete("Pod", key_of(app.first_pod), grace=apps.AN_HOUR)
-    time.sleep(2)
+    killing = ("Killing", app.first_pod["metadata"]["uid"])
+    eventually(
+        lambda: killing in [(each["reason"], each["involvedObject"].get("uid")) for each in lab.api.list("Event")]
+    )
     lab.api.delete("Pod", key_of(app.first_pod), grace=1)
     time.sleep(3)
     mark = lab.mark()
