@@ -15,11 +15,21 @@ from ..module_utils._errors import OptionError
 from ..module_utils._options import quoted, words
 from ..module_utils._text import clean
 from ..plugin_utils._precedence import Inventory
+from ..plugin_utils._progress import flush_each_line
 from ..plugin_utils._selection import refuse_part_of_role
 from ..plugin_utils._values import value_of
-from ..plugin_utils._variables import HOOKS, find_hooks, refuse_unknown, variables_by_role
+from ..plugin_utils._variables import (
+    HOOKS,
+    find_hooks,
+    known_variables,
+    refuse_dropped_words,
+    refuse_unknown,
+    variables_by_role,
+)
 
 SPEC = {"confirm": {"type": "bool", "default": False}}
+
+flush_each_line()
 
 
 class ActionModule(ActionBase):
@@ -38,11 +48,14 @@ class ActionModule(ActionBase):
 
     def _check(self, task_vars: dict[str, Any]) -> dict[str, str]:
         inventory = Inventory(self._task.get_play(), task_vars, self._loader)
+        refuse_dropped_words()
         refuse_unknown(task_vars)
-        _refuse_unknown_elsewhere(inventory, task_vars)
+        unread = _refuse_unknown_elsewhere(inventory, task_vars)
         values = self._values(task_vars)
         if task_vars.get("_coldstart_runbook") and task_vars["inventory_hostname"] == "localhost":
             _refuse_unread_pattern(inventory, values.get("coldstart_clusters"))
+            if "coldstart_clusters" not in values:
+                _warn_of_unread({name: where for name, where in unread.items() if name not in values})
         folders = filter(None, (str(Path.cwd()), task_vars.get("playbook_dir"), task_vars.get("inventory_dir")))
         return find_hooks({hook: values.get(variable) for hook, variable in HOOKS.items()}, list(folders))
 
@@ -65,15 +78,23 @@ def _has_reported(task_vars: dict[str, Any]) -> bool:
     return bool(report and report["runbook"] == task_vars.get("_coldstart_name"))
 
 
-def _refuse_unknown_elsewhere(inventory: Inventory, task_vars: dict[str, Any]) -> None:
-    """Each cluster checks its own variables. No task would see those of the other hosts and groups."""
+def _refuse_unknown_elsewhere(inventory: Inventory, task_vars: dict[str, Any]) -> dict[str, str]:
+    """No task would see the variables of the hosts and groups outside the play. Return where each of ours is set."""
+    unread: dict[str, str] = {}
     for entity in inventory.outsiders():
         try:
             variables = inventory.own_variables(entity)
         except AnsibleError:  # In a vault that this run has no password for, and so no use of.
             continue
-        kind = "host" if isinstance(entity, Host) else "group"
-        refuse_unknown(task_vars | variables, f"It is set on the {kind} {quoted(entity.name)}.", only=variables)
+        where = f"the {'host' if isinstance(entity, Host) else 'group'} {quoted(entity.name)}"
+        refuse_unknown(task_vars | variables, f"It is set on {where}.", only=variables)
+        unread |= dict.fromkeys(known_variables() & variables.keys(), where)
+    return unread
+
+
+def _warn_of_unread(places: dict[str, str]) -> None:
+    for name, where in sorted(places.items()):
+        Display().warning(f"{name} is set on {where}, which is read only if coldstart_clusters names it.")
 
 
 def _refuse_unread_pattern(inventory: Inventory, given: object) -> None:

@@ -57,6 +57,13 @@ def _parents(node: Any) -> Iterator[Any]:
         node = node._parent
 
 
+def dropped_extra_vars() -> Iterator[tuple[str, list[str]]]:
+    """Each -e option with words that are not name=value, and those words. Ansible drops them in silence."""
+    for option in context.CLIARGS.get("extra_vars", ()):
+        if option and not option.startswith(("@", "[", "{")) and (dropped := parse_kv(option).get("_raw_params")):
+            yield option, dropped.split()
+
+
 def _extra_vars(loader: Any) -> Iterator[Place]:
     for option in filter(None, reversed(context.CLIARGS.get("extra_vars", ()))):
         if option.startswith("@"):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ansible.errors import AnsibleUndefinedVariable, AnsibleValueOmittedError
+from ansible.errors import AnsibleTemplateError, AnsibleUndefinedVariable, AnsibleValueOmittedError
 
 from ..module_utils._errors import OptionError
 from ..module_utils._options import blank
@@ -58,6 +58,10 @@ def _render(name: str, raw: object, templar: Any) -> Any:
         return _OMITTED
     except AnsibleUndefinedVariable as error:
         raise OptionError(f"The value of {name} uses a variable that is not set: {clean(error.message)}.") from None
+    except AnsibleTemplateError:  # Its message quotes the value, which may be a password.
+        raise OptionError(
+            f"The value of {name} is a template that fails. If it is plain text, tag it !unsafe."
+        ) from None
 
 
 def _answers(name: str, value: object) -> bool:

@@ -12,6 +12,7 @@ from ansible.module_utils.common.yaml import yaml_load
 
 from ..module_utils._errors import OptionError
 from ..module_utils._options import blank, quoted, unknown
+from ._precedence import dropped_extra_vars
 from ._spelling import PREFIX, meant
 
 HOOKS = {hook: f"{PREFIX}{hook}_tasks" for hook in ("before", "storage_ready", "after", "fence")}
@@ -43,8 +44,23 @@ def refuse_unknown(variables: Mapping[str, object], where: str = "", only: Itera
             mistakes.append(f"There is no variable named {quoted(name)}; did you mean {right}?")
         elif ours:
             mistakes.append(unknown("variable", name, known))
+        elif f"{name}_" == PREFIX and isinstance(nested := variables[name], Mapping):
+            flat = sorted(known.intersection(f"{PREFIX}{key}" for key in nested))
+            mistakes += (f"The mapping {name} is not read; did you mean {each}?" for each in flat)
     if mistakes:
         raise OptionError(" ".join([*mistakes[:5], where]).strip())
+
+
+def refuse_dropped_words() -> None:
+    """The words are not quoted, since they may be the rest of a password."""
+    for option, dropped in dropped_extra_vars():
+        if any(word.endswith((".yml", ".yaml", ".json")) for word in dropped) and len(option.split()) == 1:
+            raise OptionError("An -e option names a file without @, so Ansible did not read it. Write -e @FILE.")
+        if ours := next((word for word in re.findall(r"\w+", option) if word in known_variables()), None):
+            raise OptionError(
+                f"Ansible dropped a part of the -e option with {ours}. "
+                "Write name=value without spaces, or give the variables as JSON."
+            )
 
 
 def _is_deliberate(name: str, variables: Mapping[str, object]) -> bool:

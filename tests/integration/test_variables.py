@@ -181,6 +181,31 @@ def test_a_misspelling_on_a_group_outside_the_play_is_an_error(playbook, tmp_pat
     assert (played.status, "did you mean coldstart_wait? It is set on the group 'nodes'." in played.output) == (2, True)
 
 
+def test_a_limit_on_a_group_outside_the_play_is_warned_of(playbook, tmp_path):
+    write(tmp_path, {"hosts.yml": {"k8s": {"hosts": {"east": None}, "vars": {"coldstart_max_risky_actions": 0}}}})
+    played = playbook("audit", "-i", tmp_path / "hosts.yml", checks="api")
+    assert (played.status, "coldstart_max_risky_actions is set on the group 'k8s'" in played.output) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["limits.yml", "coldstart_max_risky_actions: 0", "coldstart_max_risky_actions = 0", "coldstart_namespaces=a, b"],
+)
+def test_an_extra_variable_that_ansible_drops_stops_the_run(lab, playbook, option):
+    mark = lab.mark()
+    played = playbook("startup", "-e", option)
+    assert (played.status, lab.requests_since(mark)) == (2, [])
+    assert " -e option " in played.report["first_blocker"]["message"]
+
+
+@pytest.mark.parametrize("mistake", ['coldstart_namespaces: "{{ nope }}"', 'coldstart_api_key: "a{% opensesame"'])
+def test_a_template_that_fails_shows_no_secret_beside_it(playbook, tmp_path, mistake):
+    (tmp_path / "vars.yml").write_text(f"coldstart_password: opensesame\n{mistake}\n")
+    played = playbook("audit", "-vvvv", "-e", f"@{tmp_path / 'vars.yml'}")
+    assert (played.status, "opensesame" in played.output) == (2, False)
+    assert played.report["first_blocker"]["message"].startswith(f"The value of {mistake.partition(':')[0]} ")
+
+
 def test_a_misspelling_stops_only_its_own_cluster(playbook, tmp_path):
     unrelated = {"site_name": "a", "cold_storage_bucket": "b", "namespaces": "c", "kubeconfig": "d"}
     write(tmp_path, {"hosts.yml": {"all": {"hosts": {"east": unrelated, "west": TYPO}}}})

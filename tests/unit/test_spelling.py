@@ -30,7 +30,14 @@ def test_other_peoples_variables_and_our_private_ones_pass():
         "site_name cold_storage_bucket cold_storage_host cold_store_host namespaces kubeconfig start_wait coldstart"
     )
     theirs += " run_coldstart lambda_cold_start_memory vault_coldstart_api_key _coldstart_node_host _coldstart_hooks"
+    theirs += " lambda_cold_start_timeout codestar_host goldstar_host"
     assert refuse_unknown(dict.fromkeys([*theirs.split(), *known_variables()], "")) is None
+
+
+def test_our_variables_in_a_mapping_are_refused():
+    refuse_unknown({"coldstart": {"owner": "platform"}})
+    with pytest.raises(OptionError, match=r"did you mean coldstart_max_risky_actions\?"):
+        refuse_unknown({"coldstart": {"max_risky_actions": 0}})
 
 
 def test_a_near_name_passes_only_where_it_feeds_one_of_ours():

@@ -5,4 +5,7 @@ galaxy_info:
   license: GPL-3.0-or-later
   min_ansible_version: "2.19"
 allow_duplicates: true  # Each use of a runbook in a play may bring other variables.
-dependencies: []
+# A dependency runs before Ansible validates this role's arguments. Where a template fails there, Ansible
+# prints the lines around it, which may hold a password, and the run leaves no report.
+dependencies:
+  - role: coldstart.k8s.preflight.variables

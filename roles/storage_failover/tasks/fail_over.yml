@@ -1,7 +1,7 @@
 ---
 - name: Check the variables that your tasks set
   ansible.builtin.include_role:
-    name: coldstart.k8s.preflight
+    name: coldstart.k8s.preflight.variables
     tasks_from: again
   when: _coldstart_result != {}
 
