@@ -54,6 +54,8 @@ def test_the_manuals_commands(lab, tmp_path, page):
     env["KUBECONFIG"] = str(tmp_path / "kubeconfig")
     if "nebula/graph" in text:
         (tmp_path / "lab.json").write_text(json.dumps({"coldstart_nebula_meta_endpoints": Nebula(lab).metad.endpoint}))
+    if "flux-system/apps" in text:
+        cold_start.flux_object(lab, objects.kustomization("flux-system/apps"))
     mark = lab.mark()
     for command in COMMAND.findall(text):
         program, *arguments = shlex.split(command.replace("\\\n", ""), comments=True)

@@ -126,4 +126,5 @@ def test_nor_is_its_node_tainted_without_metad(lab, module):
     assert not lab.writes_since(mark)
     nebula.metad.omits = None
     command = module("volume_failover", context="lab", check=True, **options)["first_blocker"]["next_step"]
-    assert command.endswith(f"{word} -e coldstart_context=lab -e coldstart_nebula_clusters={KEY}")
+    cluster = f"-e coldstart_kubeconfig={lab.kubeconfig} -e coldstart_context=lab"
+    assert command.endswith(f"{word} -e coldstart_nebula_clusters={KEY} {cluster}")

@@ -104,11 +104,7 @@ def test_startup_lifts_our_taint_but_never_sets_one(lab, module):
     lab.storage.detach_error = "the array is busy"
     assert module("volume_failover", powered_off_nodes=[scene.word], wait_timeout="3s")["failed"]
     lab.nodes["node-1"].power_on()
-    eventually(
-        lambda: (
-            not lab.api.get("Pod", "shop/db-0") or lab.api.get("Pod", "shop/db-0")["metadata"]["uid"] != scene.pod_uid
-        )
-    )
+    eventually(lambda: scene.pod_uid not in [pod["metadata"]["uid"] for pod in lab.api.list("Pod", "shop")])
     module("cluster_wait", heal=True, wait_timeout="2s")
     assert failover.taints(lab)
     lab.storage.detach_error = None
