@@ -14,14 +14,14 @@ from typing import Any
 from ansible.plugins.action.normal import ActionModule as Normal
 from ansible.utils.display import Display
 
-from ..module_utils._lifeline import FOLDER, VARIABLE
-from ..module_utils._text import clean
+from ..module_utils._ansible.progress_pipe import FOLDER, VARIABLE
+from ..module_utils._model.text import clean
 from ..plugin_utils._arguments import anchored, tidy
-from ..plugin_utils._direct import run_in_place
 from ..plugin_utils._progress import flush_each_line, progress_pipe
 from ..plugin_utils._report.build import build
 from ..plugin_utils._report.files import write
 from ..plugin_utils._report.summary import summary
+from ..plugin_utils._run_in_place import run_in_place
 from ..plugin_utils._stopping import Stop
 from ..plugin_utils._values import value_of
 

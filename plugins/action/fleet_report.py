@@ -8,7 +8,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..plugin_utils._report.table import table
+from ..plugin_utils._report.fleet_table import table
 
 
 class ActionModule(ActionBase):

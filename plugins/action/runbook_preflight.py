@@ -11,9 +11,9 @@ from ansible.inventory.host import Host
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._errors import OptionError
-from ..module_utils._options import quoted, words
-from ..module_utils._text import clean
+from ..module_utils._model.errors import OptionError
+from ..module_utils._model.options import quoted, words
+from ..module_utils._model.text import clean
 from ..plugin_utils._precedence import Inventory
 from ..plugin_utils._progress import flush_each_line
 from ..plugin_utils._selection import refuse_part_of_role

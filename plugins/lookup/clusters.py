@@ -40,8 +40,8 @@ from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._errors import OptionError
-from ..module_utils._options import words
+from ..module_utils._model.errors import OptionError
+from ..module_utils._model.options import words
 from ..plugin_utils._selection import refuse_part_of_playbook
 
 

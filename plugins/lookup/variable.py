@@ -43,7 +43,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._errors import OptionError
+from ..module_utils._model.errors import OptionError
 from ..plugin_utils._values import value_of
 
 

@@ -66,13 +66,13 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import Module
+from ..module_utils._ansible.module import Module
 from ..module_utils._checks.registry import tasks_for
-from ..module_utils._goal import Goal, Waits
+from ..module_utils._engine.spec import RunSpec, Waits
 
 
-def plan(module: Module) -> Goal:
-    return Goal(tasks_for(module.params["checks"], module.params["options"]), writes=False, waits=Waits.NEVER)
+def plan(module: Module) -> RunSpec:
+    return RunSpec(tasks_for(module.params["checks"], module.params["options"]), writes=False, waits=Waits.NEVER)
 
 
 def main() -> None:

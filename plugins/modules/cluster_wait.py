@@ -88,11 +88,11 @@ errands:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import Module
-from ..module_utils._carryover import CARRYOVER_SPEC
+from ..module_utils._ansible.module import Module
+from ..module_utils._ansible.previous_run import PREVIOUS_RUN_SPEC
 from ..module_utils._checks.registry import tasks_for
-from ..module_utils._findings import Stage
-from ..module_utils._goal import Goal, readiness
+from ..module_utils._engine.spec import RunSpec, readiness
+from ..module_utils._model.findings import Stage
 
 BASICS = ("api", "clocks", "control_plane", "nodes", "workloads", "scope")
 SPEC = {
@@ -100,11 +100,11 @@ SPEC = {
     "checks": {"type": "list", "elements": "str"},
     "options": {"type": "dict"},
     "up_to": {"type": "str", "choices": [stage.name.lower() for stage in Stage], "default": "leftovers"},
-    **CARRYOVER_SPEC,
+    **PREVIOUS_RUN_SPEC,
 }
 
 
-def plan(module: Module) -> Goal:
+def plan(module: Module) -> RunSpec:
     params = module.params
     tasks = tasks_for(params["checks"], params["options"], () if params["heal"] else BASICS)
     return readiness(tasks, writes=params["heal"], waits_for_api=True, up_to=Stage[params["up_to"].upper()])

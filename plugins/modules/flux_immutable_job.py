@@ -61,7 +61,7 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import run_check
+from ..module_utils._ansible.module import run_check
 from ..module_utils._checks.flux.immutable_job import FLUX_IMMUTABLE_JOB
 
 

@@ -85,19 +85,19 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import Module
-from ..module_utils._checks.check import Task
+from ..module_utils._ansible.module import Module
 from ..module_utils._checks.flux.immutable_job import FLUX_IMMUTABLE_JOB
 from ..module_utils._checks.flux.options import Options
 from ..module_utils._checks.flux.wait import FLUX_WAIT
-from ..module_utils._goal import Goal, readiness
-from ..module_utils._options import argument_spec
+from ..module_utils._engine.spec import RunSpec, readiness
+from ..module_utils._model.check import ConfiguredCheck
+from ..module_utils._model.options import argument_spec
 
 
-def plan(module: Module) -> Goal:
+def plan(module: Module) -> RunSpec:
     options = module.options(Options)
     checks = [FLUX_IMMUTABLE_JOB, FLUX_WAIT] if options.heal else [FLUX_WAIT]
-    return readiness([Task(check, options) for check in checks])
+    return readiness([ConfiguredCheck(check, options) for check in checks])
 
 
 def main() -> None:

@@ -55,8 +55,8 @@ stopped:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._container_runtime import find_runtime, stop_only
-from ..module_utils._errors import ColdstartError
+from ..module_utils._host.container_runtime import find_runtime, stop_only
+from ..module_utils._model.errors import ColdstartError
 
 SPEC = {
     "pod_uid": {"type": "str", "required": True},

@@ -61,8 +61,8 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import run_check
-from ..module_utils._checks.longhorn_nodes import LONGHORN_NODES
+from ..module_utils._ansible.module import run_check
+from ..module_utils._checks.longhorn.nodes import LONGHORN_NODES
 
 
 def main() -> None:

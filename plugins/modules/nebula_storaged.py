@@ -117,21 +117,21 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import Module
-from ..module_utils._checks.check import Task
-from ..module_utils._checks.nebula.decide import NEBULA_STORAGED
+from ..module_utils._ansible.module import Module
+from ..module_utils._checks.nebula.check import NEBULA_STORAGED
 from ..module_utils._checks.nebula.options import Options
-from ..module_utils._goal import RUNBOOK_TIMEOUT, Goal
-from ..module_utils._nebula.outside import Metad
-from ..module_utils._options import argument_spec
+from ..module_utils._drivers.metad.driver import Metad
+from ..module_utils._engine.spec import RUNBOOK_TIMEOUT, RunSpec
+from ..module_utils._model.check import ConfiguredCheck
+from ..module_utils._model.options import argument_spec
 
 
-def plan(module: Module) -> Goal:
-    return Goal([Task(NEBULA_STORAGED, module.options(Options))], default_timeout=RUNBOOK_TIMEOUT)
+def plan(module: Module) -> RunSpec:
+    return RunSpec([ConfiguredCheck(NEBULA_STORAGED, module.options(Options))], default_timeout=RUNBOOK_TIMEOUT)
 
 
 def main() -> None:
-    Module(argument_spec(Options)).pursue(plan, Metad().outside())
+    Module(argument_spec(Options)).pursue(plan, Metad().drivers())
 
 
 if __name__ == "__main__":

@@ -57,8 +57,8 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import run_check
-from ..module_utils._checks.node_cordon import NODE_CORDON
+from ..module_utils._ansible.module import run_check
+from ..module_utils._checks.nodes.cordon import NODE_CORDON
 
 
 def main() -> None:

@@ -97,17 +97,17 @@ powered_off:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import Module
-from ..module_utils._checks.check import Task
-from ..module_utils._checks.failover.one_node import NODE_FENCE, FenceOptions
-from ..module_utils._fence_agent import Fencing
-from ..module_utils._findings import Finding
-from ..module_utils._goal import Goal
-from ..module_utils._options import argument_spec
+from ..module_utils._ansible.module import Module
+from ..module_utils._checks.failover.single_node import NODE_FENCE, FenceOptions
+from ..module_utils._drivers.fence_agent import Fencing
+from ..module_utils._engine.spec import RunSpec
+from ..module_utils._model.check import ConfiguredCheck
+from ..module_utils._model.findings import Finding
+from ..module_utils._model.options import argument_spec
 
 
-def plan(module: Module) -> Goal:
-    return Goal([Task(NODE_FENCE, module.options(FenceOptions))])
+def plan(module: Module) -> RunSpec:
+    return RunSpec([ConfiguredCheck(NODE_FENCE, module.options(FenceOptions))])
 
 
 def main() -> None:
@@ -117,7 +117,7 @@ def main() -> None:
         # A run that ended before it asked the agent has no findings either.
         return {"powered_off": fencing.proven_off and not any(each.unresolved for each in findings)}
 
-    Module(argument_spec(FenceOptions)).pursue(plan, fencing.outside(), proof)
+    Module(argument_spec(FenceOptions)).pursue(plan, fencing.drivers(), proof)
 
 
 if __name__ == "__main__":

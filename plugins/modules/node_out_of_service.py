@@ -81,8 +81,8 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import run_check
-from ..module_utils._checks.failover.one_node import NODE_OUT_OF_SERVICE
+from ..module_utils._ansible.module import run_check
+from ..module_utils._checks.failover.single_node import NODE_OUT_OF_SERVICE
 
 
 def main() -> None:

@@ -75,8 +75,8 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import run_check
-from ..module_utils._checks.orphaned_namespace.decide import ORPHANED_NAMESPACE
+from ..module_utils._ansible.module import run_check
+from ..module_utils._checks.orphaned_namespace.check import ORPHANED_NAMESPACE
 
 
 def main() -> None:

@@ -66,8 +66,8 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import run_check
-from ..module_utils._checks.stale_volume_owner.decide import STALE_VOLUME_OWNER
+from ..module_utils._ansible.module import run_check
+from ..module_utils._checks.stale_volume_owner.check import STALE_VOLUME_OWNER
 
 
 def main() -> None:

@@ -70,8 +70,8 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import run_check
-from ..module_utils._checks.stuck_pods.decide import STUCK_PODS
+from ..module_utils._ansible.module import run_check
+from ..module_utils._checks.stuck_pods.check import STUCK_PODS
 
 
 def main() -> None:

@@ -103,34 +103,34 @@ errands:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import Module
-from ..module_utils._carryover import CARRYOVER_SPEC
-from ..module_utils._checks.check import Task
-from ..module_utils._checks.failover.decide import VOLUME_FAILOVER, Options
-from ..module_utils._checks.nebula.decide import NEBULA_STORAGED
-from ..module_utils._fence_agent import Fencing
-from ..module_utils._goal import Goal, readiness
-from ..module_utils._nebula.outside import Metad
-from ..module_utils._options import argument_spec
+from ..module_utils._ansible.module import Module
+from ..module_utils._ansible.previous_run import PREVIOUS_RUN_SPEC
+from ..module_utils._checks.failover.check import VOLUME_FAILOVER, Options
+from ..module_utils._checks.nebula.check import NEBULA_STORAGED
+from ..module_utils._drivers.fence_agent import Fencing
+from ..module_utils._drivers.metad.driver import Metad
+from ..module_utils._engine.spec import RunSpec, readiness
+from ..module_utils._model.check import ConfiguredCheck
+from ..module_utils._model.options import argument_spec
 
 
-def plan(module: Module) -> Goal:
+def plan(module: Module) -> RunSpec:
     if path := module.params["fence_devices_file"]:
         module.params["fence_devices"] = (
             module.secret_file(path, "file of fence devices") | module.params["fence_devices"]
         )
     options = module.options(Options)
-    nebulas = (Task(NEBULA_STORAGED, each) for each in options.nebulas)
-    return readiness([*nebulas, Task(VOLUME_FAILOVER, options)])
+    nebulas = (NEBULA_STORAGED.configured(each) for each in options.options_by_nebula)
+    return readiness([*nebulas, ConfiguredCheck(VOLUME_FAILOVER, options)])
 
 
 def main() -> None:
     spec = {
         **argument_spec(Options),
         "fence_devices_file": {"type": "path"},
-        **CARRYOVER_SPEC,
+        **PREVIOUS_RUN_SPEC,
     }
-    Module(spec).pursue(plan, Fencing().outside() | Metad().outside())
+    Module(spec).pursue(plan, Fencing().drivers() | Metad().drivers())
 
 
 if __name__ == "__main__":

@@ -59,8 +59,8 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import run_check
-from ..module_utils._checks.admission.webhooks import WEBHOOK_DEADLOCK
+from ..module_utils._ansible.module import run_check
+from ..module_utils._checks.admission.webhook_deadlock import WEBHOOK_DEADLOCK
 
 
 def main() -> None:

@@ -62,18 +62,18 @@ cluster:
   returned: when the options are valid
 """
 
-from ..module_utils._ansible import Module
-from ..module_utils._checks.check import Task
+from ..module_utils._ansible.module import Module
 from ..module_utils._checks.workloads.options import Options
 from ..module_utils._checks.workloads.readiness import LISTED_WORKLOADS
 from ..module_utils._checks.workloads.replicas import WORKLOAD_REPLICAS
-from ..module_utils._goal import Goal
-from ..module_utils._options import argument_spec
+from ..module_utils._engine.spec import RunSpec
+from ..module_utils._model.check import ConfiguredCheck
+from ..module_utils._model.options import argument_spec
 
 
-def plan(module: Module) -> Goal:
+def plan(module: Module) -> RunSpec:
     options = module.options(Options)
-    return Goal([Task(WORKLOAD_REPLICAS, options), Task(LISTED_WORKLOADS, options)])
+    return RunSpec([ConfiguredCheck(WORKLOAD_REPLICAS, options), ConfiguredCheck(LISTED_WORKLOADS, options)])
 
 
 def main() -> None:

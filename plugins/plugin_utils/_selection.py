@@ -11,7 +11,7 @@ from ansible.playbook.block import Block
 from ansible.playbook.play import Play
 from ansible.playbook.task import Task
 
-from ..module_utils._errors import OptionError
+from ..module_utils._model.errors import OptionError
 
 _PLAYBOOKS = Path(__file__).parents[2] / "playbooks"
 _STARTED_LATE = "A runbook cannot start in the middle. Run it again without --start-at-task; that is always safe."

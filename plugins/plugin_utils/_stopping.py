@@ -11,7 +11,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from ..module_utils._lifeline import STOP_SIGNALS
+from ..module_utils._ansible.progress_pipe import STOP_SIGNALS
 
 
 class Stop:

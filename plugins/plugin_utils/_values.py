@@ -9,9 +9,9 @@ from typing import Any
 
 from ansible.errors import AnsibleTemplateError, AnsibleUndefinedVariable, AnsibleValueOmittedError
 
-from ..module_utils._errors import OptionError
-from ..module_utils._options import blank
-from ..module_utils._text import clean
+from ..module_utils._model.errors import OptionError
+from ..module_utils._model.options import blank
+from ..module_utils._model.text import clean
 from ._precedence import places
 
 # Consent to destroy is given in so many words: any empty answer withholds it.

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ansible.module_utils.common.yaml import yaml_load
 
-from ..module_utils._errors import OptionError
-from ..module_utils._options import blank, quoted, unknown
+from ..module_utils._model.errors import OptionError
+from ..module_utils._model.options import blank, quoted, unknown
 from ._precedence import dropped_extra_vars
 from ._spelling import PREFIX, meant
 

@@ -5,12 +5,12 @@ import contextlib
 import sys
 import timeit
 
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks import links
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.messages import immutable_jobs
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.error_parser import immutable_jobs
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.options import flux_object
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.workloads.options import listed
-from ansible_collections.coldstart.k8s.plugins.module_utils._options import duration, object_name, words
-from ansible_collections.coldstart.k8s.plugins.module_utils._text import clean, without_dumps
+from ansible_collections.coldstart.k8s.plugins.module_utils._model import cause_keys
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.options import duration, object_name, words
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.text import clean, without_dumps
 
 PARSERS = {
     parse.__name__: parse
@@ -23,8 +23,8 @@ PARSERS = {
         immutable_jobs,
         without_dumps,
         clean,
-        links.webhooks_in,
-        links.workloads_in,
+        cause_keys.webhooks_in,
+        cause_keys.workloads_in,
     )
 }
 # Pieces of what the parsers look for. Repeated, each makes many near matches.

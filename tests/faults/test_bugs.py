@@ -9,7 +9,7 @@ from tests.running import run_module, verdicts
 
 # The check works until a webhook is open, and then fails in the way given.
 BUG = """
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.vault import VAULT
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.secrets.vault import VAULT
 def decide(cluster, _):
     if cluster.run.repaired:
         {}

@@ -7,7 +7,7 @@ import inspect
 from pathlib import Path
 
 import pytest
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks import check
+from ansible_collections.coldstart.k8s.plugins.module_utils._model import check
 
 from tests.faults.repairs import SCENES, Staged, at_start
 
@@ -36,7 +36,7 @@ PLANNERS = {
 AFTER_A_FAULT = {"immutable_job._unfinished", "steps._back_out"}
 RECORDER = """
 import pathlib, sys
-from ansible_collections.coldstart.k8s.plugins.module_utils._findings import Repair
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.findings import Repair
 def recording(*args, original=Repair.__init__, **more):
     code = sys._getframe(1).f_code
     pathlib.Path(__file__).with_name(f"{pathlib.Path(code.co_filename).stem}.{code.co_name}").touch()

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import gc
 
-from ansible_collections.coldstart.k8s.plugins.module_utils._kinds import LEASE
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube import reader
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube.client import Client
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube.transport import Transport
-from ansible_collections.coldstart.k8s.plugins.module_utils._snapshot import Query
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import LEASE
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.snapshot import Query
 
 from tests.faults.proxy import Proxy
 from tests.lab import objects

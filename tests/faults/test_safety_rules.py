@@ -13,7 +13,7 @@ from tests.running import REPOSITORY
 
 WRITER, CRASHES = "tests/faults/test_writer.py", "tests/faults/test_crashes.py"
 RACES, FAULTS = "tests/faults/test_races.py", "tests/faults/test_api_faults.py"
-CARELESS = "tests/unit/test_careless_checks.py"
+CARELESS = "tests/unit/engine/test_careless_checks.py"
 # A file, the text to change in it, what that becomes, and the tests that must then fail.
 SABOTAGE = {
     "1 the UID precondition": (
@@ -34,7 +34,7 @@ SABOTAGE = {
         "_snapshot.py",
         "self._known[key] = error",
         "self._known[key] = ()",
-        ["tests/unit/test_guards.py"],
+        ["tests/unit/engine/test_guards.py"],
     ),
     "2 403 is not 404": ("_kube/client.py", "error.status == 404", "error.status in (403, 404)", [WRITER]),
     "2 a verdict needs fresh lists": (
@@ -50,35 +50,40 @@ SABOTAGE = {
         [FAULTS, "-k", "cuts_no_grace"],
     ),
     "3 the Lease decides": ("_checks/pulse.py", "<= lease.number(", "<= 1e9 * lease.number(", ["tests/unit"]),
-    "4 the risky limit": ("_guards.py", "if needed <= limit:", "if True:", ["tests/unit/test_guards.py"]),
+    "4 the risky limit": ("_guards.py", "if needed <= limit:", "if True:", ["tests/unit/engine/test_guards.py"]),
     "4 risk follows from the write": ("_writes.py", "return self.force or not", "return not", [CARELESS]),
     "5 ignore, beside the target": ("_guards.py", "(write.target, *write.affects)", "(write.target,)", [CARELESS]),
-    "5 ignore, in the plan": ("_guards.py", "if obj and obj.ignored:", "if False:", ["tests/unit/test_guards.py"]),
+    "5 ignore, in the plan": (
+        "_guards.py",
+        "if obj and obj.ignored:",
+        "if False:",
+        ["tests/unit/engine/test_guards.py"],
+    ),
     "5 ignore, in the writer": ("_kube/writer.py", "self._respect_ignore(write.target)", "pass", [WRITER]),
     "6 proof of power-off": (
         "_checks/failover/decide.py",
         "proven = by_tasks or",
         "proven = True or",
-        ["tests/unit/test_failover.py"],
+        ["tests/unit/checks/test_failover.py"],
     ),
     "6 only one finalizer": (
         "_checks/nebula/rebuild.py",
         '"finalizers": others or None',
         '"finalizers": None',
-        ["tests/unit/test_nebula.py"],
+        ["tests/unit/checks/test_nebula.py"],
     ),
     "6 what no check may plan": ("_guards.py", "if violation := next(", 'if violation := "" and next(', [CARELESS]),
     "7 no second writer": (
         "_checks/mounts.py",
         "if exclusive or _writes(volume, use)",
         "if exclusive",
-        ["tests/unit/test_stale_volume_owner.py"],
+        ["tests/unit/checks/test_stale_volume_owner.py"],
     ),
     "7 no lost data": (
         "_checks/stuck_pods/objections.py",
         "if lost := lost_with(cluster, pod):",
         "if lost := []:",
-        ["tests/unit/test_stuck_pods.py"],
+        ["tests/unit/checks/test_stuck_pods.py"],
     ),
     "8 the record comes first": (
         "_checks/flux/immutable_job.py",
@@ -97,7 +102,7 @@ SABOTAGE = {
         "../plugin_utils/_variables.py",
         "    if mistakes:",
         "    if False:",
-        ["tests/unit/test_spelling.py"],
+        ["tests/unit/plugin_utils/test_spelling.py"],
     ),
     "12 an Event": ("_kube/writer.py", "self._leave_event(plan.finding, done)", "pass", [WRITER]),
     "12 check mode": (
@@ -116,7 +121,7 @@ SABOTAGE = {
         "_text.py",
         "line = hidden(line)",
         "pass",
-        ["tests/unit/test_parsers.py", "-k", "scrubbed"],
+        ["tests/unit/model/test_parsers.py", "-k", "scrubbed"],
     ),
     "13 commands name their cluster": (
         "_loop.py",
@@ -124,12 +129,12 @@ SABOTAGE = {
         "each.next_step",
         ["tests/integration/test_commands.py"],
     ),
-    "13 quoted templates": ("_text.py", "if not dump:", "if True:", ["tests/unit/test_flux.py"]),
+    "13 quoted templates": ("_text.py", "if not dump:", "if True:", ["tests/unit/checks/test_flux.py"]),
     "13 escaped HTML": (
         "../plugin_utils/_report/page.py",
         "else escape(each)",
         "else each",
-        ["tests/unit/test_report.py"],
+        ["tests/unit/plugin_utils/test_report.py"],
     ),
 }
 

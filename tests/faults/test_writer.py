@@ -5,16 +5,17 @@ import time
 from dataclasses import dataclass
 
 import pytest
-from ansible_collections.coldstart.k8s.plugins.module_utils import _guards
-from ansible_collections.coldstart.k8s.plugins.module_utils._errors import Abandoned, Conflict, RequestError
-from ansible_collections.coldstart.k8s.plugins.module_utils._findings import Finding, Repair, Status
-from ansible_collections.coldstart.k8s.plugins.module_utils._goal import Outside
-from ansible_collections.coldstart.k8s.plugins.module_utils._kinds import NODE
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube import lease
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube import writer as writing
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube.session import Session
-from ansible_collections.coldstart.k8s.plugins.module_utils._objects import Kind, Obj
-from ansible_collections.coldstart.k8s.plugins.module_utils._writes import Create, Delete, Effect, Patch, Preview
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.approval import ApprovedPlan
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.drivers import Drivers
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import Abandoned, Conflict, RequestError
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.findings import Finding, Repair, Status
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import NODE
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.objects import Kind, Obj
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.seal import SEAL
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.writes import Create, Delete, Effect, Patch, Preview
 
 from tests.faults.proxy import Proxy
 from tests.lab import objects
@@ -39,7 +40,7 @@ def finding_for(*writes):
 
 def plan_for(*writes):
     """With the guards' own seal, to test what the writer does where the guards have missed something."""
-    return _guards.ApprovedPlan(finding_for(*writes), _guards._SEAL)
+    return ApprovedPlan(finding_for(*writes), SEAL)
 
 
 class Bench:
@@ -57,7 +58,7 @@ class Bench:
             if not self.wanted:
                 raise Abandoned
 
-        outside = Outside(performers={Pause: lambda effect, _: effect.during()})
+        outside = Drivers(performers={Pause: lambda effect, _: effect.during()})
         session = Session(self.proxy.options, outside, lambda _: None, ensure_wanted)
         session.connect(None)
         return session
@@ -317,7 +318,7 @@ def test_a_write_in_doubt_is_settled_later_and_then_gets_its_event(bench, lands)
 def test_the_writer_takes_only_what_the_guards_have_approved(bench):
     finding = finding_for(delete(thing := bench.thing()))
     with pytest.raises(TypeError, match="Only the guards"):
-        _guards.ApprovedPlan(finding)
+        ApprovedPlan(finding)
     with pytest.raises(TypeError, match="guards have approved"):
         bench.session().writer.apply(finding, bench.made.append)
     assert bench.get(thing)

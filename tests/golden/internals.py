@@ -5,11 +5,11 @@ Change them freely when files move. For an older commit, the recorder takes this
 """
 
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
-from ansible_collections.coldstart.k8s.plugins.module_utils._options import argument_spec
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.options import argument_spec
+from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.fleet_table import table
+from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.html import page
 from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.markdown import markdown
-from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.page import page
 from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.summary import summary
-from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.table import table
 
 
 def checks():

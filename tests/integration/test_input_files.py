@@ -9,9 +9,9 @@ import threading
 
 import pytest
 import yaml
-from ansible_collections.coldstart.k8s.plugins.module_utils._documents import read_mapping
-from ansible_collections.coldstart.k8s.plugins.module_utils._errors import OptionError
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube.kubeconfig import select
+from ansible_collections.coldstart.k8s.plugins.module_utils._kube.yaml_files import read_mapping
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import OptionError
 
 from tests.lab import programs
 from tests.lab.kubeconfigs import minimal

@@ -3,9 +3,9 @@ import json
 import ssl
 
 import pytest
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.nebula.metad import Address, Route
-from ansible_collections.coldstart.k8s.plugins.module_utils._errors import RequestError
-from ansible_collections.coldstart.k8s.plugins.module_utils._nebula.connection import leader
+from ansible_collections.coldstart.k8s.plugins.module_utils._drivers.metad.connection import leader
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import RequestError
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.metad import Address, Route
 from nebula3.meta import ttypes
 
 from tests.lab import failover

@@ -4,11 +4,11 @@
 import shutil
 
 import pytest
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.proof import Device
-from ansible_collections.coldstart.k8s.plugins.module_utils._fence_agent import is_powered_off
+from ansible_collections.coldstart.k8s.plugins.module_utils._drivers.fence_agent import is_powered_off
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.fencing import Device
 
 from tests.nodes.lab import hub, packages
-from tests.unit.test_fence_agent import fence, refusal, script
+from tests.unit.drivers.test_fence_agent import fence, refusal, script
 
 WRAPPERS = {"none": "", "with arguments": 'exec {} "$@"', "with input only": "cat | {}"}
 

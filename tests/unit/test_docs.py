@@ -8,7 +8,7 @@ import re
 import pytest
 import yaml
 from ansible_collections.coldstart.k8s.plugins.doc_fragments._cluster import ModuleDocFragment
-from ansible_collections.coldstart.k8s.plugins.module_utils._ansible import Module
+from ansible_collections.coldstart.k8s.plugins.module_utils._ansible.module import Module
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
 from ansible_collections.coldstart.k8s.plugins.plugin_utils._variables import known_variables
 

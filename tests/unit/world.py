@@ -6,22 +6,23 @@ import hashlib
 import marshal
 from dataclasses import replace
 
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.check import Task
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
-from ansible_collections.coldstart.k8s.plugins.module_utils._errors import RequestError
-from ansible_collections.coldstart.k8s.plugins.module_utils._guards import screen
-from ansible_collections.coldstart.k8s.plugins.module_utils._kube.trim import packed
-from ansible_collections.coldstart.k8s.plugins.module_utils._options import load
-from ansible_collections.coldstart.k8s.plugins.module_utils._questions import (
+from ansible_collections.coldstart.k8s.plugins.module_utils._engine.causes import in_order_of_blame
+from ansible_collections.coldstart.k8s.plugins.module_utils._engine.evaluate import evaluate
+from ansible_collections.coldstart.k8s.plugins.module_utils._engine.guards import screen
+from ansible_collections.coldstart.k8s.plugins.module_utils._engine.settings import Settings
+from ansible_collections.coldstart.k8s.plugins.module_utils._kube.pruning import packed
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.check import ConfiguredCheck
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import RequestError
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.options import load
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import (
     CertificateExpiries,
     Discovery,
     FailingReadyChecks,
     NamespacedKinds,
 )
-from ansible_collections.coldstart.k8s.plugins.module_utils._settings import Settings
-from ansible_collections.coldstart.k8s.plugins.module_utils._snapshot import Context, Snapshot
-from ansible_collections.coldstart.k8s.plugins.module_utils._survey import in_order_of_blame, survey
-from ansible_collections.coldstart.k8s.plugins.module_utils._text import stamp
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.snapshot import Context, Snapshot
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.text import stamp
 
 NOW = 1_800_000_000.0
 QUIET = {CertificateExpiries: {}, FailingReadyChecks: (), NamespacedKinds: Discovery(())}
@@ -154,11 +155,13 @@ class World:
         known = [check.options.__dataclass_fields__ for check in checks]
         assert all(any(name in fields for fields in known) for name in options)
         tasks = [
-            Task(check, load(check.options, {name: value for name, value in options.items() if name in fields}))
+            ConfiguredCheck(
+                check, load(check.options, {name: value for name, value in options.items() if name in fields})
+            )
             for check, fields in zip(checks, known, strict=True)
         ]
         cluster = self.snapshot(**context or {})
-        return in_order_of_blame(screen(cluster, survey(cluster, tasks), load(Settings, settings or {}), 0))
+        return in_order_of_blame(screen(cluster, evaluate(cluster, tasks), load(Settings, settings or {}), 0))
 
 
 def verdicts(findings):

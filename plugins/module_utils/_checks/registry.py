@@ -6,28 +6,28 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._errors import OptionError
-from .._options import blank, load, unknown, words
+from .._model.check import Check, ConfiguredCheck
+from .._model.errors import OptionError
+from .._model.options import blank, load, unknown, words
 from .admission.api_services import API_SERVICES
-from .admission.webhooks import WEBHOOK_DEADLOCK
-from .api import API, SCOPE
-from .certificates import CERTIFICATES, KUBELET_REQUESTS
-from .check import Check, Task
-from .control_plane import CONTROL_PLANE
-from .failover.decide import STRANDED_VOLUMES
-from .failover.way_back import NODE_RETURN
+from .admission.webhook_deadlock import WEBHOOK_DEADLOCK
+from .control_plane.api import API, SCOPE
+from .control_plane.certificates import CERTIFICATES, KUBELET_REQUESTS
+from .control_plane.components import CONTROL_PLANE
+from .failover.check import STRANDED_VOLUMES
+from .failover.node_return import NODE_RETURN
 from .flux.immutable_job import FLUX_IMMUTABLE_JOB
 from .flux.reconcile import FLUX_RECONCILE
 from .flux.wait import FLUX_WAIT
-from .longhorn_nodes import LONGHORN_NODES
-from .longhorn_volumes import LONGHORN_VOLUMES
+from .longhorn.nodes import LONGHORN_NODES
+from .longhorn.volumes import LONGHORN_VOLUMES
 from .nebula.pods import NEBULA_PODS
-from .node_cordon import NODE_CORDON
-from .nodes import CLOCKS, NODES
-from .orphaned_namespace.decide import ORPHANED_NAMESPACE
+from .nodes.cordon import NODE_CORDON
+from .nodes.readiness import CLOCKS, NODES
+from .orphaned_namespace.check import ORPHANED_NAMESPACE
+from .secrets.vault import VAULT
 from .stale_volume_owner.sidecars import STALE_VOLUME_OWNER
-from .stuck_pods.decide import STUCK_PODS
-from .vault import VAULT
+from .stuck_pods.check import STUCK_PODS
 from .workloads.readiness import WORKLOADS
 from .workloads.replicas import WORKLOAD_REPLICAS
 
@@ -60,7 +60,7 @@ _ALL: Sequence[Check[Any]] = (
 CHECKS = {check.name: check for check in _ALL}
 
 
-def tasks_for(names: object, options: Mapping[str, Any] | None, default: Sequence[str] = ()) -> list[Task]:
+def tasks_for(names: object, options: Mapping[str, Any] | None, default: Sequence[str] = ()) -> list[ConfiguredCheck]:
     """The named checks, each with its options. Checks with one options class share what each is given."""
     chosen = words(names) or default or list(CHECKS)
     for name in (*chosen, *(options or {})):
@@ -74,4 +74,8 @@ def tasks_for(names: object, options: Mapping[str, Any] | None, default: Sequenc
         given.setdefault(CHECKS[name].options, {}).update(
             {key: value for key, value in (values or {}).items() if not blank(value)}
         )
-    return [Task(check, load(check.options, given.get(check.options, {}))) for check in _ALL if check.name in chosen]
+    return [
+        ConfiguredCheck(check, load(check.options, given.get(check.options, {})))
+        for check in _ALL
+        if check.name in chosen
+    ]

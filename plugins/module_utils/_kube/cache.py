@@ -9,13 +9,13 @@ import time
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
-from .._errors import ColdstartError, RequestError
-from .._objects import Data, Obj
-from .._questions import Question
-from .._snapshot import Query
+from .._model.errors import ColdstartError, RequestError
+from .._model.objects import Data, Obj
+from .._model.probes import Probe
+from .._model.snapshot import Query
 from .client import JSON, METADATA, Client, path_of, right_to, with_query
+from .pruning import packed
 from .reader import Listing, Reader
-from .trim import packed
 
 T = TypeVar("T")
 
@@ -107,8 +107,8 @@ class Cache:
             watch = self._watches[query] = Watch(query, listing)
         return watch.objects()
 
-    def ask(self, question: Question[T]) -> T:
-        return self._remember(question, question.keep, lambda: self._reader.ask(question))
+    def ask(self, probe: Probe[T]) -> T:
+        return self._remember(probe, probe.keep, lambda: self._reader.ask(probe))
 
     def wait(self, seconds: float) -> bool:
         """True on the next change, or False after `seconds`. Only a run that waits ever watches."""

@@ -15,11 +15,11 @@ from urllib.parse import quote, urlencode
 
 import urllib3
 
-from .._errors import RequestError
-from .._objects import Data, Json, Kind, Obj, Ref
+from .._model.errors import RequestError
+from .._model.objects import Data, Json, Kind, Obj, Ref
 from .clock import ServerClock
 from .deadline import Deadline
-from .diagnosis import refused, unanswered
+from .errors import refused, unanswered
 from .transport import Transport
 
 T = TypeVar("T")
@@ -64,10 +64,10 @@ class Client:
 
     def review_ourselves(self) -> Data:
         """Ask who we are, which stores nothing and also tells the server's time. Empty where that is refused."""
-        question = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+        probe = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
 
         def ask() -> tuple[float, Data]:
-            return time.monotonic(), self.send("POST", _REVIEWS, "review our identity", question)
+            return time.monotonic(), self.send("POST", _REVIEWS, "review our identity", probe)
 
         try:
             sent, review = self.retrying(ask, WRITE_TIMEOUT)

@@ -6,7 +6,7 @@ from __future__ import annotations
 import time
 from email.utils import parsedate_to_datetime
 
-from .._errors import RequestError
+from .._model.errors import RequestError
 
 TOLERANCE = 3.0  # Both sources tell whole seconds, and are written at different moments of a request.
 TRUST_A_STAMP_FOR = 30.0

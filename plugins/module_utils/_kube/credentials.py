@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from .._errors import OptionError
+from .._model.errors import OptionError
 from . import kubeconfig
 from .kubeconfig import Selection
 

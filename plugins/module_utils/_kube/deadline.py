@@ -7,7 +7,7 @@ import math
 import time
 from collections.abc import Callable
 
-from .._errors import Abandoned
+from .._model.errors import Abandoned
 
 # Past the end, all further requests share this many seconds. That lets a prompt server finish a look or a repair.
 OVERTIME = 10.0

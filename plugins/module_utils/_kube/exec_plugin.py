@@ -11,12 +11,12 @@ import base64
 import json
 import os
 
-from .._child_process import TooMuchOutput, run
-from .._errors import OptionError
-from .._masking import Secrets
-from .._objects import Data, Json
-from .._secrets import secrets_in
-from .._text import clean
+from .._model.errors import OptionError
+from .._model.masking import Secrets
+from .._model.objects import Data, Json
+from .._model.text import clean
+from .child_process import TooMuchOutput, run
+from .secrets import secrets_in
 
 TIMEOUT = 20
 

@@ -6,8 +6,8 @@ from __future__ import annotations
 import ssl
 from collections.abc import Mapping
 
-from .._questions import CertificateExpiries
-from .._x509 import expiries_in
+from .._model.probes import CertificateExpiries
+from .._model.x509 import expiries_in
 from .reader import Reader
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._errors import ColdstartError, RequestError
-from .._text import clean
+from .._model.errors import ColdstartError, RequestError
+from .._model.text import clean
 from .client import Client
 
 FIRST_TIMEOUT = 5.0

@@ -13,11 +13,11 @@ from typing import Any
 
 import yaml
 
-from .._documents import parse_mapping, read_mapping
-from .._errors import OptionError
-from .._objects import Data
-from .._options import unknown
-from .._secrets import is_document
+from .._model.errors import OptionError
+from .._model.objects import Data
+from .._model.options import unknown
+from .secrets import is_document
+from .yaml_files import parse_mapping, read_mapping
 
 DEFAULT = "~/.kube/config"
 _FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")

@@ -9,10 +9,10 @@ import time
 import uuid
 from typing import Any
 
-from .._errors import Conflict, RequestError
-from .._kinds import LEASE
-from .._objects import Obj, Ref
-from .._text import micro_stamp
+from .._model.errors import Conflict, RequestError
+from .._model.kinds import LEASE
+from .._model.objects import Obj, Ref
+from .._model.text import micro_stamp
 from .client import Client, path_of, right_to
 
 REF = Ref(LEASE, "coldstart-k8s", "kube-system")

@@ -8,14 +8,14 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from .._errors import OptionError
-from .._limits import read_file
-from .._objects import Data, Json
-from .._secrets import secrets_in
-from .._text import clean
-from .._tls import ClientContext, client_context
+from .._model.errors import OptionError
+from .._model.objects import Data, Json
+from .._model.text import clean
 from .exec_plugin import run_exec_plugin
 from .kubeconfig import Selection
+from .limits import read_file
+from .secrets import secrets_in
+from .tls import ClientContext, client_context
 
 # Beside one of these, kubectl does not run an exec plugin.
 _EXPLICIT = frozenset({"token", "tokenFile", "password", "client-certificate", "client-certificate-data"})

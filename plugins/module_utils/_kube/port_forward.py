@@ -11,9 +11,9 @@ from typing import Any
 import websocket
 from kubernetes.stream.ws_client import PortForward
 
-from .._kinds import POD
+from .._model.kinds import POD
 from .client import Client, path_of, with_query
-from .diagnosis import refused, unanswered
+from .errors import refused, unanswered
 from .proxy import Proxy
 
 

@@ -12,7 +12,7 @@ from urllib.request import getproxies
 import urllib3
 from requests.utils import should_bypass_proxies
 
-from .._errors import OptionError
+from .._model.errors import OptionError
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from .._errors import RequestError
-from .._memory import no_cycle_search
-from .._objects import Kind, Obj
-from .._questions import FailingReadyChecks, Question
-from .._snapshot import Query
+from .._model.errors import RequestError
+from .._model.objects import Kind, Obj
+from .._model.probes import FailingReadyChecks, Probe
+from .._model.snapshot import Query
 from .client import JSON, METADATA, Client, path_of, right_to, with_query
-from .trim import packed, trimmed
+from .gc_tuning import no_cycle_search
+from .pruning import packed, trimmed
 
 T = TypeVar("T")
 Answerer = Callable[["Reader", Any], Any]
@@ -48,8 +48,8 @@ class Reader:
     def list(self, query: Query) -> Sequence[Obj]:
         return self.listing(query).objects
 
-    def ask(self, question: Question[T]) -> T:
-        answer: T = self._answerers[type(question)](self, question)
+    def ask(self, probe: Probe[T]) -> T:
+        answer: T = self._answerers[type(probe)](self, probe)
         return answer
 
     def listing(self, query: Query) -> Listing:

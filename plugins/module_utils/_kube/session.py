@@ -6,13 +6,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._commands import ClusterAddress
-from .._goal import Outside
-from .answers import ANSWERERS
+from .._model.drivers import Drivers
+from .address import ClusterAddress
 from .cache import Cache
 from .client import Client
 from .deadline import Deadline
 from .identity import Identity, identify
+from .probes import ANSWERERS
 from .reader import Reader
 from .transport import Transport
 from .writer import Writer
@@ -22,15 +22,15 @@ class Session:
     def __init__(
         self,
         params: Mapping[str, Any],
-        outside: Outside,
+        drivers: Drivers,
         mask: Callable[[str], None],
         ensure_wanted: Callable[[], None],
     ) -> None:
         self.deadline = Deadline(ensure_wanted)
         self.client = Client(Transport(params, mask), self.deadline)
-        self._answerers = {**ANSWERERS, **outside.answerers}
+        self._answerers = {**ANSWERERS, **drivers.answerers}
         self.cache = Cache(self.client, self.reader)
-        self.writer = Writer(self.client, outside.performers)
+        self.writer = Writer(self.client, drivers.performers)
         self._host_is_given = bool(params.get("host"))
         self.identity = Identity(self.client.transport.server, self.client.transport.context)
 

@@ -12,11 +12,11 @@ from urllib.parse import quote, urlsplit
 import urllib3
 from urllib3._collections import HTTPHeaderDict  # urllib3 1.26 has it nowhere else.
 
-from .._objects import Data
-from .._secrets import secrets_in
+from .._model.objects import Data
 from .credentials import resolve
 from .login import Login, log_in
 from .proxy import proxy_for
+from .secrets import secrets_in
 
 CONNECT_TIMEOUT = 4.0
 

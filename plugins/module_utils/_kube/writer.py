@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from .._errors import Conflict, RequestError
-from .._findings import Finding
-from .._guards import ApprovedPlan
-from .._kinds import EVENT, NAMESPACE
-from .._objects import IGNORE, Json, Obj, Ref
-from .._text import clean, stamp
-from .._writes import Create, Delete, Effect, Patch, Write
+from .._model.approval import ApprovedPlan
+from .._model.errors import Conflict, RequestError
+from .._model.findings import Finding
+from .._model.kinds import EVENT, NAMESPACE
+from .._model.objects import IGNORE, Json, Obj, Ref
+from .._model.text import clean, stamp
+from .._model.writes import Create, Delete, Effect, Patch, Write
 from .client import Client, path_of, right_to
 from .lease import RunLease
 

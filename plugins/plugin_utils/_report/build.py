@@ -8,11 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._errors import Abandoned, ColdstartError
-from ...module_utils._findings import Status
-from ...module_utils._guards import OVER_THE_LIMIT
-from ...module_utils._survey import failure
-from ...module_utils._text import clean, count
+from ...module_utils._engine.guards import OVER_THE_LIMIT
+from ...module_utils._model.errors import Abandoned, ColdstartError
+from ...module_utils._model.findings import Status, failure
+from ...module_utils._model.text import clean, count
 
 SCHEMA = 1
 Report = dict[str, Any]

@@ -8,8 +8,8 @@ import os
 from pathlib import Path
 
 from .build import Report
+from .html import page
 from .markdown import markdown
-from .page import page
 
 
 def write(report: Report, folder: str, host: str) -> list[str]:

@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ...module_utils._text import clean, count
+from ...module_utils._model.text import clean, count
 from .build import Branch, Report, particulars, sections, subject, verdict
 
 MOST_ROOTS = 20

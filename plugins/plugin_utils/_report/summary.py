@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._text import clean, count
+from ...module_utils._model.text import clean, count
 from .build import Branch, Report, held_back, roots, tally, verdict
 
 WIDTH = 100

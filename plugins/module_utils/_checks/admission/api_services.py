@@ -5,13 +5,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._findings import Finding, Stage, Status
-from ..._kinds import API_SERVICE, NAMESPACE
-from ..._objects import Obj
-from ..._options import NoOptions
-from ..._snapshot import Snapshot
-from .. import links
-from ..check import Check
+from ..._model import cause_keys
+from ..._model.check import Check
+from ..._model.findings import Finding, Stage, Status
+from ..._model.kinds import API_SERVICE, NAMESPACE
+from ..._model.objects import Obj
+from ..._model.options import NoOptions
+from ..._model.snapshot import Snapshot
 from .backends import backend_of
 
 
@@ -50,7 +50,7 @@ def _unavailable(cluster: Snapshot, api: Obj) -> Finding:
         (said.text("message"),),
         how,
         causes=backend.keys,
-        covers=(links.DISCOVERY,),
+        covers=(cause_keys.DISCOVERY,),
     )
 
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._kinds import ENDPOINT_SLICE, SERVICE
-from ..._objects import Data, Key, Obj, Ref
-from ..._snapshot import Query, Snapshot
-from ..pods import WORKLOAD_KINDS
-from ..pulse import pulse
+from ..._model.kinds import ENDPOINT_SLICE, SERVICE, WORKLOAD_KINDS
+from ..._model.objects import Data, Key, Obj, Ref
+from ..._model.snapshot import Query, Snapshot
+from ..._views.node_health import health_of
 
 
 @dataclass(frozen=True)
@@ -50,5 +49,5 @@ def _endpoints(cluster: Snapshot, service: Ref) -> list[Data]:
 def _serves(cluster: Snapshot, endpoint: Data) -> bool:
     """After a power cut, an endpoint's readiness is left over, as its node's is."""
     node = endpoint.text("nodeName")
-    lost = bool(node) and pulse(cluster, node).stopped
+    lost = bool(node) and health_of(cluster, node).stopped
     return endpoint.get("conditions.ready") is not False and not lost

@@ -5,16 +5,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..._kinds import ATTACHMENT, CLAIM, DAEMON_SET, JOB, NODE, POD, VOLUME
-from ..._objects import Data, Obj
-from ..._snapshot import Snapshot
-from ..._text import listing
-from ..losses import data_folders
-from ..matching import tolerates
-from ..nebula.pods import NEBULA_CLUSTER, storaged_of
-from ..pods import ephemeral_claims_of, finished, workload_of
-from ..volumes import storage_of
-from .taint import outlasts_taint
+from ..._model.kinds import ATTACHMENT, CLAIM, DAEMON_SET, JOB, NODE, POD, VOLUME
+from ..._model.objects import Data, Obj
+from ..._model.snapshot import Snapshot
+from ..._model.text import listing
+from ..._views.losses import data_folders, scratch_of
+from ..._views.nebula.pods import NEBULA_CLUSTER, storaged_of
+from ..._views.out_of_service import outlasts_taint
+from ..._views.pods import ephemeral_claims_of, finished, workload_of
+from ..._views.scheduling import tolerates
+from ..._views.volumes import storage_of
 
 _UNREACHABLE = Data({"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"})
 
@@ -68,15 +68,6 @@ def owners_of(cluster: Snapshot, pod: Obj) -> list[Obj]:
         cluster.get(NEBULA_CLUSTER, nebula, pod.namespace) if nebula else None,
     )
     return [each for each in owners if each]
-
-
-def scratch_of(pod: Obj) -> list[str]:
-    """The volumes that are deleted with the pod. What was in memory has gone with the power."""
-    return [
-        each.text("name")
-        for each in pod.each("spec.volumes")
-        if "ephemeral" in each.raw or ("emptyDir" in each.raw and each.text("emptyDir.medium") == "")
-    ]
 
 
 def scratch_lost(cluster: Snapshot, node: str) -> list[str]:

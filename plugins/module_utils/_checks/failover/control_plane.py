@@ -3,13 +3,13 @@
 
 from __future__ import annotations
 
-from ..._kinds import NODE, POD
-from ..._objects import Kind, Obj
-from ..._snapshot import Query, Snapshot
-from ..._text import listing
-from ..pods import active, node_of, workload_key
-from ..pulse import Life, pulses
-from .guards import Objection
+from ..._model.kinds import NODE, POD
+from ..._model.objects import Kind, Obj
+from ..._model.snapshot import Query, Snapshot
+from ..._model.text import listing
+from ..._views.node_health import Liveness, health_of_all
+from ..._views.pods import active, node_of, workload_key
+from .preconditions import Objection
 
 _ROLE = "node-role.kubernetes.io/"
 _K0S_ROLE = "node.k0sproject.io/role"
@@ -21,7 +21,7 @@ _DQLITE_VOTERS = 3
 
 def endangers_control_plane(cluster: Snapshot, node: str) -> Objection | None:
     """Absent nodes count as members, as they do for etcd."""
-    live = {each.name for each in pulses(cluster) if each.life in (Life.ALIVE, Life.UNWELL)} - {node}
+    live = {each.name for each in health_of_all(cluster) if each.liveness in (Liveness.ALIVE, Liveness.UNWELL)} - {node}
     pods = _component(cluster, "kube-apiserver")
     labelled = {each.name for each in cluster.list(NODE) if _is_control_plane(each)}
     servers = labelled | set(map(node_of, pods))

@@ -7,15 +7,15 @@ import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ..._findings import Finding, Status
-from ..._kinds import ATTACHMENT, NODE
-from ..._snapshot import Snapshot
-from ..nebula.hosts import online_by_pod, pod_of_claim
-from ..nebula.options import Options as NebulaOptions
-from ..nebula.pods import storaged_of
-from ..pulse import Life, Pulse, pulse
-from ..stale_volume_owner.lost_nodes import on_lost_node
-from ..volumes import claim_behind
+from ..._model.findings import Finding, Status
+from ..._model.kinds import ATTACHMENT, NODE
+from ..._model.snapshot import Snapshot
+from ..._views.lost_nodes import on_lost_node
+from ..._views.nebula.access import MetadAccess
+from ..._views.nebula.hosts import online_by_pod, pod_of_claim
+from ..._views.nebula.pods import storaged_of
+from ..._views.node_health import Liveness, NodeHealth, health_of
+from ..._views.volumes import claim_behind
 from .stranded import Stranded, stranded_on
 
 
@@ -26,7 +26,7 @@ def nebula_of(volume: Stranded) -> str:
 
 
 def given_up(
-    cluster: Snapshot, node: str, listed: Sequence[Stranded], nebulas: Sequence[NebulaOptions]
+    cluster: Snapshot, node: str, listed: Sequence[Stranded], nebulas: Sequence[MetadAccess]
 ) -> list[Stranded]:
     """Those of the listed clusters' volumes whose host metad calls offline, provided that none on the node serves.
 
@@ -46,7 +46,7 @@ def given_up(
     return [each for each in listed if each.claim.obj.key in offline]
 
 
-def pinned(node: Pulse, volume: Stranded, *, listed: bool, rebuilt: bool) -> Finding:
+def pinned(node: NodeHealth, volume: Stranded, *, listed: bool, rebuilt: bool) -> Finding:
     claim = volume.claim.obj.ref
     if listed:
         status, how = (
@@ -66,7 +66,7 @@ def pinned(node: Pulse, volume: Stranded, *, listed: bool, rebuilt: bool) -> Fin
 def on_deleted_nodes(cluster: Snapshot) -> Iterator[Finding]:
     """There is no Node left to taint."""
     for attachment in cluster.list(ATTACHMENT):
-        node = pulse(cluster, attachment.text("spec.nodeName"))
-        if node.life is Life.GONE and (claim := claim_behind(cluster, attachment)):
+        node = health_of(cluster, attachment.text("spec.nodeName"))
+        if node.liveness is Liveness.GONE and (claim := claim_behind(cluster, attachment)):
             trouble = f"The claim {claim.obj.ref.path} is still attached to {node.name}"
             yield on_lost_node(partial(Finding, attachment.ref), trouble, node, [attachment], cluster.now, cluster.now)

@@ -7,15 +7,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..._kinds import ATTACHMENT, NAMESPACE, NODE, POD
-from ..._objects import IGNORE, Json, Obj
-from ..._snapshot import Snapshot
-from ..longhorn import why_only_on
-from ..matching import VOLUME_AFFINITY, fits_terms
-from ..pods import active, finished, node_of, replaceable, workload_key
-from ..volumes import Claim, claim_behind, single_writers_of, users_of
+from ..._model.kinds import ATTACHMENT, NAMESPACE, POD
+from ..._model.objects import IGNORE, Json, Obj
+from ..._model.snapshot import Snapshot
+from ..._views.longhorn import why_only_on
+from ..._views.out_of_service import outlasts_taint
+from ..._views.pods import active, finished, node_of, replaceable, workload_key
+from ..._views.volumes import Claim, claim_behind, is_local, single_writers_of, users_of
 from .affected import owners_of, stays
-from .taint import outlasts_taint
 
 
 @dataclass(frozen=True)
@@ -42,16 +41,6 @@ def pods_on(cluster: Snapshot, node: str) -> Sequence[Obj]:
 
 def attachments_on(cluster: Snapshot, node: str) -> Sequence[Obj]:
     return cluster.grouped(ATTACHMENT, "spec.nodeName").get(node, ())
-
-
-def is_local(cluster: Snapshot, claim: Claim, node: str) -> bool:
-    """Whether no other node could reach the volume."""
-    if claim.volume is None:
-        return False
-    terms = claim.volume.each(VOLUME_AFFINITY)
-    if not terms:
-        return bool(claim.volume.part("spec.hostPath"))
-    return not any(fits_terms(terms, other.name, other.labels) for other in cluster.list(NODE) if other.name != node)
 
 
 def _ephemeral(claim: Claim) -> bool:

@@ -7,22 +7,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ..._findings import Finding, Repair, Stage, Status, unreadable
-from ..._kinds import CLAIM, JOB, POD
-from ..._objects import Obj, Ref
-from ..._snapshot import Snapshot
-from ..._text import listing, without_dumps
-from ..._writes import Delete, Patch, UnknownRecord, annotate, record
-from ..check import Check
-from ..losses import dependents, lost_with
-from ..pods import finished, running_by_status
-from ..records import checked_record
-from .messages import NamedJob, immutable_jobs
-from .objects import HELM_RELEASE, KUSTOMIZATION, current, retry_command, target_of
+from ..._model.check import Check
+from ..._model.findings import Finding, Repair, Stage, Status, unreadable
+from ..._model.kinds import CLAIM, JOB, POD
+from ..._model.objects import Obj, Ref
+from ..._model.records import UnknownRecord, checked_record, record
+from ..._model.snapshot import Snapshot
+from ..._model.text import listing, without_dumps
+from ..._model.writes import Delete, Patch, annotate
+from ..._views.flux import HELM_RELEASE, KUSTOMIZATION, current, retry_command, target_of
+from ..._views.losses import dependents, lost_with
+from ..._views.pods import finished, running_by_status
+from .error_parser import NamedJob, immutable_jobs
 from .options import Options, counted
 from .release import owned_by
 from .requests import pending, request, requested_at
-from .uninstall import reached_by_reset, reset_danger
+from .reset_safety import reached_by_reset, reset_danger
 
 UNFINISHED = "coldstart.k8s/job-repair"
 

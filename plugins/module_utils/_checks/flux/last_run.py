@@ -3,13 +3,13 @@
 
 from __future__ import annotations
 
-from ..._errors import RequestError
-from ..._objects import Obj
-from ..._options import duration
-from ..._snapshot import Snapshot
-from ..._text import without_dumps
-from ..events import events_about, last_seen
-from .objects import HELM_RELEASE, KUSTOMIZATION
+from ..._model.errors import RequestError
+from ..._model.objects import Obj
+from ..._model.options import duration
+from ..._model.snapshot import Snapshot
+from ..._model.text import without_dumps
+from ..._views.events import events_about, last_seen
+from ..._views.flux import HELM_RELEASE, KUSTOMIZATION
 
 _SUCCEEDED = "ReconciliationSucceeded"
 _SOURCE_FAILURES = ("FetchFailed", "BuildFailed", "StorageOperationFailed")

@@ -6,17 +6,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..._findings import Finding
-from ..._kinds import CLUSTER
-from ..._objects import Key
-from ..._snapshot import Snapshot
-from ..._survey import survey
-from ..admission.webhooks import WEBHOOK_DEADLOCK
-from ..check import Task
-from ..longhorn_nodes import LONGHORN_NODES
-from ..longhorn_volumes import LONGHORN_VOLUMES
-from ..stale_volume_owner.decide import STALE_VOLUME_OWNER
-from ..vault import VAULT
+from ..._engine.evaluate import evaluate
+from ..._model.check import ConfiguredCheck
+from ..._model.findings import Finding
+from ..._model.kinds import CLUSTER
+from ..._model.objects import Key
+from ..._model.snapshot import Snapshot
+from ..admission.webhook_deadlock import WEBHOOK_DEADLOCK
+from ..longhorn.nodes import LONGHORN_NODES
+from ..longhorn.volumes import LONGHORN_VOLUMES
+from ..secrets.vault import VAULT
+from ..stale_volume_owner.check import STALE_VOLUME_OWNER
 from ..workloads.readiness import WORKLOADS
 
 # The checks that see less in a narrowed run.
@@ -47,4 +47,6 @@ def _beyond_the_run(cluster: Snapshot) -> list[Finding]:
         return []
     wide = cluster.widened()
     wide.earlier, wide.surveyed = [], set()
-    return survey(wide, [Task(check, check.options()) for check in _NARROWED if check.name in cluster.surveyed])
+    return evaluate(
+        wide, [ConfiguredCheck(check, check.options()) for check in _NARROWED if check.name in cluster.surveyed]
+    )

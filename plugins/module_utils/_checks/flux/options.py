@@ -6,10 +6,10 @@ from __future__ import annotations
 import difflib
 from dataclasses import dataclass
 
-from ..._objects import Key, Obj
-from ..._options import many, object_name, quoted, switch
-from ..._snapshot import Snapshot
-from .objects import HELM_CHART, HELM_RELEASE, KINDS, KUSTOMIZATION, find, needs, suspended, with_upstream
+from ..._model.objects import Key, Obj
+from ..._model.options import many, object_name, quoted, switch
+from ..._model.snapshot import Snapshot
+from ..._views.flux import HELM_CHART, HELM_RELEASE, KINDS, KUSTOMIZATION, find, needs, suspended, with_upstream
 
 _SLIP = 0.75  # How alike two names are with two letters of four swapped.
 

@@ -6,13 +6,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache, partial
 
-from ..._findings import Finding, Repair, Stage, Status, unreadable
-from ..._guards import refuse
-from ..._objects import Key, Obj
-from ..._snapshot import Snapshot
-from ..._writes import Patch, UnknownRecord, annotate
-from ..check import EARLIER_CHECKS, Check
-from .objects import (
+from ..._model.check import EARLIER_CHECKS, Check
+from ..._model.findings import Finding, Repair, Stage, Status, refuse, unreadable
+from ..._model.objects import Key, Obj
+from ..._model.records import UnknownRecord
+from ..._model.snapshot import Snapshot
+from ..._model.writes import Patch, annotate
+from ..._views.flux import (
     HELM_RELEASE,
     command,
     current,
@@ -27,7 +27,7 @@ from .objects import (
 from .obstacles import Obstacles, obstacles
 from .options import Options, counted
 from .requests import SPENT, lost_resets, pending, request, requested_at, standing_reset
-from .uninstall import reached_by_reset, reset_danger
+from .reset_safety import reached_by_reset, reset_danger
 
 MOST_LOST_RESETS = 3
 ASK_AGAIN = 600.0

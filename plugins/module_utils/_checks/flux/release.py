@@ -6,8 +6,8 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass
 
-from ..._objects import Key, Kind, Obj
-from ..._snapshot import Snapshot
+from ..._model.objects import Key, Kind, Obj
+from ..._model.snapshot import Snapshot
 
 _NAME, _NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
 _LONGEST_NAME = 53

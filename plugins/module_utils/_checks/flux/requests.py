@@ -3,10 +3,10 @@
 
 from __future__ import annotations
 
-from ..._objects import Data, Json, Obj, parse_time
-from ..._text import micro_stamp
-from ..._writes import Patch, annotate, record
-from ..records import checked_record
+from ..._model.objects import Data, Json, Obj, parse_time
+from ..._model.records import checked_record, record
+from ..._model.text import micro_stamp
+from ..._model.writes import Patch, annotate
 
 REQUESTED = "reconcile.fluxcd.io/requestedAt"
 RESET = "reconcile.fluxcd.io/resetAt"

@@ -7,15 +7,14 @@ import shlex
 from collections.abc import Iterator
 from functools import partial
 
-from ..._findings import Finding, Repair, Stage, Status
-from ..._kinds import DEPLOYMENT
-from ..._objects import Key, Obj, Ref
-from ..._snapshot import Snapshot
-from ..._text import span, without_dumps
-from .. import links
-from ..check import Check
-from .last_run import last_failure, seconds
-from .objects import (
+from ..._model import cause_keys
+from ..._model.check import Check
+from ..._model.findings import Finding, Repair, Stage, Status
+from ..._model.kinds import DEPLOYMENT
+from ..._model.objects import Key, Obj, Ref
+from ..._model.snapshot import Snapshot
+from ..._model.text import span, without_dumps
+from ..._views.flux import (
     KINDS,
     command,
     current,
@@ -29,6 +28,7 @@ from .objects import (
     suspended,
     target_of,
 )
+from .last_run import last_failure, seconds
 from .options import Options, counted, misspelt
 from .requests import awaits_our_request, pending, request
 
@@ -36,9 +36,9 @@ NORMAL = 600.0  # For a reconciliation without a timeout of its own.
 MARGIN = 120.0
 # Words in an error, and the cause that they point to.
 _SIGNS = {
-    "lookup ": links.DNS,
-    "is sealed": links.VAULT,
-    "retrieve the complete list of server APIs": links.DISCOVERY,
+    "lookup ": cause_keys.DNS,
+    "is sealed": cause_keys.VAULT,
+    "retrieve the complete list of server APIs": cause_keys.DISCOVERY,
 }
 
 
@@ -120,7 +120,7 @@ def _unready(cluster: Snapshot, obj: Obj) -> Finding:
     error = ready.text("message")
     said = ": ".join(filter(None, (ready.text("reason"), without_dumps(error).removesuffix("."))))
     upstream = {key: find(cluster, key) for key in needs(obj)}
-    causes = (obj.key, *links.webhooks_in(error), *upstream, *links.workloads_in(error), *_controller(obj))
+    causes = (obj.key, *cause_keys.webhooks_in(error), *upstream, *cause_keys.workloads_in(error), *_controller(obj))
     verdict = partial(
         Finding,
         obj.ref,

@@ -3,15 +3,15 @@
 
 from __future__ import annotations
 
-from ..._findings import Finding
-from ..._text import count, listing
-from .case import Case, Refusal
-from .metad import Address, Job, JobKind, JobState, RecoverJob, Space, SubmitJob
+from ..._model.findings import Finding
+from ..._model.metad import Address, Job, JobKind, JobState, RecoverJob, Space, SubmitJob
+from ..._model.text import count, listing
+from .host import Refusal, StorageHost
 
 MOST_RECOVERIES = 3
 
 
-def run_job(case: Case, space: Space, kind: JobKind, what: str, remove: Address | None = None) -> Finding | None:
+def run_job(case: StorageHost, space: Space, kind: JobKind, what: str, remove: Address | None = None) -> Finding | None:
     """The next step towards this job having finished, or None once it has."""
     progress, purpose = case.progress, f"{what} in {space.name}"
     if purpose in progress.done:
@@ -42,7 +42,7 @@ def run_job(case: Case, space: Space, kind: JobKind, what: str, remove: Address 
     return case.step(story, submit)
 
 
-def _follow(case: Case, space: Space, job: Job, purpose: str, story: str) -> Finding:
+def _follow(case: StorageHost, space: Space, job: Job, purpose: str, story: str) -> Finding:
     progress = case.progress
     if job.active:
         return case.wait(f"{story} (job {job.id})")
@@ -59,7 +59,7 @@ def _follow(case: Case, space: Space, job: Job, purpose: str, story: str) -> Fin
     return case.refuse(Refusal("NebulaJobFailed", why, how))
 
 
-def somebody_elses_job(case: Case) -> Finding | None:
+def somebody_elses_job(case: StorageHost) -> Finding | None:
     """While partitions move, the placement proves nothing; and metad would answer a new job with the old one's id."""
     for space in case.view.spaces:
         for job in space.jobs:
@@ -68,7 +68,7 @@ def somebody_elses_job(case: Case) -> Finding | None:
     return None
 
 
-def too_few_hosts(case: Case) -> Refusal | None:
+def too_few_hosts(case: StorageHost) -> Refusal | None:
     """metad accepts such a job, and fails it later in a way that cannot be recovered."""
     rebuild = "Add a storage host, or use the strategy rebuild."
     if "zone_list" in case.nebula.strings("spec.metad.config"):

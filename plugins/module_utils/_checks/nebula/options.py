@@ -1,25 +1,14 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The options of a storage host's failover, and the route to metad that follows from them."""
+"""The options of a storage host's failover."""
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
-from ..._objects import Obj
-from ..._options import boolean, duration, many, option, optional, quoted, required, switch
-from ..._options import name as label
-from .metad import Address, Route, Tls
-
-META_PORT = 9559
-REBUILD, REBALANCE = "rebuild", "rebalance"
-
-
-def _endpoint(text: str) -> Address:
-    found = re.fullmatch(r"(?:\[([0-9a-fA-F:]{2,45})\]|([-A-Za-z0-9_.]{1,253}))(?::([0-9]{1,5}))?", text)
-    if not found or not 0 < (port := int(found[3] or META_PORT)) < 65536:
-        raise ValueError(f"{quoted(text)} is not of the form host:port")
-    return Address(found[1] or found[2], port)
+from ..._model.options import duration, many, option, quoted
+from ..._model.options import name as label
+from ..._views.nebula.access import MetadAccess
+from ..._views.nebula.state import REBALANCE, REBUILD
 
 
 def _discard(text: str) -> tuple[str, str]:
@@ -36,38 +25,9 @@ def _strategy(value: object) -> str:
 
 
 @dataclass(frozen=True)
-class Options:
-    name: str = required(label)
-    namespace: str = required(label)
+class Options(MetadAccess):
     strategy: str = option(_strategy, REBUILD, choices=[REBUILD, REBALANCE])
     discard_hosts: tuple[tuple[str, str], ...] = many(_discard)
     failover_period: float = option(duration, "5m")
     restart_tolerance: float = option(duration, "2m")
     settle: float = option(duration, "1h")
-    meta_endpoints: tuple[Address, ...] = many(_endpoint)
-    meta_timeout: float = option(duration, "10s")
-    meta_tls: bool | None = optional(boolean, type="bool")
-    meta_validate_certs: bool = switch(True)
-    meta_server_name: str | None = optional(str)
-    meta_ca_cert: str | None = optional(str, type="path")
-    meta_client_cert: str | None = optional(str, type="path")
-    meta_client_key: str | None = optional(str, type="path", no_log=False)
-
-    def route(self, nebula: Obj) -> Route:
-        config = nebula.strings("spec.metad.config")
-        configured = "true" in (config.get("enable_ssl"), config.get("enable_meta_ssl"))
-        tls = Tls(
-            self.meta_ca_cert,
-            self.meta_client_cert,
-            self.meta_client_key,
-            self.meta_server_name,
-            self.meta_validate_certs,
-        )
-        secure = (configured or bool(self.meta_ca_cert)) if self.meta_tls is None else self.meta_tls
-        service = f"{nebula.name}-metad-headless.{nebula.namespace}.svc.cluster.local"
-        port = int(config["port"]) if config.get("port", "").isdecimal() else META_PORT
-        pods = (
-            Address(f"{nebula.name}-metad-{n}.{service}", port) for n in range(nebula.number("spec.metad.replicas", 1))
-        )
-        forward_in = "" if self.meta_endpoints else nebula.namespace
-        return Route(self.meta_endpoints or tuple(pods), forward_in, tls if secure else None, self.meta_timeout)

@@ -3,29 +3,15 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 
-from ..._findings import Finding, Stage, Status
-from ..._kinds import POD
-from ..._objects import Kind, Obj
-from ..._options import NoOptions
-from ..._snapshot import Snapshot
-from ..check import Check
-from ..pods import rests_on
-from ..volumes import FAILOVER
-
-NEBULA_CLUSTER = Kind("NebulaCluster", "apps.nebula-graph.io", "nebulaclusters")
-
-
-def storaged_of(obj: Obj) -> str:
-    """The cluster, as namespace/name, whose storaged pod or claim this is; else ""."""
-    name, component, cluster = (obj.labels.get(f"app.kubernetes.io/{key}") for key in ("name", "component", "cluster"))
-    return f"{obj.namespace}/{cluster}" if (name, component) == ("nebula-graph", "storaged") and cluster else ""
-
-
-def failover_command(nebula: Obj) -> str:
-    return f"{FAILOVER} -e {shlex.quote(f'coldstart_nebula_clusters={nebula.ref.path}')}"
+from ..._model.check import Check
+from ..._model.findings import Finding, Stage, Status
+from ..._model.kinds import POD
+from ..._model.options import NoOptions
+from ..._model.snapshot import Snapshot
+from ..._views.nebula.pods import NEBULA_CLUSTER, failover_command, storaged_of
+from ..._views.pods import rests_on
 
 
 def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:

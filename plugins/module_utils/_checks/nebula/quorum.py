@@ -5,19 +5,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._kinds import POD
-from ..._objects import Obj
-from ..._text import listing, span
-from ..pods import node_of
-from ..pulse import pulse
-from .case import Case, Refusal
-from .metad import Address
-from .state import Phase
+from ..._model.kinds import POD
+from ..._model.metad import Address
+from ..._model.objects import Obj
+from ..._model.text import listing, span
+from ..._views.nebula.state import Phase
+from ..._views.node_health import health_of
+from ..._views.pods import node_of
+from .host import Refusal, StorageHost
 
 LONG_AGO = 7 * 86400
 
 
-def endangered(case: Case) -> Refusal | None:
+def endangered(case: StorageHost) -> Refusal | None:
     """Each of its partitions needs a strict majority of live replicas elsewhere, the leader among them."""
     troubles = list(_troubles(case))
     if not troubles:
@@ -30,7 +30,7 @@ def endangered(case: Case) -> Refusal | None:
     return Refusal("NebulaQuorumAtRisk", f"{troubles[0]}{more}", how)
 
 
-def _troubles(case: Case) -> Iterator[str]:
+def _troubles(case: StorageHost) -> Iterator[str]:
     usable = {host for host, online in case.view.online.items() if online and _serving(case, host.pod)}
     usable -= {case.host, *_refilling(case)}
     for space in case.view.spaces:
@@ -44,20 +44,22 @@ def _troubles(case: Case) -> Iterator[str]:
                 yield f"{subject} has no leader among its live replicas"
 
 
-def _serving(case: Case, name: str) -> Obj | None:
+def _serving(case: StorageHost, name: str) -> Obj | None:
     """Its pod, if Kubernetes agrees that it is up. metad's heartbeats are up to 50 s old."""
     pod = case.cluster.get(POD, name, case.nebula.namespace)
-    return pod if pod and pod.holds("Ready") and not pod.deleted and pulse(case.cluster, node_of(pod)).alive else None
+    return (
+        pod if pod and pod.holds("Ready") and not pod.deleted and health_of(case.cluster, node_of(pod)).alive else None
+    )
 
 
-def _refilled_for(case: Case, name: str, rebuilt: int) -> float:
+def _refilled_for(case: StorageHost, name: str, rebuilt: int) -> float:
     """Only time in service counts, so an outage soon after a rebuild starts the count again."""
     now, pod = case.cluster.now, _serving(case, name)
     back = (pod.condition("Ready").time("lastTransitionTime") if pod else None) or now
     return now - (max(rebuilt, back) if now - rebuilt < LONG_AGO else rebuilt)
 
 
-def _refilling(case: Case) -> set[Address]:
+def _refilling(case: StorageHost) -> set[Address]:
     """A wiped host shows ONLINE long before it has its data back, and metad cannot tell when it has."""
     recent = {pod for pod, time in case.state.rebuilt.items() if _refilled_for(case, pod, time) < case.options.settle}
     under_way = {pod for pod, progress in case.state.hosts.items() if progress.phase is Phase.REBUILDING}

@@ -5,16 +5,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..._findings import Finding
-from ..._objects import Obj
-from ..._text import count, listing
-from ..._writes import Delete, Patch, Write
-from ..pods import claims_of, node_of
-from .case import Case, Refusal, claims_named_for
+from ..._model.findings import Finding
+from ..._model.objects import Obj
+from ..._model.text import count, listing
+from ..._model.writes import Delete, Patch, Write
+from ..._views.nebula.state import Phase
+from ..._views.pods import claims_of, node_of
+from .detect import unsafe
 from .disk import home_of, pinned, removal
+from .host import Refusal, StorageHost, claims_named_for
 from .jobs import somebody_elses_job
-from .state import Phase
-from .watch import unsafe
 
 PROTECTION = "kubernetes.io/pvc-protection"
 PENDING_FOR = 60.0
@@ -23,7 +23,7 @@ NEVER_CAME = 1800.0
 STORY = "is being rebuilt"
 
 
-def rebuild(case: Case) -> Finding:
+def rebuild(case: StorageHost) -> Finding:
     if case.online:
         return _online(case)
     if not case.old_claims:
@@ -54,12 +54,12 @@ def rebuild(case: Case) -> Finding:
     return case.wait(f"{STORY}, and its old claims wait for the finalizer {finalizers}")
 
 
-def _delete(case: Case, pod: Obj, *first: Write) -> Finding:
+def _delete(case: StorageHost, pod: Obj, *first: Write) -> Finding:
     delete = removal(case, pod, "Delete")
     return case.refuse(delete) if isinstance(delete, Refusal) else case.step(STORY, *first, delete)
 
 
-def _replacement(case: Case) -> Finding:
+def _replacement(case: StorageHost) -> Finding:
     pod, progress = case.pod, case.progress
     if pod is None or pod.deleted:
         return case.wait(f"{STORY}, and waits for its new pod")
@@ -86,7 +86,7 @@ def _replacement(case: Case) -> Finding:
     return _delete(case, pod, case.save(f"Note replacement {attempt} of {pod}", replacements=attempt, doomed=pod.uid))
 
 
-def _online(case: Case) -> Finding:
+def _online(case: StorageHost) -> Finding:
     if doomed := [each for each in case.old_claims if each.deleted]:
         why = f"it came back while {listing(doomed)} was being deleted, which cannot be undone"
         how = (

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from ..._objects import Obj
-from ..._options import duration, many, name, option, quoted, whole_number
-from ..._questions import Inventory
-from ..._snapshot import Snapshot
-from ..flux.objects import HELM_RELEASE, KUSTOMIZATION
+from ..._model.objects import Obj
+from ..._model.options import duration, many, name, option, quoted, whole_number
+from ..._model.probes import Inventory
+from ..._model.snapshot import Snapshot
+from ..._views.flux import HELM_RELEASE, KUSTOMIZATION
 
 EVERY_KIND = "*"
 ENO = tuple(f"{kind}.eno.azure.io" for kind in ("Symphony", "Composition", "ResourceSlice"))

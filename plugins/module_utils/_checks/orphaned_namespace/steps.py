@@ -11,15 +11,15 @@ import shlex
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ..._errors import RequestError
-from ..._findings import Finding, Repair, Status, digest, unreadable
-from ..._kinds import CLAIM, NAMESPACE, VOLUME
-from ..._objects import IGNORE, Obj, Ref
-from ..._snapshot import Snapshot
-from ..._text import count, listing, span
-from ..._writes import RECREATED, Create, Delete, Patch, UnknownRecord, annotate, record
-from .. import links
-from ..records import checked_record
+from ..._model import cause_keys
+from ..._model.errors import RequestError
+from ..._model.findings import Finding, Repair, Status, digest, unreadable
+from ..._model.kinds import CLAIM, NAMESPACE, VOLUME
+from ..._model.objects import IGNORE, Obj, Ref
+from ..._model.records import UnknownRecord, checked_record, record
+from ..._model.snapshot import Snapshot
+from ..._model.text import count, listing, span
+from ..._model.writes import RECREATED, Create, Delete, Patch, annotate
 from .contents import Options, contents, recreated_by, unexpected
 
 FINALIZER_PATIENCE = 120.0
@@ -46,7 +46,7 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
             message,
             (str(error),),
             how,
-            causes=(links.DISCOVERY,),
+            causes=(cause_keys.DISCOVERY,),
             identity=marker.text("id") if marker else "",
             awaited=True,
         )
@@ -146,7 +146,7 @@ def _finish(cluster: Snapshot, namespace: Obj, objects: Sequence[Obj], options: 
         return verdict("OrphanFinalizerStuck", Status.BLOCKED, message, next_step=how)
     held = f", held by the finalizer {finalizers}" if finalizers else ""
     message = f"{namespace} is terminating{held}."
-    return verdict("OrphanedNamespace", Status.WAITING, message, causes=(links.DISCOVERY,), awaited=True)
+    return verdict("OrphanedNamespace", Status.WAITING, message, causes=(cause_keys.DISCOVERY,), awaited=True)
 
 
 def _trouble(name: str, objects: Sequence[Obj]) -> str:

@@ -6,12 +6,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..._kinds import DEPLOYMENT, STATEFUL_SET
-from ..._objects import Obj
-from ..._snapshot import Snapshot
-from ..events import quoted_warnings
-from ..pods import active, claims_of, ephemeral_claims_of, node_of, ordinal_of, workload_of
-from ..volumes import Claim, attachments_of, single_writers_of, users_of
+from ..._model.kinds import DEPLOYMENT, STATEFUL_SET
+from ..._model.objects import Obj
+from ..._model.snapshot import Snapshot
+from ..._views.events import quoted_warnings
+from ..._views.pods import active, claims_of, ephemeral_claims_of, node_of, ordinal_of, workload_of
+from ..._views.volumes import Claim, attachments_of, single_writers_of, users_of
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,18 @@ import shlex
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ..._findings import Finding, Repair, Status
-from ..._kinds import NODE
-from ..._objects import Obj
-from ..._snapshot import Snapshot
-from ..._text import listing, span
-from ..._writes import Delete
-from ..pods import node_of, replaceable, workload_of
-from ..pulse import pulse
-from ..volumes import attachments_of, describe_attachment, storage_of
-from .containers import inspect
+from ..._model.findings import Finding, Repair, Status
+from ..._model.kinds import NODE
+from ..._model.objects import Obj
+from ..._model.snapshot import Snapshot
+from ..._model.text import listing, span
+from ..._model.writes import Delete
+from ..._views.containers import inspect
+from ..._views.lost_nodes import on_lost_node
+from ..._views.node_health import health_of
+from ..._views.pods import node_of, replaceable, workload_of
+from ..._views.volumes import attachments_of, describe_attachment, storage_of
 from .handover import Handover, complaints, still_missing
-from .lost_nodes import on_lost_node
 
 Verdict = Callable[..., Finding]
 
@@ -26,7 +26,7 @@ Verdict = Callable[..., Finding]
 def judge_holder(cluster: Snapshot, pod: Obj, needs: Sequence[Handover], grace: float) -> Finding:
     since = pod.deleted or cluster.now
     overdue = cluster.now - since
-    node = pulse(cluster, node_of(pod))
+    node = health_of(cluster, node_of(pod))
     attachments = [
         each
         for need in needs

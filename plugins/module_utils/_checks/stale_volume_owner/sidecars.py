@@ -6,19 +6,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ..._findings import Finding, Repair
-from ..._guards import refuse
-from ..._options import switch
-from ..._snapshot import Snapshot
-from ..._text import listing
-from ..._writes import Errand
-from ..check import Check
-from ..pods import node_of
-from . import decide as plain
-from .containers import inspect
+from ..._model.check import Check
+from ..._model.findings import Finding, Repair, refuse
+from ..._model.options import switch
+from ..._model.snapshot import Snapshot
+from ..._model.text import listing
+from ..._model.writes import Handoff
+from ..._views.containers import inspect
+from ..._views.pods import node_of
+from . import check as plain
 
 
-class StopSidecars(Errand):
+class StopSidecars(Handoff):
     risky = False  # The force-delete that follows is what counts.
 
 

@@ -7,16 +7,16 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from ..._findings import Finding, Status
-from ..._kinds import DEPLOYMENT, NODE
-from ..._objects import Obj
-from ..._snapshot import Snapshot
-from ..._text import span
-from ..pods import node_of, workload_key, workload_of
-from ..pulse import pulse
-from ..volumes import Claim, attachments_of, claim_behind, describe_attachment, single_writers_of, users_of
+from ..._model.findings import Finding, Status
+from ..._model.kinds import DEPLOYMENT, NODE
+from ..._model.objects import Obj
+from ..._model.snapshot import Snapshot
+from ..._model.text import span
+from ..._views.lost_nodes import DETACH_PATIENCE, on_lost_node, stuck_since
+from ..._views.node_health import health_of
+from ..._views.pods import node_of, workload_key, workload_of
+from ..._views.volumes import Claim, attachments_of, claim_behind, describe_attachment, single_writers_of, users_of
 from .handover import Handover, complaints, is_pending
-from .lost_nodes import DETACH_PATIENCE, on_lost_node, stuck_since
 
 RECREATE = '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'
 
@@ -47,7 +47,7 @@ def judge_failed_detach(cluster: Snapshot, attachment: Obj, grace: float) -> Ite
 
 
 def _left_behind(cluster: Snapshot, pod: Obj, claim: Claim, attachment: Obj, grace: float) -> Finding:
-    node = pulse(cluster, attachment.text("spec.nodeName"))
+    node = health_of(cluster, attachment.text("spec.nodeName"))
     verdict = partial(
         Finding,
         attachment.ref,
@@ -80,7 +80,7 @@ def _deadlock(cluster: Snapshot, pod: Obj, holder: Obj, claim: Claim, grace: flo
     owner = workload_of(cluster, pod) if rollout else None
     if owner is None or owner.kind != DEPLOYMENT or owner.text("spec.strategy.type") == "Recreate":
         return
-    if not pulse(cluster, node_of(holder)).alive:
+    if not health_of(cluster, node_of(holder)).alive:
         return  # The node is the trouble, and has its own finding.
     # Where the Deployment may have a pod unavailable, it is about to remove the old one.
     # And a volume that needs no attachment, as on NFS, may well let the new pod start.

@@ -3,13 +3,12 @@
 
 from __future__ import annotations
 
-from ..._findings import Finding, Repair, Status
-from ..._kinds import NODE
-from ..._objects import Obj
-from ..._snapshot import Snapshot
-from ..._writes import Delete
-from ..pods import node_of, workload_of
-from ..workloads.readiness import counts
+from ..._model.findings import Finding, Repair, Status
+from ..._model.kinds import NODE
+from ..._model.objects import Obj
+from ..._model.snapshot import Snapshot
+from ..._model.writes import Delete
+from ..._views.pods import counts, node_of, workload_of
 from .objections import unless_harmful
 
 _REASONS = frozenset(

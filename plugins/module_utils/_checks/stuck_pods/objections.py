@@ -5,17 +5,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..._errors import RequestError
-from ..._findings import Finding
-from ..._guards import refuse
-from ..._kinds import DAEMON_SET, STATEFUL_SET
-from ..._objects import Obj
-from ..._questions import RunningContainers
-from ..._snapshot import Snapshot
-from ..._text import listing
-from ..losses import lost_with
-from ..mounts import accesses_of
-from ..pods import finished, node_of, ordinal_of, running_by_status, workload_of
+from ..._model.errors import RequestError
+from ..._model.findings import Finding, refuse
+from ..._model.kinds import DAEMON_SET, STATEFUL_SET
+from ..._model.objects import Obj
+from ..._model.probes import RunningContainers
+from ..._model.snapshot import Snapshot
+from ..._model.text import listing
+from ..._views.losses import lost_with
+from ..._views.mounts import accesses_of
+from ..._views.pods import finished, node_of, ordinal_of, running_by_status, workload_of
 
 _INJECTED_SIDECARS = frozenset({"istio-proxy", "linkerd-proxy", "vault-agent"})
 

@@ -7,18 +7,18 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 
-from ..._findings import Finding, Repair, Status, unreadable
-from ..._kinds import DAEMON_SET, NODE, POD, VOLUME
-from ..._objects import Data, Obj
-from ..._snapshot import Snapshot
-from ..._text import span
-from ..._writes import Delete, Patch, UnknownRecord, Write, annotate, record
-from .. import links
-from ..events import events_about, quoted_warnings, warnings_about
-from ..pods import is_network_plugin, node_of, pods_of, workload_of
-from ..pulse import pulse
-from ..records import checked_record
-from ..volumes import attachments_of, attachments_of_volume, single_writers_of, storage_of
+from ..._model import cause_keys
+from ..._model.findings import Finding, Repair, Status, unreadable
+from ..._model.kinds import DAEMON_SET, NODE, POD, VOLUME
+from ..._model.objects import Data, Obj
+from ..._model.records import UnknownRecord, checked_record, record
+from ..._model.snapshot import Snapshot
+from ..._model.text import span
+from ..._model.writes import Delete, Patch, Write, annotate
+from ..._views.events import events_about, quoted_warnings, warnings_about
+from ..._views.node_health import health_of
+from ..._views.pods import is_network_plugin, node_of, pods_of, workload_of
+from ..._views.volumes import attachments_of, attachments_of_volume, single_writers_of, storage_of
 from .objections import unless_harmful
 
 RECYCLED = "coldstart.k8s/recycled"
@@ -29,7 +29,7 @@ _WORDS = {_UNKNOWN: "in an unknown state", _NO_SANDBOX: "without a sandbox"}
 
 
 def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
-    node = pulse(cluster, node_of(pod))
+    node = health_of(cluster, node_of(pod))
     if not node.alive:
         return None
     # After a reboot, the kubelet gets the whole grace to sort its pods out.
@@ -46,7 +46,7 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
         message = f"{trouble}; it has {span(grace - stuck_for)} more to recover."
         return verdict(reason, Status.WAITING, message, routine=True)
     if plugin := _network_awaited(cluster, pod):
-        return verdict(reason, Status.WAITING, f"{trouble}, and waits for {plugin}.", causes=(links.NETWORK,))
+        return verdict(reason, Status.WAITING, f"{trouble}, and waits for {plugin}.", causes=(cause_keys.NETWORK,))
     memo = f"recycled {pod.controller.text('uid')} {reason}"
     workload = workload_of(cluster, pod)
     note = Data()

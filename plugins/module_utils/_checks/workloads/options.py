@@ -5,10 +5,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._kinds import DAEMON_SET
-from ..._objects import Ref
-from ..._options import many, object_name, quoted, whole_number
-from ..pods import WORKLOAD_KINDS
+from ..._model.kinds import DAEMON_SET, WORKLOAD_KINDS
+from ..._model.objects import Ref
+from ..._model.options import many, object_name, quoted, whole_number
 
 
 @dataclass(frozen=True)

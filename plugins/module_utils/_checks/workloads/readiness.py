@@ -7,19 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..._findings import Finding, Stage, Status
-from ..._kinds import DAEMON_SET, DEPLOYMENT, NODE, STATEFUL_SET
-from ..._objects import Key, Obj, Ref
-from ..._snapshot import Snapshot
-from ..._text import without_dumps
-from .. import links
-from ..check import Check
-from ..longhorn import MANAGER
-from ..matching import REQUIRED_AFFINITY, fits_node
-from ..names import object_suggestion
-from ..pods import (
-    WORKLOAD_KINDS,
+from ..._model import cause_keys
+from ..._model.check import Check
+from ..._model.findings import Finding, Stage, Status
+from ..._model.kinds import DAEMON_SET, DEPLOYMENT, NODE, STATEFUL_SET, WORKLOAD_KINDS
+from ..._model.objects import Key, Obj, Ref
+from ..._model.snapshot import Snapshot
+from ..._model.text import without_dumps
+from ..._views.longhorn import MANAGER
+from ..._views.node_health import Liveness, health_of, health_of_all
+from ..._views.pods import (
     active,
+    counts,
     finished,
     is_cluster_dns,
     is_network_plugin,
@@ -28,11 +27,12 @@ from ..pods import (
     rests_on,
     statuses_of,
 )
-from ..pulse import Life, pulse, pulses
+from ..._views.scheduling import REQUIRED_AFFINITY, fits_node
+from ..._views.unknown_names import object_suggestion
 from .options import Options
 
 NORMAL_START = 300.0
-_LOST = (Life.SILENT, Life.DOWN, Life.GONE)
+_LOST = (Liveness.SILENT, Liveness.DOWN, Liveness.GONE)
 _SERVICE_LB = "svccontroller.k3s.cattle.io/svcname"
 _STARTING = ("ContainerCreating", "PodInitializing")
 
@@ -82,19 +82,12 @@ def missing(cluster: Snapshot, ref: Ref) -> Finding:
     )
 
 
-def counts(workload: Obj) -> tuple[int, int]:
-    """How many pods are ready, and how many should be."""
-    if workload.kind == DAEMON_SET:
-        return workload.number("status.numberReady"), workload.number("status.desiredNumberScheduled")
-    return workload.number("status.readyReplicas"), workload.number("spec.replicas", 1)
-
-
 def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | None:
     ready, wanted = counts(workload)
     if ready >= wanted and not critical:
         return None
     pods = [pod for pod in pods_of(cluster, workload) if not finished(pod)]
-    serving = {pod for pod in pods if pod.holds("Ready") and pulse(cluster, node_of(pod)).life not in _LOST}
+    serving = {pod for pod in pods if pod.holds("Ready") and health_of(cluster, node_of(pod)).liveness not in _LOST}
     # The count is the controller manager's, and is left over from before the power cut until that has caught up.
     ready = min(ready, len(serving)) if critical else ready
     if ready >= wanted:
@@ -126,8 +119,8 @@ def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | No
         ),
         covers=(
             *(pod.key for pod in waiting),
-            *[links.NETWORK] * is_network_plugin(workload),
-            *[links.DNS] * is_cluster_dns(workload),
+            *[cause_keys.NETWORK] * is_network_plugin(workload),
+            *[cause_keys.DNS] * is_cluster_dns(workload),
         ),
         generic=True,
     )
@@ -173,16 +166,16 @@ def _causes(
     cluster: Snapshot, workload: Obj, waiting: Sequence[Obj], failure: str, *, lacks_pods: bool
 ) -> Iterator[Key]:
     yield workload.key
-    yield from links.webhooks_in(failure)
+    yield from cause_keys.webhooks_in(failure)
     if lacks_pods:
-        yield links.pod_admission(workload.namespace)
-    yield links.CONTROLLERS
+        yield cause_keys.pod_admission(workload.namespace)
+    yield cause_keys.CONTROLLERS
     for pod in waiting:
         yield from rests_on(pod)
         if pod.annotations.get("vault.hashicorp.com/agent-inject") == "true":
-            yield links.VAULT
+            yield cause_keys.VAULT
     if homeless := next((pod for pod in waiting if not node_of(pod)), None):
-        for node in pulses(cluster):
+        for node in health_of_all(cluster):
             closed = node.node and (not node.alive or node.node.flag("spec.unschedulable"))
             if closed and node.node and fits_node(homeless.part("spec"), node.name, node.node.labels):
                 yield node.node.key

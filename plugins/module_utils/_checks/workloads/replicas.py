@@ -6,15 +6,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..._findings import Finding, Repair, Stage, Status
-from ..._guards import refuse
-from ..._kinds import AUTOSCALER, DAEMON_SET
-from ..._objects import Obj
-from ..._snapshot import Query, Snapshot
-from ..._text import count, listing
-from ..._writes import Patch
-from ..check import Check
-from ..pods import rests_on
+from ..._model.check import Check
+from ..._model.findings import Finding, Repair, Stage, Status, refuse
+from ..._model.kinds import AUTOSCALER, DAEMON_SET
+from ..._model.objects import Obj
+from ..._model.snapshot import Query, Snapshot
+from ..._model.text import count, listing
+from ..._model.writes import Patch
+from ..._views.pods import rests_on
 from .options import Options
 from .writers import last_writers, second_writer
 

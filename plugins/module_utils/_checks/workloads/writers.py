@@ -3,14 +3,14 @@
 
 from __future__ import annotations
 
-from ..._kinds import JOB, POD, STATEFUL_SET
-from ..._objects import Obj
-from ..._snapshot import Snapshot
-from ..._text import listing
-from ..mounts import accesses_of, volumes_of
-from ..pods import finished, node_of, pods_of, workload_key
-from ..stale_volume_owner.containers import inspect
-from ..volumes import single_writer, users_of
+from ..._model.kinds import JOB, POD, STATEFUL_SET
+from ..._model.objects import Obj
+from ..._model.snapshot import Snapshot
+from ..._model.text import listing
+from ..._views.containers import inspect
+from ..._views.mounts import accesses_of, volumes_of
+from ..._views.pods import finished, node_of, pods_of, workload_key
+from ..._views.volumes import single_writer, users_of
 
 
 def second_writer(cluster: Snapshot, workload: Obj, current: int, wanted: int) -> str:

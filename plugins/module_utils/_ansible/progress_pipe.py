@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The module's end of a pipe from its action plugin: progress goes up, and a closed pipe means stop.
+
+So does a signal. It is only noted, so that the run stops between two writes and can still clean up.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import select
+import signal
+
+from .._model.errors import Abandoned
+
+VARIABLE = "COLDSTART_LIFELINE"
+FOLDER = "COLDSTART_LAUNCH_FOLDER"
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+def enter_launch_folder() -> None:
+    """Ansible starts a local module beside the playbook, where KUBECONFIG=./config would mean another file."""
+    with contextlib.suppress(KeyError, OSError):
+        os.chdir(os.environ[FOLDER])
+
+
+class ProgressPipe:
+    def __init__(self) -> None:
+        self._parent = os.getppid()
+        self._pipe: int | None = None
+        self._cut = False
+        for number in STOP_SIGNALS:
+            if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+                signal.signal(number, self._note_signal)
+        try:
+            self._pipe = os.open(os.environ.get(VARIABLE, ""), os.O_WRONLY | os.O_NONBLOCK)
+        except OSError as error:
+            # No such file: the module runs on another machine. No reader: the playbook is already gone.
+            self._cut |= error.errno == errno.ENXIO
+
+    def show(self, line: str) -> None:
+        if self._pipe is not None:
+            with contextlib.suppress(OSError):
+                os.write(self._pipe, f"{line}\n".encode(errors="replace"))
+
+    def ensure_wanted(self) -> None:
+        if self._pipe is not None:
+            poll = select.poll()
+            poll.register(self._pipe, select.POLLERR | select.POLLHUP)
+            if poll.poll(0):
+                self._cut = True
+        if self._cut or os.getppid() != self._parent:
+            raise Abandoned
+
+    def _note_signal(self, *_: object) -> None:
+        self._cut = True

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Which requests a webhook intercepts, and whether its own backend or the network is waiting on one of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from ..._model.kinds import DAEMON_SET, NAMESPACE
+from ..._model.objects import Data, Obj
+from ..._model.snapshot import Snapshot
+from ..._views.pods import active, counts, is_network_plugin, node_of, pods_of
+from ..._views.scheduling import selects
+from .backends import Backend, template_labels
+
+
+class Request(NamedTuple):
+    operation: str
+    group: str
+    resource: str
+    namespace: str
+    labels: Mapping[str, str]
+
+
+def intercepts(cluster: Snapshot, webhook: Data, request: Request) -> bool:
+    """Match conditions are CEL, which is not evaluated here: they are taken to match."""
+    namespace = cluster.get(NAMESPACE, request.namespace)
+    return (
+        any(_matches(rule, request) for rule in webhook.each("rules"))
+        and selects(webhook.part("namespaceSelector"), namespace.labels if namespace else {})
+        and selects(webhook.part("objectSelector"), request.labels)
+    )
+
+
+def closed_namespaces(cluster: Snapshot, webhook: Data) -> list[str]:
+    """Those in which it rejects every new pod."""
+    names = (each.name for each in cluster.list(NAMESPACE))
+    return [name for name in names if intercepts(cluster, webhook, Request("CREATE", "", "pods", name, {}))]
+
+
+def guards_built_ins(webhook: Data) -> bool:
+    groups = (group for rule in webhook.each("rules") for group in rule.texts("apiGroups"))
+    return any("." not in group or group.endswith(".k8s.io") for group in groups)
+
+
+def victims(cluster: Snapshot, webhook: Data, backend: Backend) -> dict[str, Obj | None]:
+    """What the webhook holds up although it needs it, each under a description."""
+    wide = cluster.widened()
+    found: dict[str, Obj | None] = {}
+    for workload in backend.workloads:
+        if any(intercepts(wide, webhook, each) for each in _awaited(wide, workload, backend.service)):
+            found[f"its own backend, {workload}"] = workload
+    if backend.service and not backend.workloads:  # Some operator makes its pods.
+        request = Request("CREATE", "", "pods", backend.ref.namespace, backend.service.strings("spec.selector"))
+        if intercepts(wide, webhook, request):
+            found[f"its own backend, behind {backend.ref}"] = None
+    for plugin in filter(is_network_plugin, wide.list(DAEMON_SET)):
+        if any(intercepts(wide, webhook, each) for each in _awaited(wide, plugin, None)):
+            found[f"the network plugin, {plugin}"] = plugin
+    return found
+
+
+def _awaited(cluster: Snapshot, workload: Obj, service: Obj | None) -> Iterator[Request]:
+    """The next request on each pod's way to serving."""
+    namespace, pods = workload.namespace, list(filter(active, pods_of(cluster, workload)))
+    if len(pods) < counts(workload)[1]:
+        yield Request("CREATE", "", "pods", namespace, template_labels(workload))
+    for pod in pods:
+        if not node_of(pod):
+            yield Request("CREATE", "", "pods/binding", namespace, {})
+        elif not pod.holds("Ready"):
+            yield Request("UPDATE", "", "pods/status", namespace, pod.labels)
+        elif service:
+            yield Request("UPDATE", "discovery.k8s.io", "endpointslices", namespace, service.labels)
+
+
+def _matches(rule: Data, request: Request) -> bool:
+    resource, _, part = request.resource.partition("/")
+    named = (each.partition("/") for each in rule.texts("resources"))
+    return (
+        rule.text("scope") != "Cluster"
+        and bool({request.operation, "*"}.intersection(rule.texts("operations")))
+        and bool({request.group, "*"}.intersection(rule.texts("apiGroups")))
+        and bool({"v1", "*"}.intersection(rule.texts("apiVersions")))
+        and any(first in (resource, "*") and second in (part, "*") for first, _, second in named)
+    )

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The API server answers, but is it ready, and does it have what the run is narrowed to?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._model.check import Check
+from ..._model.findings import Finding, Stage, Status
+from ..._model.kinds import CLUSTER, NAMESPACE
+from ..._model.objects import Ref
+from ..._model.options import NoOptions
+from ..._model.probes import FailingReadyChecks
+from ..._model.snapshot import Snapshot
+from ..._model.text import listing
+
+
+def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    failing = cluster.ask(FailingReadyChecks())
+    if failing is None:
+        message = "The API server's readiness could not be read, since /readyz is not served at this address (404)."
+        how = (
+            "Some proxies, such as Rancher's, do not pass it on. To have it checked, connect to the API server itself."
+        )
+        yield Finding(Ref(CLUSTER, "api"), "ApiReadinessUnknown", Status.NOTICE, message, next_step=how)
+    elif failing:
+        where = "etcd's" if any(name.startswith("etcd") for name in failing) else "the API server's"
+        yield Finding(
+            Ref(CLUSTER, "api"),
+            "ApiNotReady",
+            Status.WAITING,
+            f"The API server is not ready: it fails its check {listing(failing)}.",
+            failing,
+            f"Read {where} log on the control-plane nodes, and: kubectl get --raw '/readyz?verbose'",
+        )
+
+
+def decide_scope(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """In a misspelt namespace nothing is ever broken."""
+    vanished = {each.object.key for each in (*cluster.earlier, *cluster.run.repaired)}
+    for name in cluster.run.namespaces:
+        if cluster.get(NAMESPACE, name) is None and NAMESPACE.key(name) not in vanished:
+            message = f"The run is narrowed to the namespace {name}, which does not exist."
+            how = "Check coldstart_namespaces."
+            yield Finding(Ref(NAMESPACE, name), "NamespaceNotFound", Status.BLOCKED, message, next_step=how)
+
+
+SCOPE = Check("scope", Stage.API, NoOptions, decide_scope)
+API = Check("api", Stage.API, NoOptions, decide)

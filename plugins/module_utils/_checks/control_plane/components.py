@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The control plane beyond the API server. Without its controllers, every status is left over."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._model import cause_keys
+from ..._model.check import Check
+from ..._model.findings import Finding, Stage, Status
+from ..._model.kinds import LEASE, NODE
+from ..._model.options import NoOptions
+from ..._model.snapshot import Query, Snapshot
+from ..._model.text import span
+from ..._views.node_health import health_of
+from ..._views.pods import finished, node_of, unsettled_pods
+
+LONGEST_ELECTION = 180.0
+_LEADERS = ("kube-controller-manager", "kube-scheduler")
+
+
+def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    for pod in unsettled_pods(cluster):
+        static = pod.namespace == "kube-system" and pod.controller.text("kind") == NODE.name
+        if static and not (pod.holds("Ready") or finished(pod)) and health_of(cluster, node_of(pod)).alive:
+            message = f"The static {pod} is not Ready."
+            yield Finding(pod.ref, "StaticPodNotReady", Status.WAITING, message, next_step=pod.ref.kubectl("logs"))
+    for lease in cluster.query(Query(LEASE, "kube-system")):
+        silence = cluster.now - (lease.time("spec.renewTime") or cluster.now)
+        if lease.name in _LEADERS and silence > LONGEST_ELECTION:
+            yield Finding(
+                lease.ref,
+                "ControllerNotRunning",
+                Status.WAITING,
+                f"No {lease.name} has been at work for {span(silence)}.",
+                next_step="Read its log on the control-plane nodes, and check their clocks.",
+                covers=(cause_keys.CONTROLLERS,),
+            )
+
+
+CONTROL_PLANE = Check("control_plane", Stage.API, NoOptions, decide)

@@ -1,0 +1,200 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Free the volumes of a dead node: prove it off, taint it, and see each volume through."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from ..._model import cause_keys
+from ..._model.check import Check
+from ..._model.errors import RequestError
+from ..._model.fencing import Device, IsPoweredOff
+from ..._model.findings import Finding, Repair, Stage, Status, unreadable
+from ..._model.kinds import NODE
+from ..._model.objects import Obj, Ref
+from ..._model.options import (
+    NoOptions,
+    argument_spec,
+    duration,
+    load,
+    many,
+    name,
+    object_name,
+    option,
+    optional,
+    switch,
+)
+from ..._model.records import UnknownRecord
+from ..._model.snapshot import Snapshot
+from ..._model.text import count, listing
+from ..._model.writes import Write
+from ..._views.nebula.access import MetadAccess
+from ..._views.node_health import Liveness, NodeHealth, health_of, health_of_all
+from ..._views.out_of_service import evicts, our_taint, outage, proven_off, set_taint
+from .affected import moved_by_taint, scratch_lost, stopped_by_fence
+from .control_plane import endangers_control_plane
+from .immovable import given_up, nebula_of, on_deleted_nodes, pinned
+from .power_off import devices, fence_by_tasks, power_off, three_ways, vouched_for, word_for
+from .preconditions import Objection, evicts_ignored, objection, taint_does_harm, too_soon
+from .progress import moves
+from .stranded import Stranded, stranded_on
+
+
+@dataclass(frozen=True)
+class Options:
+    nodes: tuple[str, ...] = many(name)
+    down_for: float = option(duration, "60s")
+    fence_devices: Mapping[str, Device] = option(devices, {}, type="dict")
+    fence_timeout: float = option(duration, "90s")
+    fence_tasks: bool = switch(False)
+    powered_off_nodes: tuple[str, ...] = many(str)
+    nebula_clusters: tuple[tuple[str, str], ...] = many(object_name)
+    nebula_options: Mapping[str, Any] | None = optional(dict, type="dict")
+
+    @property
+    def options_by_nebula(self) -> list[dict[str, Any]]:
+        """The options of nebula_storaged for each listed NebulaCluster, as they were given."""
+        shared = self.nebula_options or {}
+        return [{**shared, "namespace": namespace, "name": name} for namespace, name in self.nebula_clusters]
+
+    @property
+    def nebulas(self) -> list[MetadAccess]:
+        known = argument_spec(MetadAccess).keys()
+        return [load(MetadAccess, {key: each[key] for key in known & each.keys()}) for each in self.options_by_nebula]
+
+
+def decide(cluster: Snapshot, options: Options, *, follow: bool = True) -> Iterator[Finding]:
+    named = [health_of(cluster, each) for each in dict.fromkeys(options.nodes)]
+    # Startup has other findings for a node that is unready but may still look after its volumes.
+    lost = (each for each in health_of_all(cluster) if each.stopped or (follow and _unready(each)))
+    for node in named or lost:
+        try:
+            yield from _node(cluster, node, options, follow=follow)
+        except UnknownRecord as error:
+            yield unreadable(node.ref, error)
+    if follow and not named:
+        yield from on_deleted_nodes(cluster)
+
+
+def _unready(node: NodeHealth) -> bool:
+    return node.ready.text("status") != "True"
+
+
+def _node(cluster: Snapshot, node: NodeHealth, options: Options, *, follow: bool) -> Iterator[Finding]:
+    volumes = stranded_on(cluster, node.name) if node.node and not node.alive else []
+    movable = [each for each in volumes if not each.pinned_by]
+    listed = [each for each in volumes if each.local and nebula_of(each) in map("/".join, options.nebula_clusters)]
+    rebuilt = given_up(cluster, node.name, listed, options.nebulas)
+    yield from (
+        pinned(node, each, listed=each in listed, rebuilt=each in rebuilt) for each in volumes if each.pinned_by
+    )
+    freeing = [*movable, *rebuilt]
+    # Our taint from an earlier outage proves nothing about this one.
+    outdated = node.node and our_taint(node.node) and not proven_off(node) and freeing
+    if node.node and evicts(node.node) and not outdated:
+        yield from moves(cluster, node.node, movable, follow=follow)
+    elif freeing or (options.nodes and not node.stopped):
+        yield _failover(cluster, node, freeing, options)
+        for each in movable:
+            message = f"The claim {each.claim.obj.ref.path} is stranded on {node.name}."
+            yield Finding(
+                each.claim.obj.ref, "VolumeStranded", Status.WAITING, message, causes=(cause_keys.failover(node.name),)
+            )
+
+
+def _failover(cluster: Snapshot, node: NodeHealth, volumes: Sequence[Stranded], options: Options) -> Finding:
+    if node.node is None:
+        how = "Check the name: kubectl get nodes"
+        return Finding(
+            Ref(NODE, node.name), "NodeNotFound", Status.BLOCKED, f"There is no node {node.name}.", next_step=how
+        )
+    claims = [each.claim.obj.ref.path for each in volumes]
+    trouble = (
+        f"Node {node.name} strands {count(len(claims), 'volume')} ({listing(claims, 3)})"
+        if claims
+        else f"Node {node.name} is named for failover"
+    )
+    verdict = partial(
+        Finding,
+        node.node.ref,
+        evidence=(f"The {node}.", f"Its Ready condition last changed at {outage(node) or 'no known time'}.", *claims),
+        causes=(NODE.key(node.name),),
+        covers=(cause_keys.failover(node.name),),
+        identity=f"{node.node.uid} {word_for(node)}",
+    )
+    try:
+        steps = objection(cluster, node) or evicts_ignored(cluster, node) or _proof(cluster, node, node.node, options)
+    except RequestError as error:
+        if error.reason != "FenceFailed":
+            raise
+        message = f"{trouble}, and is not proven off. {error}"
+        return verdict("FenceFailed", Status.BLOCKED, message, next_step=_ways(node, options), failed=True)
+    if isinstance(steps, Objection):
+        message = f"{trouble}, but is left alone, since {steps.why}."
+        return verdict(steps.reason, steps.status, message, next_step=steps.next_step)
+    # The taint is a step of its own, so that the guards and the power are checked again before it.
+    notes = [each.note for each in volumes if not each.pinned_by]
+    first, *later = *steps, set_taint(node.node, cluster.now, notes, moved_by_taint(cluster, node.name))
+    repair = Repair("fail over", (replace(first, rests_on=node.witnesses),), tuple(later))
+    message = f"{trouble}, and {'can be powered off' if steps else 'is proven off'}."
+    finding = verdict("StrandedVolumes", Status.REPAIRABLE, message, repair=repair)
+    return replace(finding, evidence=(*finding.evidence, *scratch_lost(cluster, node.name)))
+
+
+def _proof(cluster: Snapshot, node: NodeHealth, target: Obj, options: Options) -> Objection | tuple[Write, ...]:
+    """The fence that is still needed, if any, or what stands against going on."""
+    device = options.fence_devices.get(node.name)
+    by_tasks = cluster.run.errands.get(word_for(node))
+    proven = by_tasks or vouched_for(node, options.powered_off_nodes)
+    if not (proven or device or options.fence_tasks):
+        stale = any(word.partition("@")[0] == node.name for word in options.powered_off_nodes)
+        hint = "; what coldstart_powered_off_nodes says of it does not name this outage" * stale
+        return Objection("PowerOffNotProven", f"nothing proves that it is off{hint}", _ways(node, options))
+    # Only now, so that a narrowed run which can write nothing reads no other namespace.
+    if against := taint_does_harm(cluster, node) or too_soon(cluster, node, options.down_for):
+        return against
+    if proven:
+        return ()
+    fence: Write
+    if device:
+        if against := _shared_with_live_node(cluster, device, options):
+            return against
+        device = replace(device, timeout=options.fence_timeout)
+        if cluster.ask(IsPoweredOff(device)):
+            return ()
+        fence = power_off(target, device, stopped_by_fence(cluster, node.name))
+    elif by_tasks is False:
+        why = "the fence tasks did not hand it back in coldstart_fenced_nodes"
+        return Objection("FenceNotConfirmed", why, _ways(node, options))
+    else:
+        fence = fence_by_tasks(target, word_for(node), stopped_by_fence(cluster, node.name))
+    return endangers_control_plane(cluster, node.name) or (fence,)
+
+
+def _shared_with_live_node(cluster: Snapshot, device: Device, options: Options) -> Objection | None:
+    """An agent is not told the node's name, so two equal entries reach one machine."""
+    for other, entry in options.fence_devices.items():
+        if entry.same_as(device) and health_of(cluster, other).liveness in (
+            Liveness.ALIVE,
+            Liveness.UNWELL,
+            Liveness.SKEWED,
+        ):
+            why = f"its fence device is also that of {other}, which is running"
+            return Objection("FenceFailed", why, "Give each node its own address or plug in coldstart_fence_devices.")
+    return None
+
+
+def _ways(node: NodeHealth, options: Options) -> str:
+    return three_ways(node, [*map("/".join, options.nebula_clusters)])
+
+
+def report(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """The same decision with no means of proof, so that startup can never fence or taint."""
+    return decide(cluster, Options(), follow=False)
+
+
+VOLUME_FAILOVER = Check("stranded_volumes", Stage.STORAGE, Options, decide)
+STRANDED_VOLUMES = Check("stranded_volumes", Stage.STORAGE, NoOptions, report)

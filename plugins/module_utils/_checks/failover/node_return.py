@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Lift our out-of-service taint from a node that is back, once nothing old could start on it."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from ..._model.check import Check
+from ..._model.findings import Finding, Repair, Stage, Status, unreadable
+from ..._model.objects import Obj
+from ..._model.options import many, name
+from ..._model.records import UnknownRecord
+from ..._model.snapshot import Snapshot
+from ..._model.text import listing
+from ..._model.writes import OUT_OF_SERVICE
+from ..._views.node_health import NodeHealth, health_of, health_of_all
+from ..._views.out_of_service import RECORD, lift_taint, our_taint
+from .affected import detached_by_taint, stays
+from .stranded import pods_on
+
+
+@dataclass(frozen=True)
+class Options:
+    nodes: tuple[str, ...] = many(name)
+
+
+def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    for node in [health_of(cluster, each) for each in options.nodes] or health_of_all(cluster):
+        try:
+            yield from way_back(cluster, node)
+        except UnknownRecord as error:
+            yield unreadable(node.ref, error)
+
+
+def way_back(cluster: Snapshot, node: NodeHealth) -> Iterator[Finding]:
+    if node.node is None:
+        how = "Check the name: kubectl get nodes"
+        yield Finding(node.ref, "NodeNotFound", Status.BLOCKED, f"There is no node {node.name}.", next_step=how)
+        return
+    verdict = partial(Finding, node.node.ref, evidence=(f"The {node}.",), causes=(node.node.key,))
+    lift = Repair("lift", (lift_taint(node.node),)) if RECORD in node.node.annotations else None
+    if our_taint(node.node):
+        if not node.alive:
+            status = Status.NOTICE if node.name in cluster.run.absent_nodes else Status.WAITING
+            message = f"Node {node.name} stays out of service, since it {node.state}."
+            yield verdict("NodeOutOfService", status, message, next_step=f"Power {node.name} on.")
+        elif leftovers := _leftovers(cluster.widened(), node.name):
+            message = f"Node {node.name} is back, but stays out of service until {listing(leftovers, 3)} has gone."
+            yield verdict("NodeOutOfService", Status.WAITING, message, awaited=True)
+        else:
+            message = f"Node {node.name} is back, and its old pods and attachments are gone."
+            yield verdict("NodeReturned", Status.REPAIRABLE, message, repair=lift)
+    elif lift:
+        message = f"Somebody has lifted our taint from node {node.name}, and left its record."
+        yield verdict("NodeReturned", Status.REPAIRABLE, message, repair=lift, routine=True)
+    elif node.out_of_service and node.alive:
+        message = f"Node {node.name} is Ready, but bears an out-of-service taint that is not ours."
+        how = f"Ask whoever set it. To lift it: kubectl taint node {shlex.quote(node.name)} {OUT_OF_SERVICE}-"
+        yield verdict("ForeignOutOfServiceTaint", Status.BLOCKED, message, next_step=how)
+
+
+def _leftovers(cluster: Snapshot, node: str) -> list[Obj]:
+    """What could mount a volume that has moved on."""
+    return [*(pod for pod in pods_on(cluster, node) if not stays(pod)), *detached_by_taint(cluster, node)]
+
+
+NODE_RETURN = Check("node_return", Stage.NODES, Options, decide)

@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""When a node must not be fenced or tainted. Kubernetes itself would take the taint on a healthy node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..._model.findings import Status
+from ..._model.objects import Kind, Obj
+from ..._model.snapshot import Snapshot
+from ..._model.text import listing, span
+from ..._views.losses import scratch_of
+from ..._views.node_health import Liveness, NodeHealth, health_of_all
+from .affected import evicted_pods, waits_with_its_only_data
+from .stranded import stranded_on
+
+WORTH_WAITING = 120.0
+
+_REMEDIATIONS = tuple(
+    Kind(name, f"{group}.medik8s.io", f"{name.lower()}s")
+    for name, group in (
+        ("SelfNodeRemediation", "self-node-remediation"),
+        ("FenceAgentsRemediation", "fence-agents-remediation"),
+        ("MachineDeletionRemediation", "machine-deletion-remediation"),
+    )
+)
+_HEALTH_CHECK = Kind("NodeHealthCheck", "remediation.medik8s.io", "nodehealthchecks", namespaced=False)
+# By a part of the key of the taint that each sets on a node that it acts on.
+_TAINTS = {"medik8s.io/": "medik8s", "podmon": "podmon", "drbd.linbit.com/": "Piraeus"}
+
+
+class Objection(NamedTuple):
+    reason: str
+    why: str  # Completes "node-1 is not fenced, since ...".
+    next_step: str = ""
+    status: Status = Status.BLOCKED
+
+
+def objection(cluster: Snapshot, node: NodeHealth) -> Objection | None:
+    """What stands against it whatever the proof, and however long the node has been down."""
+    if node.node is None:
+        return Objection("NodeNotFound", "there is no such node", "Check the name: kubectl get nodes")
+    if node.liveness is Liveness.SILENT:
+        return Objection("NodeStillAlive", f"it {node.state}", status=Status.WAITING)
+    if node.liveness is not Liveness.DOWN:
+        how = f"Nothing overrides this. Mend {node.name}, or drain it, or power it off yourself and run again."
+        return Objection("NodeStillAlive", f"it {node.state}", how)
+    counted = [each for each in health_of_all(cluster) if each.name not in cluster.run.absent_nodes]
+    down = [each.name for each in counted if not each.alive]
+    if 2 * len(down) > len(counted):
+        why = f"{len(down)} of {len(counted)} nodes are down ({listing(down)}), which looks like a wider failure"
+        how = "Check the network and the power. List the nodes that are meant to be off in coldstart_absent_nodes."
+        return Objection("TooManyNodesDown", why, how)
+    if other := next(_others_acting(cluster, node.node), None):
+        return Objection("AnotherRemediationActive", other, "Let it finish, or stop it first.")
+    return None
+
+
+def evicts_ignored(cluster: Snapshot, node: NodeHealth) -> Objection | None:
+    """Of the stranded volumes in this snapshot. The write's `affects` covers everything else on the node."""
+    if volume := next((each for each in stranded_on(cluster, node.name) if each.ignored), None):
+        why = f"the taint would also move the claim {volume.claim.obj.ref.path}, and {volume.pinned_by}"
+        return Objection("VolumeCannotMove", why, "Remove that annotation, or bring the node back.")
+    return None
+
+
+def taint_does_harm(cluster: Snapshot, node: NodeHealth) -> Objection | None:
+    """The taint acts on every namespace, whatever the run was narrowed to."""
+    if against := evicts_ignored(cluster.widened(), node):
+        return against
+    if pod := next(filter(waits_with_its_only_data, evicted_pods(cluster, node.name)), None):
+        why = (
+            f"the taint would delete {pod}, which is set to wait for its node and has no storage "
+            f"but what goes with it ({listing(scratch_of(pod))})"
+        )
+        how = f"Bring {node.name} back. Or give that data up: {pod.ref.kubectl('delete', '--wait=false')}"
+        return Objection("PodDataAtRisk", why, how)
+    return None
+
+
+def too_soon(cluster: Snapshot, node: NodeHealth, down_for: float) -> Objection | None:
+    since = node.ready.time("lastTransitionTime")
+    if since is None:
+        how = "A node that has never reported holds no volume. Delete it, or wait for Kubernetes to mark it."
+        return Objection("NodeDownTooBriefly", "nothing says since when it is down", how)
+    # A node that had long been unready may have stopped only now.
+    since = max(since, (node.lease.time("spec.renewTime") if node.lease else None) or since)
+    left = since + down_for - cluster.now
+    if left <= 0:
+        return None
+    why = f"it has been down for {span(cluster.now - since)}, less than {span(down_for)}, and may be rebooting"
+    if left <= WORTH_WAITING:
+        return Objection("NodeDownTooBriefly", why, status=Status.WAITING)
+    return Objection("NodeDownTooBriefly", why, f"Run again in {span(left)}, or lower coldstart_node_down_for.")
+
+
+def _others_acting(cluster: Snapshot, node: Obj) -> Iterator[str]:
+    for taint in node.each("spec.taints"):
+        for mark, who in _TAINTS.items():
+            if mark in taint.text("key"):
+                yield f"{who} is already acting on it (the taint {taint.text('key')})"
+    for kind in _REMEDIATIONS:
+        for each in cluster.everywhere(kind):
+            if node.name == each.annotations.get("remediation.medik8s.io/node-name", each.name):
+                yield f"medik8s is already acting on it ({each})"
+    for each in cluster.everywhere(_HEALTH_CHECK):
+        if any(
+            entry.text("name") == node.name and entry.each("remediations")
+            for entry in each.each("status.unhealthyNodes")
+        ):
+            yield f"medik8s is already acting on it ({each})"

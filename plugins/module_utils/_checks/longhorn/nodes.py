@@ -1,0 +1,216 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Restore the node labels that Longhorn's manager needs, or say why a node has no manager."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from ..._model.check import Check
+from ..._model.findings import Finding, Repair, Stage, Status, refuse
+from ..._model.kinds import CLAIM, DAEMON_SET, NODE, POD, VOLUME
+from ..._model.objects import Data, Obj, Ref
+from ..._model.options import many, name
+from ..._model.snapshot import Snapshot
+from ..._model.text import count, listing
+from ..._model.writes import Patch
+from ..._views.longhorn import ENGINE, LONGHORN_NODE, MANAGER, REPLICA
+from ..._views.losses import lost_with
+from ..._views.node_health import health_of
+from ..._views.pods import finished, node_of, pods_of
+from ..._views.scheduling import (
+    REQUIRED_AFFINITY,
+    VOLUME_AFFINITY,
+    fits_node,
+    fits_terms,
+    meets,
+    selects,
+    taint_text,
+    untolerated,
+)
+from ..._views.unknown_names import node_not_found
+
+# The kubelet states these as facts. Another hostname would also move the node's local volumes.
+_FACTS = {
+    "kubernetes.io/hostname": "metadata.name",
+    "kubernetes.io/os": "status.nodeInfo.operatingSystem",
+    "kubernetes.io/arch": "status.nodeInfo.architecture",
+}
+# The DaemonSet controller adds these to every pod that it makes.
+_ALWAYS_TOLERATED = [
+    Data({"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": effect})
+    for effect, taints in (
+        ("NoExecute", ("not-ready", "unreachable")),
+        ("NoSchedule", ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")),
+    )
+    for taint in taints
+]
+
+Verdict = Callable[..., Finding]
+
+
+@dataclass(frozen=True)
+class Options:
+    storage_nodes: tuple[str, ...] = many(name)
+
+
+def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    for listed in options.storage_nodes:
+        if cluster.get(NODE, listed) is None and listed not in cluster.grouped(LONGHORN_NODE, "metadata.name"):
+            yield node_not_found(cluster, listed, "to store Longhorn's data", "coldstart_longhorn_storage_nodes")
+    for storage in cluster.list(LONGHORN_NODE):
+        # Only a running manager writes the condition, so where none is left it goes on saying Ready.
+        if not storage.deleted and not (storage.holds("Ready") and _manager_of(cluster, storage)):
+            yield _judge(cluster, storage, options)
+
+
+def _judge(cluster: Snapshot, storage: Obj, options: Options) -> Finding:
+    ready = storage.condition("Ready")
+    reason = "Ready" if storage.holds("Ready") else ready.text("reason") or "nothing yet"
+    node = cluster.get(NODE, storage.name)
+    replicas = len(cluster.grouped(REPLICA, "spec.nodeID").get(storage.name, ()))
+    verdict = partial(
+        Finding,
+        storage.ref,
+        evidence=(
+            f"Longhorn says {reason}: {ready.text('message')}",
+            f"It holds {count(replicas, 'replica')}.",
+        ),
+        causes=(NODE.key(storage.name),),
+    )
+    subject = f"Longhorn node {storage.name}"
+    if node is None or node.deleted or node.name in cluster.run.absent_nodes:
+        state = "is listed as absent" if storage.name in cluster.run.absent_nodes else "has left the cluster"
+        return verdict("LonghornNodeGone", Status.NOTICE, f"{subject} {state}, with {count(replicas, 'replica')}.")
+    manager = _manager_of(cluster, storage)
+    if reason == "KubernetesNodeGone":
+        message = f"{subject} still says that its Kubernetes node is gone, though that exists."
+        how = f"Restart the {MANAGER} pod on {node.name}. Labels will not help; do not delete the Longhorn node."
+        if manager is None:
+            how = f"See why {node.name} has no {MANAGER} pod, and bring that back. Do not delete the Longhorn node."
+        return verdict("LonghornNodeOutOfSync", Status.BLOCKED, message, next_step=how)
+    daemons = cluster.get(DAEMON_SET, MANAGER, storage.namespace)
+    if manager or (reason == "KubernetesNodeNotReady" and not health_of(cluster, node.name).alive):
+        causes = (NODE.key(node.name), *([manager.key] if manager else []))
+        return verdict("LonghornNodeNotReady", Status.WAITING, f"{subject} is not ready: {reason}.", causes=causes)
+    if not replicas and node.name not in options.storage_nodes:
+        return _unneeded(cluster, storage, verdict)
+    if daemons is None:
+        message = f"{subject} has no manager, because {Ref(DAEMON_SET, MANAGER, storage.namespace)} is missing."
+        return verdict("LonghornManagerNotInstalled", Status.BLOCKED, message, next_step="Install Longhorn again.")
+    return _without_manager(cluster, storage, node, daemons, partial(verdict, covers=(daemons.key,)))
+
+
+def _unneeded(cluster: Snapshot, storage: Obj, verdict: Verdict) -> Finding:
+    engines = storage.name in cluster.grouped(ENGINE, "spec.nodeID")
+    retired = not storage.flag("spec.allowScheduling") and not engines
+    state = "is retired: scheduling is off and it holds nothing" if retired else "stores nothing"
+    listed = shlex.quote(f"coldstart_longhorn_storage_nodes={storage.name}")
+    return verdict(
+        "LonghornNodeRetired" if retired else "LonghornNodeStoresNothing",
+        Status.NOTICE,
+        f"Longhorn node {storage.name} has no manager, and {state}.",
+        next_step=f"If it should store data, run again with -e {listed}",
+    )
+
+
+def _without_manager(cluster: Snapshot, storage: Obj, node: Obj, daemons: Obj, verdict: Verdict) -> Finding:
+    # The pod template is what places a manager. The DaemonSet's own selector picks pods, not nodes.
+    template = daemons.part("spec.template.spec")
+    trouble = f"Longhorn node {node.name} has no manager"
+    labels = _labels_to_restore(template, node)
+    taints = listing(
+        map(
+            taint_text,
+            untolerated(node.each("spec.taints"), template.each("tolerations") + _ALWAYS_TOLERATED),
+        )
+    )
+    if labels:
+        wanted = listing(f"{key}={value}" for key, value in labels.items())
+        displaced = _displaced(cluster.widened(), node, node.labels | labels)
+        body = {"metadata": {"labels": labels}}
+        patch = Patch(node, f"Label {node} with {wanted}", affects=(storage, *displaced), body=body)
+        repair = Repair(
+            f"label {sorted(labels.items())}",
+            (patch,),
+            missing=None if taints else partial(_missing, storage),
+        )
+        finding = verdict(
+            "LonghornNodeLabelMissing",
+            Status.REPAIRABLE,
+            f"{trouble}, because its node lacks the label {wanted}.",
+            repair=repair,
+        )
+        for pod in (each for each in displaced if each.kind == POD):
+            if lost := lost_with(cluster, pod):
+                label = node.ref.kubectl("label", "--overwrite", *(f"{key}={value}" for key, value in labels.items()))
+                why = f"that label would evict {pod}, and {listing(lost)} would be deleted with it"
+                return refuse(finding, "PodHoldsData", why, f"Save that data, then: {label}")
+        return finding
+    if labels is None:
+        message = f"{trouble}, and no one set of labels would make its node match what {daemons} asks."
+        how = f"Compare the node's labels with the pod template: {daemons.ref.kubectl('get', '-o', 'yaml')}"
+        return verdict("LonghornPlacementAmbiguous", Status.BLOCKED, message, next_step=how)
+    if taints:
+        message = f"{trouble}, because the manager does not tolerate the taint {taints}."
+        how = f"Remove the taint if it is left over, or add a toleration to {daemons}."
+        return verdict("LonghornManagerTaintNotTolerated", Status.BLOCKED, message, next_step=how)
+    message = f"{trouble}, though its node's labels already match and no taint is in the way."
+    how = f"See why no pod is made: {daemons.ref.kubectl('describe')}"
+    causes = (NODE.key(node.name), daemons.key)
+    return verdict("LonghornManagerNotCreated", Status.WAITING, message, next_step=how, causes=causes, covers=())
+
+
+def _labels_to_restore(template: Data, node: Obj) -> dict[str, str] | None:
+    """The labels that would make the node fit, or None where there is no single answer."""
+    wanted = template.strings("nodeSelector")
+    terms = template.each(REQUIRED_AFFINITY)
+    if len(terms) == 1 and not fits_terms(terms, node.name, node.labels | wanted):
+        for requirement in terms[0].each("matchExpressions"):
+            values = requirement.texts("values")
+            if requirement.text("operator") == "In" and len(values) == 1 and not meets(requirement, node.labels):
+                wanted.setdefault(requirement.text("key"), values[0])
+    changes = {key: value for key, value in wanted.items() if node.labels.get(key) != value}
+    untrue = any(
+        key in node.labels or node.text(_FACTS[key]) not in ("", changes[key]) for key in changes.keys() & _FACTS.keys()
+    )
+    return changes if fits_node(template, node.name, node.labels | changes) and not untrue else None
+
+
+def _displaced(cluster: Snapshot, node: Obj, labels: Mapping[str, str]) -> list[Obj]:
+    """What fits the node now, and would not with these labels. Of running pods, only a DaemonSet's are evicted."""
+    displaced = []
+    for daemons in cluster.list(DAEMON_SET):
+        template = daemons.part("spec.template.spec")
+        if fits_node(template, node.name, node.labels) and not fits_node(template, node.name, labels):
+            pods = [pod for pod in pods_of(cluster, daemons) if node_of(pod) == node.name]
+            displaced += [daemons, *pods] if pods else []
+    for volume in cluster.list(VOLUME):
+        terms = volume.each(VOLUME_AFFINITY)
+        if fits_terms(terms, node.name, node.labels) and not fits_terms(terms, node.name, labels):
+            claim = cluster.get(CLAIM, volume.text("spec.claimRef.name"), volume.text("spec.claimRef.namespace"))
+            displaced += [volume, claim] if claim else [volume]
+    return displaced
+
+
+def _manager_of(cluster: Snapshot, storage: Obj) -> Obj | None:
+    return cluster.derive(_managers, storage.namespace).get(storage.name)
+
+
+def _managers(cluster: Snapshot, namespace: str) -> Mapping[str, Obj]:
+    daemons = cluster.get(DAEMON_SET, MANAGER, namespace)
+    selector = (daemons and daemons.part("spec.selector")) or Data({"matchLabels": {"app": MANAGER}})
+    pods = cluster.within(namespace, POD)
+    return {node_of(pod): pod for pod in pods if not finished(pod) and selects(selector, pod.labels)}
+
+
+def _missing(storage: Obj, cluster: Snapshot) -> str:
+    current = cluster.get(LONGHORN_NODE, storage.name, storage.namespace)
+    if current and not _manager_of(cluster, current):
+        return "the node has no manager yet"
+    return "Longhorn does not call the node ready yet" if current and not current.holds("Ready") else ""
+
+
+LONGHORN_NODES = Check("longhorn_nodes", Stage.STORAGE, Options, decide)

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Fail over a NebulaGraph storage host: find each host's phase, and take its next step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._model.check import Check
+from ..._model.findings import Finding, Stage, Status, unreadable
+from ..._model.kinds import POD
+from ..._model.metad import MetadView
+from ..._model.objects import Obj, Ref
+from ..._model.records import UnknownRecord
+from ..._model.snapshot import Snapshot
+from ..._views.nebula.hosts import hosts_of
+from ..._views.nebula.pods import NEBULA_CLUSTER
+from ..._views.nebula.state import Phase, Progress, State
+from ..._views.pods import node_of
+from .detect import watch
+from .host import Refusal, StorageHost, claims_to_replace
+from .options import Options
+from .rebalance import balance, remove
+from .rebuild import rebuild
+
+_STEPS = {Phase.WATCHING: watch, Phase.REMOVING: remove, Phase.REBUILDING: rebuild, Phase.BALANCING: balance}
+
+
+def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    nebula = cluster.get(NEBULA_CLUSTER, options.name, options.namespace)
+    if nebula is None:
+        ref = Ref(NEBULA_CLUSTER, options.name, options.namespace)
+        how = "Check the name: kubectl get nebulaclusters -A"
+        yield Finding(ref, "NebulaClusterMissing", Status.BLOCKED, f"There is no {ref}.", next_step=how)
+        return
+    if not cluster.covers(nebula.namespace):
+        message = f"{nebula} is left alone, since the run is narrowed to other namespaces."
+        how = f"Add {nebula.namespace} to coldstart_namespaces (the option namespaces), and run again."
+        yield Finding(nebula.ref, "NebulaOutsideNamespaces", Status.BLOCKED, message, next_step=how)
+        return
+    try:
+        state = State.of(nebula)
+    except UnknownRecord as error:
+        yield unreadable(nebula.ref, error)
+        return
+    view = cluster.ask(MetadView(options.route(nebula)))
+    for pod, host in hosts_of(nebula, view, state).items():
+        if pod in state.hosts or not view.online[host]:
+            case = StorageHost(
+                cluster, options, nebula, view, state, host, state.hosts.get(pod) or _new(cluster, nebula, pod)
+            )
+            refusal = _operator_at_work(nebula)
+            try:
+                yield case.refuse(refusal) if refusal else _STEPS[case.progress.phase](case)
+            except UnknownRecord as error:  # That of its node.
+                yield unreadable(Ref(POD, pod, nebula.namespace), error)
+
+
+def _new(cluster: Snapshot, nebula: Obj, name: str) -> Progress:
+    pod = cluster.get(POD, name, nebula.namespace)
+    claims = {claim.name: claim.uid for claim in claims_to_replace(cluster, nebula.namespace, name)}
+    return Progress(since=int(cluster.now), node=node_of(pod) if pod else "", claims=claims)
+
+
+def _operator_at_work(nebula: Obj) -> Refusal | None:
+    if nebula.flag("spec.enableAutoFailover"):
+        how = "Leave it to the operator, or set spec.enableAutoFailover to false."
+        return Refusal("NebulaOperatorActive", "the operator's own failover is on", how)
+    phase = nebula.text("status.storaged.phase") or "Running"
+    doing = {
+        "is deleting the cluster": nebula.deleted,
+        "has suspended the cluster": nebula.flag("spec.suspend"),
+        f"is in the phase {phase}": phase != "Running",
+        "has a balance job under way": nebula.part("status.storaged.lastBalanceJob"),
+    }
+    what = next((words for words, true in doing.items() if true), "")
+    return Refusal("NebulaOperatorActive", f"the operator {what}", "Let it finish, then run again.") if what else None
+
+
+NEBULA_STORAGED = Check("nebula_storaged", Stage.STORAGE, Options, decide)

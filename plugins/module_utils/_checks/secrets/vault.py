@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A sealed Vault or OpenBao. It is never restarted here, since that would only seal it again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._model import cause_keys
+from ..._model.check import Check
+from ..._model.findings import Finding, Stage, Status
+from ..._model.objects import Obj
+from ..._model.options import NoOptions
+from ..._model.snapshot import Snapshot
+from ..._views.node_health import health_of
+from ..._views.pods import node_of, statuses_of, unsettled_pods
+
+AUTO_UNSEAL = 60.0
+_PROGRAMS = {"vault": "vault", "openbao": "bao"}
+
+
+def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    for pod in unsettled_pods(cluster):
+        if not pod.deleted and pod.text("status.phase") == "Running":
+            yield from filter(None, (_sealed(cluster, pod, product) for product in _PROGRAMS))
+
+
+def _sealed(cluster: Snapshot, pod: Obj, product: str) -> Finding | None:
+    labels = pod.part("metadata.labels").raw
+    said = labels.get(f"{product}-sealed")
+    server = labels.get("app.kubernetes.io/name") == product and labels.get("component") == "server"
+    # Without service registration there is no label, and only the readiness probe tells.
+    if not (said == "true" or (said is None and server and not pod.holds("Ready"))):
+        return None
+    statuses = statuses_of(pod).values()
+    crashing = any(each.get("state.waiting") is not None for each in statuses)
+    if crashing or not health_of(cluster, node_of(pod)).alive:
+        return None
+    started = max((each.time("state.running.startedAt") or 0 for each in statuses), default=0)
+    unseal = pod.ref.kubectl("exec -it", "--", _PROGRAMS[product], "operator", "unseal")
+    how = f"Unseal it, by hand or from coldstart_storage_ready_tasks: {unseal}"
+    if labels.get(f"{product}-initialized") == "false":
+        how = "It says that it was never initialised. If it held data, check its volume; do not initialise it."
+    return Finding(
+        pod.ref,
+        "VaultSealed",
+        Status.WAITING if cluster.now - started < AUTO_UNSEAL else Status.BLOCKED,
+        f"{pod} is sealed." if said else f"{pod} runs but is not Ready, which is how a sealed Vault looks.",
+        next_step=how,
+        covers=(cause_keys.VAULT,),
+    )
+
+
+VAULT = Check("vault", Stage.SECRETS, NoOptions, decide)

@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Link symptoms to their causes, and put the findings in the order of blame."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from .._model.findings import Finding, Status
+from .._model.objects import Key
+
+
+def without_generic_duplicates(findings: Sequence[Finding]) -> list[Finding]:
+    generic = {each.object.key: each for each in findings if each.generic}
+    explained = {each.object.key for each in findings if not each.generic and each.in_the_way}
+    kept = {}
+    for finding in findings:
+        twin = generic.get(finding.object.key) if finding.object.key in explained else None
+        if twin is None:
+            kept[finding.id] = finding
+        elif not finding.generic:
+            kept[finding.id] = replace(finding, covers=finding.covers + twin.covers)
+    return list(kept.values())
+
+
+def with_notices_promoted(findings: list[Finding]) -> list[Finding]:
+    """A cordon or a broken webhook is in nobody's way, until it is all that explains something that is."""
+    dormant = {key: at for at, each in enumerate(findings) if each.dormant for key in (each.object.key, *each.covers)}
+    pending = [each for each in findings if dormant and each.in_the_way]
+    explained = {key for each in pending for key in (each.object.key, *each.covers)}
+    for symptom in pending:  # Grows as it is walked.
+        causes = [key for key in symptom.causes if key != symptom.object.key]
+        if explained.intersection(causes).difference(symptom.covers):
+            continue
+        for at in (dormant[key] for key in causes if key in dormant):
+            if status := findings[at].dormant:
+                findings[at] = replace(findings[at], status=status, dormant=None)
+                pending.append(findings[at])
+    return findings
+
+
+def in_order_of_blame(findings: Sequence[Finding]) -> list[Finding]:
+    """Each root, then its symptoms. What is unresolved comes first, and the lowest stage before others."""
+    ranked = sorted(findings, key=_rank)
+    parents = _parents(ranked)
+    children: dict[str, list[Finding]] = {}
+    for finding in ranked:
+        children.setdefault(parents.get(finding.id, ""), []).append(finding)
+    ordered = []
+    pending = children.get("", [])[::-1]
+    while pending:
+        finding = pending.pop()
+        ordered.append(replace(finding, caused_by=parents.get(finding.id, "")))
+        pending += children.get(finding.id, [])[::-1]
+    return ordered
+
+
+def _rank(finding: Finding) -> tuple[object, ...]:
+    if finding.status is Status.REPAIRED:
+        return (2,)  # The sort is stable, so these stay in the order in which they were made.
+    urgency = 3 if finding.status is Status.NOTICE else int(finding.routine)
+    return urgency, finding.stage, finding.status is Status.WAITING, finding.object.key, finding.id
+
+
+def _parents(ranked: Sequence[Finding]) -> dict[str, str]:
+    about: dict[Key, list[Finding]] = {}
+    for finding in ranked:
+        if finding.status is not Status.REPAIRED:
+            for key in (finding.object.key, *finding.covers):
+                about.setdefault(key, []).append(finding)
+    parents: dict[str, str] = {}
+    # Links can form a ring. Linking from the back leaves the one most to blame as its root.
+    for finding in reversed(ranked):
+        if finding.status is Status.REPAIRED:
+            continue
+        for cause in _suspects(finding, about):
+            if _can_explain(cause, finding) and finding.id not in _lineage(cause.id, parents):
+                parents[finding.id] = cause.id
+                break
+    return parents
+
+
+def _suspects(finding: Finding, about: Mapping[Key, Sequence[Finding]]) -> Iterator[Finding]:
+    """The findings on what it depends on, then theirs: a mere notice can stand between it and its cause."""
+    direct = [each for key in finding.causes for each in about.get(key, ())]
+    yield from direct
+    for link in direct:
+        if not link.unresolved:
+            yield from (each for key in link.causes for each in about.get(key, ()))
+
+
+def _can_explain(cause: Finding, symptom: Finding) -> bool:
+    """Something in the way is never filed under something that is not."""
+    if not symptom.unresolved:
+        return True
+    return cause.unresolved and (symptom.routine or not cause.routine)
+
+
+def _lineage(start: str, parents: Mapping[str, str]) -> Iterator[str]:
+    while start:
+        yield start
+        start = parents.get(start, "")
+
+
+def worth_waiting_for(ordered: Sequence[Finding]) -> list[Finding]:
+    """The unresolved findings that neither need a person nor stand behind one that does."""
+    stuck: set[str] = set()
+    for finding in ordered:
+        if finding.caused_by in stuck or (finding.status is Status.BLOCKED and not finding.may_clear):
+            stuck.add(finding.id)
+    return [finding for finding in ordered if finding.unresolved and finding.id not in stuck]

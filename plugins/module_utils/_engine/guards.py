@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Approve or refuse each planned repair. Check mode passes through here too, and so shows the same refusals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from .._model.approval import ApprovedPlan
+from .._model.errors import RequestError
+from .._model.findings import Finding, Status, refuse
+from .._model.kinds import NAMESPACE
+from .._model.objects import IGNORE, Obj
+from .._model.seal import SEAL
+from .._model.snapshot import Snapshot
+from .._model.text import count
+from .settings import Settings
+from .write_rules import violations
+
+OVER_THE_LIMIT = "TooManyRiskyActions"
+
+
+def approve(cluster: Snapshot, findings: Iterable[Finding], settings: Settings, spent: int) -> dict[str, ApprovedPlan]:
+    """The repairs that may be made, by the ids of their findings."""
+    return {each.id: ApprovedPlan(each, SEAL) for each in screen(cluster, findings, settings, spent) if each.planned}
+
+
+def screen(cluster: Snapshot, findings: Iterable[Finding], settings: Settings, spent: int) -> list[Finding]:
+    """The findings, with every repair that may not be made turned into a refusal."""
+    permitted = [_permit(cluster, finding, settings) for finding in findings]
+    return _within_limit(permitted, settings.max_risky_actions, spent)
+
+
+def _permit(cluster: Snapshot, finding: Finding, settings: Settings) -> Finding:
+    if finding.repair is None or finding.status is not Status.REPAIRABLE:
+        return finding
+    if violation := next(violations(finding.repair, finding.records), ""):
+        why = f"the check {finding.check} planned an unsafe repair ({violation})"
+        refusal = refuse(finding, "UnsafeRepair", why, "This is a bug in coldstart.k8s. Please report it.")
+        return replace(refusal, status=Status.BLOCKED, routine=False, failed=True)
+    try:
+        shielded = _shielded(cluster, finding)
+    except RequestError as error:
+        status = Status.WAITING if error.passing else Status.BLOCKED
+        return replace(refuse(finding, error.reason, str(error)), status=status, failed=True, awaited=True)
+    if shielded:
+        how = shielded.ref.kubectl("annotate", f"{IGNORE}-")
+        return refuse(finding, "Ignored", f"{shielded} is annotated {IGNORE}", f"To allow it: {how}")
+    if settings.approved is not None and finding.id not in settings.approved and not finding.repair.undoes:
+        how = f"Add {finding.id} to coldstart_approved (the option approved), and run again."
+        return refuse(finding, "NotApproved", "it is not among the approved findings", how)
+    return finding
+
+
+def _shielded(cluster: Snapshot, finding: Finding) -> Obj | None:
+    for write in finding.planned:
+        for touched in (write.target, *write.affects):
+            namespace = cluster.get(NAMESPACE, touched.namespace) if touched.namespace else None
+            for obj in (touched, namespace):
+                if obj and obj.ignored:
+                    return obj
+    return None
+
+
+def _within_limit(findings: Sequence[Finding], limit: int, spent: int) -> list[Finding]:
+    needed = spent + sum(each.risk for each in findings)
+    if needed <= limit:
+        return list(findings)
+    why = f"this run would make {count(needed, 'risky action')}, and the limit is {limit}"
+    how = (
+        "Check that this much is really broken. Then run again with "
+        f"-e coldstart_max_risky_actions={needed} (the option max_risky_actions)."
+    )
+    return [refuse(each, OVER_THE_LIMIT, why, how) if each.risk else each for each in findings]

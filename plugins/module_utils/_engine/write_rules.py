@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What no check may plan, and the proof behind each exemption that a repair claims."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from .._model.findings import Repair
+from .._model.kinds import ATTACHMENT, CLAIM, MUTATING_WEBHOOKS, NAMESPACE, VALIDATING_WEBHOOKS
+from .._model.objects import Data
+from .._model.records import UnknownRecord, recorded
+from .._model.writes import Create, Delete, Effect, Handoff, Patch, Preview, Write
+
+CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
+
+
+def violations(repair: Repair, records: Collection[str]) -> Iterator[str]:
+    """Why a repair may never be made. `records` names the annotations that are its check's own."""
+    if not repair.writes:
+        yield "it has no write"
+    if len(repair.writes) > 1 and any(isinstance(each, Handoff) for each in repair.writes):
+        yield "a step that the playbook takes must be the only write of its step"
+    planned = (*repair.writes, *(each for each in repair.later if not isinstance(each, Preview)))
+    yield from filter(None, map(_forbidden, planned))
+    if repair.undoes and not all(_removes_record(each, records) for each in planned):
+        yield "it claims to need no approval, but does more than remove its check's own record"
+    if not repair.needs_lease and not all(map(_patches_webhooks, planned)):
+        yield "it claims to need no Lease, but does more than patch a webhook configuration"
+
+
+def _forbidden(write: Write) -> str:
+    # A subclass of the first three could understate its risk.
+    if type(write) not in (Create, Patch, Delete) and not isinstance(write, (Effect, Handoff)):
+        return f"{type(write).__name__} is not a type of write that can be made"
+    if write.target.kind == ATTACHMENT:
+        return "a VolumeAttachment is never written, since that can give its volume two writers"
+    if isinstance(write, Patch) and (stripped := _stripped_finalizers(write)):
+        return f"the finalizer {min(stripped)} is never removed"
+    return ""
+
+
+def _stripped_finalizers(patch: Patch) -> set[str]:
+    target, body = patch.target, Data(patch.body)
+    stripped = {
+        finalizer
+        for part in ("metadata", *["spec"] * (target.kind == NAMESPACE))
+        if "finalizers" in body.part(part).raw
+        for finalizer in set(target.texts(f"{part}.finalizers")).difference(body.texts(f"{part}.finalizers"))
+    }
+    return stripped - {CLAIM_PROTECTION} if target.kind == CLAIM and target.deleted else stripped
+
+
+def _removes_record(write: Write, records: Collection[str]) -> bool:
+    if not isinstance(write, Patch):
+        return False
+    rest = write.body.keys() - {"metadata"}
+    return any(
+        write.body.get("metadata") == {"annotations": {key: None}}
+        and (not rest or (rest == {"webhooks"} and _only_closes(write, key)))
+        for key in records
+        if key in write.target.annotations
+    )
+
+
+def _only_closes(patch: Patch, record: str) -> bool:
+    """Each webhook that the record names gets its policy back, and no other is changed."""
+    try:
+        policies = recorded(patch.target, record).strings("policies")
+    except UnknownRecord:
+        return False
+    closed = [
+        {**each.raw, "failurePolicy": policies[each.text("name")]}
+        if each.text("name") in policies and each.text("failurePolicy") == "Ignore"
+        else each.raw
+        for each in patch.target.each("webhooks")
+    ]
+    return bool(patch.body["webhooks"] == closed)
+
+
+def _patches_webhooks(write: Write) -> bool:
+    return isinstance(write, Patch) and write.target.kind in (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)

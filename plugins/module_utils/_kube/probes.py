@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The reads behind the questions that checks ask."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator, Mapping
+from urllib.parse import quote
+
+from .._model.errors import RequestError
+from .._model.kinds import LEASE
+from .._model.objects import Kind, Obj, Ref
+from .._model.probes import (
+    CertificateExpiries,
+    Discovery,
+    FailingReadyChecks,
+    Inventory,
+    LeaseMoves,
+    NamespacedKinds,
+    RunningContainers,
+)
+from .._model.snapshot import Query
+from .._model.text import listing
+from .expiries import certificate_expiries
+from .reader import Answerer, Reader
+
+KUBELET_TIMEOUT = 3.0
+READYZ_TIMEOUT = 10.0
+
+
+def _failing_ready_checks(reader: Reader, _: FailingReadyChecks) -> tuple[str, ...] | None:
+    client = reader.client
+    try:
+        return client.retrying(lambda: client.in_time(lambda: _read_readyz(reader), READYZ_TIMEOUT), READYZ_TIMEOUT)
+    except RequestError as error:
+        if error.status != 404:
+            raise
+    return None
+
+
+def _read_readyz(reader: Reader) -> tuple[str, ...]:
+    with reader.client.open("GET", "/readyz?verbose", "get /readyz", timeout=READYZ_TIMEOUT, also_fine=500) as response:
+        failing = re.findall(r"^\[-\](\S+)", response.read().decode(errors="replace"), re.MULTILINE)
+        if response.status == 500 and not failing:
+            raise RequestError("Could not get /readyz (500): it names no check.", passing=True, status=500)
+    return tuple(failing)
+
+
+def _running_containers(reader: Reader, probe: RunningContainers) -> Mapping[str, frozenset[str]]:
+    path = f"/api/v1/nodes/{quote(probe.node, safe='')}/proxy/runningpods/"
+    # No pause before the second try: where the API server reaches no kubelet, pauses would add up over the nodes.
+    answer = reader.client.read(path, "get nodes/proxy", timeout=KUBELET_TIMEOUT, pauses=(0,))
+    if "items" not in answer.raw:
+        raise RequestError("Could not get nodes/proxy: the kubelet's answer is not a list of pods.")
+    running: dict[str, frozenset[str]] = {}
+    for pod in answer.each("items"):
+        names = frozenset(container.text("name") for container in pod.each("spec.containers"))
+        running[pod.text("metadata.uid")] = names | running.get(pod.text("metadata.uid"), frozenset())
+    return running
+
+
+def _lease_moves(reader: Reader, probe: LeaseMoves) -> bool:
+    while True:
+        lease = reader.client.get(Ref(LEASE, probe.node, "kube-node-lease"))
+        if lease and (lease.time("spec.renewTime") or 0) > probe.renewed:
+            return True
+        if reader.now() >= probe.until:
+            return False
+        time.sleep(0.5)
+        reader.ensure_wanted()
+
+
+def _namespaced_kinds(reader: Reader, probe: NamespacedKinds) -> Discovery:
+    kinds: dict[Kind, None] = {}
+    gaps = []
+    for group, versions in {"": ["v1"], **reader.all_groups}.items():
+        for version in versions if probe.group in (None, group) else ():
+            try:
+                kinds |= dict.fromkeys(_kinds_of(reader, group, version))
+            except RequestError:
+                gaps.append(f"{group}/{version}".lstrip("/"))
+    return Discovery(tuple(kinds), tuple(gaps))
+
+
+def _kinds_of(reader: Reader, group: str, version: str) -> Iterator[Kind]:
+    path = f"/apis/{group}/{version}" if group else "/api/v1"
+    answer = reader.client.read(path, f"discover {group}/{version}", timeout=5)
+    if "resources" not in answer.raw:
+        raise RequestError(f"Could not discover {group}/{version}.", passing=True)
+    for resource in answer.each("resources"):
+        kind = Kind(resource.text("kind"), group, resource.text("name"), version)
+        deletable = {"list", "delete"} <= set(resource.texts("verbs"))
+        event = kind.name == "Event" and group in ("", "events.k8s.io")
+        if resource.flag("namespaced") and deletable and "/" not in kind.plural and not event:
+            yield kind
+
+
+def _inventory(reader: Reader, probe: Inventory) -> tuple[Obj, ...]:
+    discovery = reader.ask(NamespacedKinds())
+    if discovery.gaps:
+        message = f"The API does not say which kinds {listing(discovery.gaps)} holds."
+        raise RequestError(message, "PartialDiscovery")
+    queries = (Query(kind, probe.namespace, metadata_only=True) for kind in discovery.kinds)
+    return tuple(obj for query in queries for obj in reader.list(query))
+
+
+ANSWERERS: Mapping[type, Answerer] = {
+    CertificateExpiries: certificate_expiries,
+    FailingReadyChecks: _failing_ready_checks,
+    Inventory: _inventory,
+    LeaseMoves: _lease_moves,
+    NamespacedKinds: _namespaced_kinds,
+    RunningContainers: _running_containers,
+}

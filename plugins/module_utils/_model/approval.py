@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The only thing that the writer accepts."""
+
+from __future__ import annotations
+
+from .findings import Finding, Repair
+from .seal import SEAL
+
+
+class ApprovedPlan:
+    """A repair that has passed every guard. The writer takes nothing else, and only `approve` makes one."""
+
+    def __init__(self, finding: Finding, seal: object = None) -> None:
+        if seal is not SEAL or finding.repair is None:
+            raise TypeError("Only the guards can approve a plan.")
+        self._finding, self._repair = finding, finding.repair
+
+    @property
+    def finding(self) -> Finding:
+        return self._finding
+
+    @property
+    def repair(self) -> Repair:
+        return self._repair

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A fence device, and what can be asked of it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from .probes import Probe
+from .writes import Effect
+
+PLUG_OPTIONS = ("plug", "port")
+
+
+@dataclass(frozen=True)
+class Device:
+    """A ClusterLabs fence agent, with what it needs to reach one machine."""
+
+    agent: str
+    options: tuple[tuple[str, str], ...] = ()
+    secrets: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    timeout: float = 90.0
+
+    @property
+    def plugs(self) -> list[str]:
+        """The outlets or virtual machines that it names. The agent says OFF only if all of them are."""
+        given = {plain_name(key): value for key, value in (*self.options, *self.secrets)}
+        separator = given.get("plugseparator") or ","
+        return [plug.strip('" ') for key in PLUG_OPTIONS if key in given for plug in given[key].split(separator)]
+
+    def same_as(self, other: Device) -> bool:
+        return (self.agent, {*self.options, *self.secrets}) == (other.agent, {*other.options, *other.secrets})
+
+
+@dataclass(frozen=True)
+class IsPoweredOff(Probe[bool]):
+    device: Device
+
+
+@dataclass(frozen=True, kw_only=True)
+class PowerOff(Effect):
+    device: Device
+
+    verb = "fence"
+    risky = True
+
+
+def plain_name(key: object) -> str:
+    return re.sub("[-_]", "", str(key).lower())

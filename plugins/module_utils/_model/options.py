@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Options, declared once as dataclass fields, and taken as people type them."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+import math
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, TypeVar
+
+from .errors import OptionError
+from .text import clean
+
+T = TypeVar("T")
+
+_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
+_NUMBER = re.compile(r"[0-9]{1,12}(?:\.[0-9]{0,12})?|\.[0-9]{1,12}")
+_TERM = re.compile(rf"({_NUMBER.pattern})(ns|us|µs|ms|s|m|h)")
+_NAME = re.compile(r"[a-z0-9](?:[-a-z0-9.]{0,251}[a-z0-9])?")
+_BOOLEANS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "n", "off", "0"), False
+)
+
+
+def blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def duration(value: object) -> float:
+    """Seconds, from a number of seconds or from Go's form."""
+    text = str(value).strip()
+    if _NUMBER.fullmatch(text):
+        return float(text)
+    terms, position = [], 0
+    while term := _TERM.match(text, position):
+        terms.append(float(term[1]) * _UNITS[term[2]])
+        position = term.end()
+    if not terms or position < len(text):
+        raise ValueError(f"{quoted(value)} is not a duration; give seconds, or a form such as 90s or 1h30m")
+    return math.fsum(terms)
+
+
+def boolean(value: object) -> bool:
+    try:
+        return _BOOLEANS[str(value).strip().lower()]
+    except KeyError:
+        raise ValueError(f"{quoted(value)} is neither true nor false") from None
+
+
+def whole_number(value: object, least: int = 0) -> int:
+    text = str(value).strip()
+    if not re.fullmatch("[0-9]{1,9}", text) or int(text) < least:
+        raise ValueError(f"{quoted(value)} is not a whole number of {least} or more")
+    return int(text)
+
+
+def name(value: object) -> str:
+    text = str(value).strip()
+    if not _NAME.fullmatch(text):
+        raise ValueError(f"{quoted(value)} is not the name of a Kubernetes object")
+    return text
+
+
+def object_name(value: object) -> tuple[str, str]:
+    parts = str(value).strip().split("/")
+    if len(parts) != 2:
+        raise ValueError(f"{quoted(value)} is not of the form namespace/name")
+    return name(parts[0]), name(parts[1])
+
+
+def words(value: object) -> list[str]:
+    """A list's entries, whether it came as a list, as lines or with commas."""
+    entries = value if isinstance(value, list | tuple) else [value]
+    if any(isinstance(entry, Mapping | list | tuple) for entry in entries):
+        raise ValueError("it must be a list of plain words")
+    pieces = (piece for entry in entries if entry is not None for piece in re.split(r"[,\r\n]", str(entry)))
+    return [word for piece in pieces if (word := piece.strip("\ufeff \t"))]
+
+
+def quoted(value: object) -> str:
+    return f"'{clean(str(value), 80)}'"
+
+
+def unknown(what: str, given: str, known: Iterable[str]) -> str:
+    """Say that a name is unknown, and which one was probably meant."""
+    choices = sorted(known)
+    nearest = difflib.get_close_matches(given, choices, n=1, cutoff=0.5)
+    hint = f"did you mean {nearest[0]}?" if nearest else f"the choices are: {', '.join(choices) or 'none'}."
+    return f"There is no {what} named {quoted(given)}; {hint}"
+
+
+def option(parse: Callable[[Any], T], default: object, **spec: Any) -> T:
+    """A field of an options class. `spec` is its entry in the module's argument spec."""
+    spec = {"type": "str", "default": default, **spec}
+    value = dataclasses.field(default_factory=lambda: parse(default), metadata={"parse": parse, "spec": spec})
+    return value  # noqa: RET504
+
+
+def optional(parse: Callable[[Any], T], **spec: Any) -> T | None:
+    return dataclasses.field(default=None, metadata={"parse": parse, "spec": {"type": "str", **spec}})
+
+
+def required(parse: Callable[[Any], T]) -> T:
+    value: T = dataclasses.field(metadata={"parse": parse, "spec": {"type": "str", "required": True}})
+    return value
+
+
+def switch(default: bool) -> bool:
+    return option(boolean, default, type="bool")
+
+
+def many(parse: Callable[[str], T], *default: str) -> tuple[T, ...]:
+    return option(lambda value: tuple(map(parse, words(value))), list(default), type="list", elements="str")
+
+
+def argument_spec(options: type[Any], only: Collection[str] | None = None) -> dict[str, dict[str, Any]]:
+    fields = dataclasses.fields(options)
+    return {each.name: dict(each.metadata["spec"]) for each in fields if only is None or each.name in only}
+
+
+def load(options: type[T], given: Mapping[str, Any], owner: str = "") -> T:
+    """Build an options class from what was given. A blank value is unset."""
+    fields = {each.name: each for each in dataclasses.fields(options)}  # type: ignore[arg-type]
+    where = f" of {owner}" if owner else ""
+    values = {}
+    for key, value in given.items():
+        if key not in fields:
+            raise OptionError(unknown(f"option{where}", str(key), fields))
+        if not blank(value):
+            try:
+                values[key] = fields[key].metadata["parse"](value)
+            except ValueError as error:
+                raise OptionError(f"The option {key}{where} is malformed: {error}.") from None
+    for key, each in fields.items():
+        if each.metadata["spec"].get("required") and key not in values:
+            raise OptionError(f"The option {key}{where} is required.")
+    return options(**values)
+
+
+@dataclasses.dataclass(frozen=True)
+class NoOptions:
+    pass

@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What a check can ask beyond lists of objects. Each is answered by a read, and changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Generic, TypeVar
+
+from .objects import Kind, Obj
+
+Answer = TypeVar("Answer", covariant=True)
+
+
+class Probe(Generic[Answer]):
+    # For how many seconds a wait may reuse the answer. A write never rests on a reused one.
+    keep: ClassVar[float] = 5
+
+
+@dataclass(frozen=True)
+class FailingReadyChecks(Probe[tuple[str, ...] | None]):
+    """The names of the API server's /readyz checks that fail, or None where a proxy does not serve that path."""
+
+
+@dataclass(frozen=True)
+class CertificateExpiries(Probe[Mapping[str, float]]):
+    """When the certificates of this connection expire, by a description of each."""
+
+    keep = 600
+
+
+@dataclass(frozen=True)
+class RunningContainers(Probe[Mapping[str, frozenset[str]]]):
+    """What a node's kubelet really runs: container names by pod UID."""
+
+    node: str
+
+
+@dataclass(frozen=True)
+class LeaseMoves(Probe[bool]):
+    """Whether a node's Lease is renewed past `renewed`, watching no later than `until`."""
+
+    node: str
+    renewed: float = field(compare=False)
+    until: float = field(compare=False)
+
+    keep = 60
+
+
+@dataclass(frozen=True)
+class Discovery:
+    kinds: tuple[Kind, ...]
+    gaps: tuple[str, ...] = ()  # The API groups that did not answer.
+
+
+@dataclass(frozen=True)
+class NamespacedKinds(Probe[Discovery]):
+    """Every kind that the deletion of a namespace destroys: in one API group, or in all."""
+
+    group: str | None = None
+
+    keep = 30
+
+
+@dataclass(frozen=True)
+class Inventory(Probe[tuple[Obj, ...]]):
+    """The metadata of everything in a namespace but its Events. It is complete, or it is an error."""
+
+    namespace: str
+
+    keep = 2

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Records of unfinished work, which are stored as JSON in an annotation."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping
+
+from .errors import ColdstartError
+from .objects import Data, Obj
+
+RECORD_VERSION = 1
+_LARGEST = 2**63
+
+
+def checked_record(obj: Obj, annotation: str, types: Mapping[str, type], optional: Collection[str] = ()) -> Data:
+    """The record, which is empty where there is none. Read as missing, a damaged field would lift a limit."""
+    record = recorded(obj, annotation)
+    for field, wanted in types.items() if record else ():
+        if field in optional and field not in record.raw:
+            continue
+        value = record.raw.get(field)
+        if type(value) is not wanted or (isinstance(value, int) and not 0 <= value < _LARGEST):
+            raise unknown_record(obj, annotation)
+    return record
+
+
+def record(**fields: object) -> str:
+    """Unfinished work, as an annotation's value, so that any later run can take it up."""
+    return json.dumps({"version": RECORD_VERSION, **fields}, sort_keys=True, separators=(",", ":"))
+
+
+class UnknownRecord(ColdstartError):
+    reason = "UnknownRecord"
+
+
+def recorded(obj: Obj, annotation: str) -> Data:
+    """What `record` stored on the object; empty where there is nothing."""
+    text = obj.annotations.get(annotation)
+    if text is None:
+        return Data()
+    try:
+        stored = Data(json.loads(text))
+    except (ValueError, RecursionError):
+        stored = Data()
+    if stored.get("version") != RECORD_VERSION:
+        raise unknown_record(obj, annotation)
+    return stored
+
+
+def unknown_record(obj: Obj, annotation: str) -> UnknownRecord:
+    return UnknownRecord(
+        f"The annotation {annotation} on {obj} is damaged or comes from a newer release; "
+        "upgrade coldstart.k8s, or finish that work by hand and remove the annotation."
+    )

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The cluster at one moment, as a check sees it: data and a time.
+
+A snapshot fills itself from its source on first use, so that a healthy cluster is asked
+little, and then never changes an answer. Unit tests give it a source made of dictionaries.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from .errors import RequestError
+from .findings import Finding
+from .objects import Kind, Obj
+from .probes import Probe
+
+T = TypeVar("T")
+
+
+class Query(NamedTuple):
+    kind: Kind
+    namespace: str = ""
+    fields: str = ""
+    metadata_only: bool = False
+
+
+class Source(Protocol):
+    def now(self) -> float:
+        """The API server's time."""
+
+    def list(self, query: Query) -> Sequence[Obj]:
+        """Every match, or a RequestError. An add-on that is not installed has no objects."""
+
+    def ask(self, probe: Probe[T]) -> T: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a check may know of the run that it is part of."""
+
+    namespaces: tuple[str, ...] = ()
+    absent_nodes: tuple[str, ...] = ()
+    started: float = 0.0
+    memos: Mapping[str, float] = field(default_factory=dict)  # When each was first written for.
+    repaired: tuple[Finding, ...] = ()  # The findings that this run has written for.
+    errands: Mapping[str, bool] = field(default_factory=dict)  # Whether each succeeded, by token.
+    cleared: float = 0.0  # When this run last saw something that Flux may need come back.
+    audits: bool = False  # It will not write, and is no plan for a run that will.
+    waits: bool = False
+    needs_approval: bool = False
+    ending: bool = False  # The last look: take back whatever must not outlast the run.
+    undo_only: bool = False  # There may be little time, so read nothing but what that needs.
+    proxy_skew: float = 0.0  # How far the clock of a proxy in front of the API server is ahead of the server's.
+
+
+class Snapshot:
+    def __init__(self, source: Source, context: Context) -> None:
+        self.run = context
+        self.now = source.now()
+        self.earlier: list[Finding] = []  # What the checks before this one have found.
+        self.surveyed: set[str] = set()  # The names of those checks.
+        self._source = source
+        self._known: dict[Hashable, Any] = {}
+
+    def list(self, kind: Kind, *, metadata_only: bool = False) -> Sequence[Obj]:
+        """The objects of a kind, within the run's namespaces."""
+        if not (kind.namespaced and self.run.namespaces):
+            return self.query(Query(kind, metadata_only=metadata_only))
+        queries = (Query(kind, each, metadata_only=metadata_only) for each in sorted(set(self.run.namespaces)))
+        return [obj for query in queries for obj in self.query(query)]
+
+    def everywhere(self, kind: Kind) -> Sequence[Obj]:
+        """The objects of a kind, whatever the run was narrowed to."""
+        return self.query(Query(kind))
+
+    def within(self, namespace: str, kind: Kind) -> Sequence[Obj]:
+        """One namespace's objects, taken from the one list of that kind where the run is not narrowed."""
+        if not namespace and kind.namespaced:
+            return ()
+        if self.run.namespaces and kind.namespaced:
+            return self.query(Query(kind, namespace))
+        return self.derive(_by_namespace, kind).get(namespace, ())
+
+    def get(self, kind: Kind, name: str, namespace: str = "") -> Obj | None:
+        return self.derive(_by_name, kind, namespace).get(name)
+
+    def grouped(self, kind: Kind, path: str) -> Mapping[str, Sequence[Obj]]:
+        """The objects of a kind, everywhere, by the text at a path."""
+        return self.derive(_by_text, kind, path)
+
+    def query(self, query: Query) -> Sequence[Obj]:
+        # Sorted, so that no decision can depend on the order of a list.
+        return self._once(query, lambda: sorted(self._source.list(query), key=_place))
+
+    def timed(self, query: Query) -> tuple[float, Sequence[Obj], float]:
+        """The objects, between the times of the request and of its answer. After slow reads, `now` is well before."""
+        return self._source.now(), self.query(query), self._source.now()
+
+    def ask(self, probe: Probe[T]) -> T:
+        return self._once(probe, lambda: self._source.ask(probe))
+
+    def derive(self, compute: Callable[..., T], *arguments: Hashable) -> T:
+        """`compute(snapshot, *arguments)`, worked out once for all checks."""
+        return self._once((compute, *arguments), lambda: compute(self, *arguments))
+
+    def widened(self) -> Snapshot:
+        """The same moment and the same answers, not narrowed to any namespaces."""
+        wide = copy.copy(self)
+        wide.run = replace(self.run, namespaces=())
+        return wide
+
+    def covers(self, namespace: str) -> bool:
+        return not self.run.namespaces or namespace in self.run.namespaces
+
+    def _once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._known:
+            try:
+                self._known[key] = compute()
+            except RequestError as error:
+                self._known[key] = error
+        answer: T | RequestError = self._known[key]
+        if isinstance(answer, RequestError):
+            raise answer
+        return answer
+
+
+def _place(obj: Obj) -> tuple[str, str]:
+    return obj.namespace, obj.name
+
+
+def _by_namespace(cluster: Snapshot, kind: Kind) -> Mapping[str, Sequence[Obj]]:
+    grouped = defaultdict(list)
+    for obj in cluster.everywhere(kind):
+        grouped[obj.namespace].append(obj)
+    return grouped
+
+
+def _by_text(cluster: Snapshot, kind: Kind, path: str) -> Mapping[str, Sequence[Obj]]:
+    grouped = defaultdict(list)
+    for obj in cluster.everywhere(kind):
+        grouped[obj.text(path)].append(obj)
+    return grouped
+
+
+def _by_name(cluster: Snapshot, kind: Kind, namespace: str) -> Mapping[str, Obj]:
+    return {obj.name: obj for obj in cluster.within(namespace, kind)}

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Words for people, and the cleaning of text that came from the cluster."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from .masking import hidden
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]{0,32}[ -/]{0,4}[@-~]")
+
+
+def clean(text: str, limit: int = 1000) -> str:
+    """One bounded line, with no secret in it, and nothing that a terminal would obey."""
+    line = " ".join(_ESCAPE_SEQUENCE.sub("", text).split())
+    if not line.isprintable():
+        line = "".join(filter(str.isprintable, line))
+    line = hidden(line)  # Before the cut, which could leave half of a secret.
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def without_dumps(message: str) -> str:
+    """Cut the objects that an error quotes: a pod template holds its env values in the clear."""
+    dump = re.search(r"[{]|map\[|(?<=[Ii]nvalid value: )|(?<=Unsupported value: )", message)
+    if not dump:
+        return message
+    # Where a dump ends cannot be known, as messages are truncated, so nothing after it is kept.
+    verdict = ": field is immutable" if "field is immutable" in message[dump.start() :] else ""
+    return f"{message[: dump.start()]}(cut){verdict}"
+
+
+def span(seconds: float) -> str:
+    """A length of time in its two largest units, such as 1h5m."""
+    left = max(0, round(seconds))
+    parts: list[str] = []
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
+        amount, left = divmod(left, size)
+        if amount or parts:
+            parts.append(f"{amount}{unit}" if amount else "")
+    return "".join(parts[:2]) or "0s"
+
+
+def stamp(seconds: float) -> str:
+    """A time as Kubernetes writes it."""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def micro_stamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount} {noun}" if amount == 1 else f"{amount} {noun}s"
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """The first few, in order, and how many more there are."""
+    names = sorted({str(item) for item in items})
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Longhorn's kinds, and where its volumes' data is. It has `nodes` of its own, so the group is always named."""
+
+from __future__ import annotations
+
+from .._model.objects import Kind, Obj
+from .._model.snapshot import Snapshot
+from .node_health import health_of
+
+LONGHORN_NODE = Kind("Node", "longhorn.io", "nodes")
+LONGHORN_VOLUME = Kind("Volume", "longhorn.io", "volumes")
+REPLICA = Kind("Replica", "longhorn.io", "replicas")
+ENGINE = Kind("Engine", "longhorn.io", "engines")
+SETTING = Kind("Setting", "longhorn.io", "settings")
+
+MANAGER = "longhorn-manager"
+DRIVER = "driver.longhorn.io"
+
+
+def why_only_on(cluster: Snapshot, volume: Obj, node: str) -> str:
+    """Why Longhorn could attach a PersistentVolume to no other node, or "". It gives its volumes no node affinity."""
+    if volume.text("spec.csi.driver") != DRIVER:
+        return ""
+    name = volume.text("spec.csi.volumeHandle")
+    own = next(iter(cluster.grouped(LONGHORN_VOLUME, "metadata.name").get(name, ())), None)
+    # The attributes are those of its creation, and the locality can be changed later.
+    locality = (own.text("spec.dataLocality") if own else "") or volume.text("spec.csi.volumeAttributes.dataLocality")
+    if locality == "strict-local":
+        return f"is a strict-local Longhorn volume on {node}"
+    replicas = cluster.grouped(REPLICA, "spec.volumeName").get(name, ())
+    if replicas and not any(each.text("spec.nodeID") != node and _usable(cluster, each) for each in replicas):
+        return "is a Longhorn volume with no healthy replica on a live node"
+    return ""
+
+
+def _usable(cluster: Snapshot, replica: Obj) -> bool:
+    """One that is still being rebuilt has no healthyAt."""
+    healthy = replica.text("spec.healthyAt") and not replica.text("spec.failedAt") and not replica.deleted
+    return bool(healthy) and health_of(cluster, replica.text("spec.nodeID")).alive

@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The out-of-service taint, and the record that makes one ours."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._model.objects import Data, Json, Obj
+from .._model.records import record, recorded, unknown_record
+from .._model.text import stamp
+from .._model.writes import OUT_OF_SERVICE, Patch, annotate
+from .node_health import Liveness, NodeHealth
+from .scheduling import tolerates
+
+RECORD = "coldstart.k8s/out-of-service"
+TAINT = {"key": OUT_OF_SERVICE, "value": "nodeshutdown", "effect": "NoExecute"}
+_NOTE = {"namespace": str, "claim": str, "wanted": bool, "kind": str, "workload": str}
+
+
+def record_of(node: Obj) -> Data:
+    """Our record on the node, or nothing. A damaged one raises UnknownRecord."""
+    stored = recorded(node, RECORD)
+    notes = stored.raw.get("volumes", [])
+    sound = stored.time("added") is not None and isinstance(stored.raw.get("outage", ""), str)
+    if stored and not (sound and isinstance(notes, list) and all(map(_is_note, notes))):
+        raise unknown_record(node, RECORD)
+    return stored
+
+
+def _is_note(note: object) -> bool:
+    return isinstance(note, dict) and all(isinstance(note.get(key, kind()), kind) for key, kind in _NOTE.items())
+
+
+def outage(node: NodeHealth) -> str:
+    """What tells this outage from the next: when the node's Ready condition last changed."""
+    return node.ready.text("lastTransitionTime")
+
+
+def set_taint(node: Obj, now: float, volumes: Sequence[Json] = (), affects: tuple[Obj, ...] = ()) -> Patch:
+    """One patch, so that the taint never exists without its record."""
+    added = stamp(now)
+    note = record(added=added, outage=node.condition("Ready").text("lastTransitionTime"), volumes=list(volumes))
+    taints = [*_taints_of_others(node), {**TAINT, "timeAdded": added}]
+    body = {**annotate({RECORD: note}), "spec": {"taints": taints}}
+    return Patch(node, f"Taint {node} out of service", affects=affects, body=body)
+
+
+def lift_taint(node: Obj) -> Patch:
+    ours, taints = our_taint(node), _taints_of_others(node)
+    summary = f"Lift our out-of-service taint from {node}" if ours else f"Remove our old record from {node}"
+    return Patch(node, summary, body={**annotate({RECORD: None}), "spec": {"taints": taints or None}})
+
+
+def our_taint(node: Obj) -> Data:
+    """The taint that we set. One that somebody has set since then bears another time."""
+    ours = {**TAINT, "timeAdded": record_of(node).text("added")}
+    return next((taint for taint in node.each("spec.taints") if taint.raw == ours), Data())
+
+
+def _taints_of_others(node: Obj) -> list[Json]:
+    ours = our_taint(node)
+    return [taint.raw for taint in node.each("spec.taints") if taint.raw != ours.raw]
+
+
+def evicts(node: Obj) -> bool:
+    """Whether it bears such a taint, anybody's. With another effect, its pods would stay."""
+    return any(
+        (each.text("key"), each.text("effect")) == (OUT_OF_SERVICE, "NoExecute") for each in node.each("spec.taints")
+    )
+
+
+def proven_off(node: NodeHealth) -> bool:
+    """Whether it bears our taint from this very outage, which is only set on proof of power-off."""
+    if node.node is None or node.liveness is not Liveness.DOWN:
+        return False
+    stored = record_of(node.node)
+    # A machine that has renewed its Lease since then has run again, even if it never got to report its state.
+    ran_since = ((node.lease.time("spec.renewTime") if node.lease else None) or 0) > (stored.time("added") or 0)
+    return bool(our_taint(node.node)) and stored.text("outage") == outage(node) and not ran_since
+
+
+def outlasts_taint(pod: Obj) -> bool:
+    matching = [each for each in pod.each("spec.tolerations") if tolerates(each, Data(TAINT))]
+    return not pod.deleted and bool(matching) and all(each.get("tolerationSeconds") is None for each in matching)

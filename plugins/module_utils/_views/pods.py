@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What several checks need to know about pods."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from .._model.kinds import CLAIM, DAEMON_SET, DEPLOYMENT, NODE, POD, REPLICA_SET, WORKLOAD_KINDS
+from .._model.objects import Data, Key, Obj
+from .._model.snapshot import Snapshot
+
+_NETWORK_PLUGINS = re.compile(
+    r"\b(cilium|calico|flannel|canal|weave-net|kube-router|antrea|kindnet|aws-node|ovn|cni\b)"
+)
+_CLUSTER_DNS = frozenset({"coredns", "kube-dns", "node-local-dns", "dns-default"})
+
+
+def node_of(pod: Obj) -> str:
+    return pod.text("spec.nodeName")
+
+
+def finished(pod: Obj) -> bool:
+    return pod.text("status.phase") in ("Succeeded", "Failed")
+
+
+def active(pod: Obj) -> bool:
+    return pod.deleted is None and not finished(pod)
+
+
+def unsettled_pods(cluster: Snapshot) -> Sequence[Obj]:
+    """All but those that simply run and serve. Most checks need no other pass over a large cluster."""
+    return cluster.derive(_unsettled, cluster.run.namespaces)
+
+
+def _unsettled(cluster: Snapshot, _scope: tuple[str, ...]) -> Sequence[Obj]:
+    def settled(pod: Obj) -> bool:
+        # A sealed Vault can be Ready too.
+        sealed = any(key.endswith("-sealed") for key in pod.part("metadata.labels").raw)
+        return pod.text("status.phase") == "Running" and pod.holds("Ready") and not pod.deleted and not sealed
+
+    return [pod for pod in cluster.list(POD) if not settled(pod)]
+
+
+def replaceable(pod: Obj) -> bool:
+    """Whether a controller would bring it back. A mirror pod's controller is its Node."""
+    return pod.controller.text("kind") not in ("", "Node")
+
+
+def claims_of(spec: Data) -> dict[str, str]:
+    """The claims in a pod spec, by the name of the volume. A pod's include those of its ephemeral volumes."""
+    return _claims_at(spec, "persistentVolumeClaim") | ephemeral_claims_of(spec)
+
+
+def ephemeral_claims_of(spec: Data) -> dict[str, str]:
+    """The claims that are deleted with the pod. Its successor gets new ones, so these never move."""
+    return _claims_at(spec, "ephemeral")
+
+
+def _claims_at(spec: Data, source: str) -> dict[str, str]:
+    return {each.text("name"): claim for each in spec.each("volumes") if (claim := each.text(f"{source}.claimName"))}
+
+
+def containers_of(pod: Data) -> list[Data]:
+    return [
+        each for group in ("initContainers", "containers", "ephemeralContainers") for each in pod.each(f"spec.{group}")
+    ]
+
+
+def statuses_of(pod: Obj) -> dict[str, Data]:
+    groups = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
+    return {each.text("name"): each for group in groups for each in pod.each(f"status.{group}")}
+
+
+def running_by_status(pod: Obj) -> frozenset[str]:
+    return frozenset(name for name, status in statuses_of(pod).items() if status.get("state.running") is not None)
+
+
+def ordinal_of(pod: Obj, stateful_set: Obj) -> int | None:
+    """The pod's place in its StatefulSet, from 0, or None where that wants no pod of this name."""
+    suffix = pod.name.rpartition("-")[2]
+    place = int(suffix) - stateful_set.number("spec.ordinals.start") if suffix.isdecimal() else -1
+    return place if 0 <= place < stateful_set.number("spec.replicas", 1) else None
+
+
+def workload_key(pod: Obj) -> Key | None:
+    """The Deployment, StatefulSet or DaemonSet above a pod, told from the pod alone."""
+    kind, name = pod.controller.text("kind"), pod.controller.text("name")
+    if kind == REPLICA_SET.name:
+        suffix = f"-{pod.labels.get('pod-template-hash', '')}"
+        return DEPLOYMENT.key(name.removesuffix(suffix), pod.namespace) if name.endswith(suffix) else None
+    return WORKLOAD_KINDS[kind].key(name, pod.namespace) if kind in WORKLOAD_KINDS else None
+
+
+def workload_of(cluster: Snapshot, pod: Obj) -> Obj | None:
+    key = workload_key(pod)
+    return cluster.get(WORKLOAD_KINDS[key.kind], key.name, key.namespace) if key else None
+
+
+def pods_of(cluster: Snapshot, workload: Obj) -> Sequence[Obj]:
+    return cluster.derive(_by_workload, workload.namespace).get(workload.key, ())
+
+
+def rests_on(pod: Obj) -> list[Key]:
+    """The pod, then what it needs: its claims and its node."""
+    claims = [CLAIM.key(claim, pod.namespace) for claim in claims_of(pod.part("spec")).values()]
+    return [pod.key, *claims, *([NODE.key(node_of(pod))] if node_of(pod) else [])]
+
+
+def is_network_plugin(workload: Obj) -> bool:
+    """A DaemonSet that installs a CNI plugin, or bears the name of a known one."""
+    paths = [each.text("hostPath.path") for each in workload.each("spec.template.spec.volumes")]
+    installs = any(path.rstrip("/").endswith(("cni/net.d", "cni/bin")) for path in paths)
+    return workload.kind == DAEMON_SET and (installs or bool(_NETWORK_PLUGINS.search(workload.name)))
+
+
+def is_cluster_dns(workload: Obj) -> bool:
+    labels = workload.labels | workload.strings("spec.template.metadata.labels")
+    named = not _CLUSTER_DNS.isdisjoint((workload.name, labels.get("k8s-app")))
+    return named or "dns.operator.openshift.io/daemonset-dns" in labels
+
+
+def _by_workload(cluster: Snapshot, namespace: str) -> Mapping[Key | None, Sequence[Obj]]:
+    grouped = defaultdict(list)
+    for pod in cluster.within(namespace, POD):
+        grouped[workload_key(pod)].append(pod)
+    return grouped
+
+
+def counts(workload: Obj) -> tuple[int, int]:
+    """How many pods are ready, and how many should be."""
+    if workload.kind == DAEMON_SET:
+        return workload.number("status.numberReady"), workload.number("status.desiredNumberScheduled")
+    return workload.number("status.readyReplicas"), workload.number("spec.replicas", 1)

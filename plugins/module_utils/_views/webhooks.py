@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Admission webhooks, as several checks read them."""
+
+from __future__ import annotations
+
+from .._model.kinds import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
+from .._model.objects import Data, Obj
+from .._model.snapshot import Snapshot
+
+
+def configurations(cluster: Snapshot) -> list[Obj]:
+    return [*cluster.list(MUTATING_WEBHOOKS), *cluster.list(VALIDATING_WEBHOOKS)]
+
+
+def fails_closed(webhook: Data) -> bool:
+    return webhook.text("failurePolicy") != "Ignore"

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The report as one HTML page, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._model.text import clean, count
+from .build import Branch, Report, particulars, sections, subject, verdict
+
+DEEPEST = 8  # Below this, a chain of dependencies is listed flat.
+FEW = 5  # So many symptoms are shown unfolded.
+
+
+class Html(str):
+    """Markup of ours. Any other string is text, and is escaped."""
+
+
+def tag(name: str, *children: str | Iterable[str], **attributes: str) -> Html:
+    flat = (each for child in children for each in ([child] if isinstance(child, str) else child))
+    content = "".join(each if isinstance(each, Html) else escape(each) for each in flat)
+    named = "".join(f' {key.rstrip("_")}="{escape(value)}"' for key, value in attributes.items())
+    return Html(f"<{name}{named}>{content}</{name}>")
+
+
+def page(report: Report, host: str) -> str:
+    title = f"{clean(report['runbook'])} on {clean(host)}: {verdict(report)}"
+    head = tag(
+        "head",
+        Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'),
+        Html("""<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""),
+        tag("title", title),
+        tag("style", Html(Path(__file__).with_suffix(".css").read_text(encoding="utf-8"))),
+    )
+    facts = (tag("div", tag("dt", name), tag("dd", value)) for name, value in particulars(report).items())
+    header = tag("header", tag("h1", title), tag("dl", facts), class_="repaired" if report["healthy"] else "blocked")
+    first = report["first_blocker"] or {}
+    trees = (
+        tag("section", tag("h2", heading), tag("ul", (_root(each, first.get("id")) for each in branches)))
+        for heading, branches in sections(report)
+    )
+    body = tag("body", header, tag("main", tag("div", trees, id="causes"), _timeline(report)))
+    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def _root(branch: Branch, first: str | None) -> Html:
+    finding = branch.finding
+    label = [tag("p", "First blocker", class_="first")] * (finding["id"] == first)
+    return tag("li", label, _finding(finding), _symptoms(branch, 1), id=finding["id"], class_=finding["status"])
+
+
+def _symptoms(branch: Branch, depth: int) -> Iterator[Html]:
+    if not branch.symptoms:
+        return
+    below = branch.symptoms if depth < DEEPEST else [Branch(each) for each in branch.descendants()]
+    items = (
+        tag(
+            "li",
+            _finding(each.finding),
+            _symptoms(each, depth + 1),
+            id=each.finding["id"],
+            class_=each.finding["status"],
+        )
+        for each in below
+    )
+    amount = len(branch.descendants())
+    unfolded = {"open": ""} if amount <= FEW else {}
+    yield tag("details", tag("summary", f"Causes {count(amount, 'symptom')}"), tag("ul", items), **unfolded)
+
+
+def _finding(finding: Mapping[str, Any]) -> Iterator[Html]:
+    yield tag("h3", tag("span", finding["status"]), f" {finding['reason']} ", tag("small", subject(finding)))
+    yield tag("p", finding["message"])
+    if finding["next_step"] and not finding["caused_by"]:
+        yield tag("pre", finding["next_step"])
+    lines = (
+        *finding["evidence"],
+        *(f"{'Done' if each['done'] else 'Planned'}: {each['summary']}" for each in finding["actions"]),
+        *[f"Next: {finding['next_step']}"] * bool(finding["next_step"] and finding["caused_by"]),
+        f"Id: {finding['id']}",
+    )
+    yield tag("details", tag("summary", "Evidence and actions"), (tag("p", line) for line in lines), class_="evidence")
+
+
+def _timeline(report: Report) -> Html:
+    ids = {finding["id"] for finding in report["findings"]}
+    entries = [
+        tag(
+            "li",
+            tag("time", (each["time"] or "")[11:19], datetime=each["time"] or ""),
+            tag("b", each["event"]),
+            tag("a", each["text"], **({"href": f"#{each['finding']}"} if each["finding"] in ids else {})),
+            class_=each["event"],
+        )
+        for each in report["timeline"]
+    ]
+    content = tag("ol", entries) if entries else tag("p", "Nothing was in the way.")
+    return tag("section", tag("h2", "Timeline (UTC)"), content, id="timeline")
