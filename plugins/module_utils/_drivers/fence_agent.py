@@ -19,7 +19,7 @@ from .._kube.child_process import MOST_OUTPUT, Outcome, TooMuchOutput, run
 from .._kube.secrets import secrets_in
 from .._model.drivers import Drivers
 from .._model.errors import RequestError
-from .._model.fencing import Device, IsPoweredOff, PowerOff
+from .._model.fencing import FENCE_FAILED, Device, IsPoweredOff, PowerOff
 from .._model.text import clean, span
 
 if TYPE_CHECKING:
@@ -144,7 +144,7 @@ class _Agent:
 
     def failure(self, what: str, answer: Outcome | None = None) -> RequestError:
         quoted = f": {_excerpt(self._device, answer)}" if answer else ""
-        return RequestError(f"The fence agent {self._device.agent} {what}{quoted}.", "FenceFailed")
+        return RequestError(f"The fence agent {self._device.agent} {what}{quoted}.", FENCE_FAILED)
 
     def _run(self, action: str, options: Iterable[tuple[str, str]], *arguments: str) -> Outcome:
         lines = "".join(f"{key}={value}\n" for key, value in (*options, ("action", action)))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from .._model.errors import CheckFailed, ColdstartError, Conflict, RequestError, contained
 from .._model.findings import Finding, Status, refuse
+from .._model.reasons import WRITE_FAILED
 from .._model.snapshot import Snapshot
 from .._model.writes import Write
 
@@ -171,7 +172,7 @@ def is_passing(error: ColdstartError) -> bool:
 
 def _unmade(finding: Finding, error: ColdstartError) -> Finding:
     why = str(error)
-    refusal = refuse(finding, "WriteFailed", why[0].lower() + why[1:], "Clear that error and run again.")
+    refusal = refuse(finding, WRITE_FAILED, why[0].lower() + why[1:], "Clear that error and run again.")
     status = Status.WAITING if is_passing(error) else Status.BLOCKED
     return replace(refusal, status=status, failed=True, awaited=True, routine=False)
 

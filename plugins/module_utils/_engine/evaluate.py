@@ -10,12 +10,13 @@ from .._model.check import EARLIER_CHECKS, ConfiguredCheck
 from .._model.errors import CheckFailed, ColdstartError, RequestError, contained
 from .._model.findings import Finding, failure, refuse
 from .._model.objects import Obj
+from .._model.reasons import API_UNREACHABLE, BAD_CERTIFICATE, PROXY_FAILED, UNAUTHORIZED
 from .._model.records import UnknownRecord
 from .._model.snapshot import Snapshot
 from .causes import with_notices_promoted, without_generic_duplicates
 
 # Every further check would meet the same error.
-_NO_CONNECTION = ("ApiUnreachable", "BadCertificate", "ProxyFailed", "Unauthorized")
+_NO_CONNECTION = (API_UNREACHABLE, BAD_CERTIFICATE, PROXY_FAILED, UNAUTHORIZED)
 
 
 def evaluate(cluster: Snapshot, tasks: Iterable[ConfiguredCheck]) -> list[Finding]:

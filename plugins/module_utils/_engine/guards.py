@@ -11,13 +11,14 @@ from .._model.errors import RequestError
 from .._model.findings import Finding, Status, refuse
 from .._model.kinds import NAMESPACE
 from .._model.objects import IGNORE, Obj
+from .._model.reasons import IGNORED, NOT_APPROVED, TOO_MANY_RISKY_ACTIONS, UNSAFE_REPAIR
 from .._model.seal import SEAL
 from .._model.snapshot import Snapshot
 from .._model.text import count
 from .settings import Settings
 from .write_rules import violations
 
-OVER_THE_LIMIT = "TooManyRiskyActions"
+OVER_THE_LIMIT = TOO_MANY_RISKY_ACTIONS
 
 
 def approve(cluster: Snapshot, findings: Iterable[Finding], settings: Settings, spent: int) -> dict[str, ApprovedPlan]:
@@ -36,7 +37,7 @@ def _permit(cluster: Snapshot, finding: Finding, settings: Settings) -> Finding:
         return finding
     if violation := next(violations(finding.repair, finding.records), ""):
         why = f"the check {finding.check} planned an unsafe repair ({violation})"
-        refusal = refuse(finding, "UnsafeRepair", why, "This is a bug in coldstart.k8s. Please report it.")
+        refusal = refuse(finding, UNSAFE_REPAIR, why, "This is a bug in coldstart.k8s. Please report it.")
         return replace(refusal, status=Status.BLOCKED, routine=False, failed=True)
     try:
         shielded = _shielded(cluster, finding)
@@ -45,10 +46,10 @@ def _permit(cluster: Snapshot, finding: Finding, settings: Settings) -> Finding:
         return replace(refuse(finding, error.reason, str(error)), status=status, failed=True, awaited=True)
     if shielded:
         how = shielded.ref.kubectl("annotate", f"{IGNORE}-")
-        return refuse(finding, "Ignored", f"{shielded} is annotated {IGNORE}", f"To allow it: {how}")
+        return refuse(finding, IGNORED, f"{shielded} is annotated {IGNORE}", f"To allow it: {how}")
     if settings.approved is not None and finding.id not in settings.approved and not finding.repair.undoes:
         how = f"Add {finding.id} to coldstart_approved (the option approved), and run again."
-        return refuse(finding, "NotApproved", "it is not among the approved findings", how)
+        return refuse(finding, NOT_APPROVED, "it is not among the approved findings", how)
     return finding
 
 

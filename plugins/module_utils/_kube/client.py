@@ -17,6 +17,7 @@ import urllib3
 
 from .._model.errors import RequestError
 from .._model.objects import Data, Json, Kind, Obj, Ref
+from .._model.reasons import API_NOT_READY
 from .clock import ServerClock
 from .deadline import Deadline
 from .errors import refused, unanswered
@@ -191,7 +192,7 @@ class Client:
         probe.release_conn()
         if probe.status in (200, 404):  # Some proxies, such as Rancher's, do not pass /readyz on.
             return error
-        return RequestError(f"The API server is not ready yet. {error}", "ApiNotReady", passing=True, status=403)
+        return RequestError(f"The API server is not ready yet. {error}", API_NOT_READY, passing=True, status=403)
 
     def _attempt(
         self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float

@@ -12,6 +12,7 @@ import urllib3
 
 from .._model.errors import RequestError
 from .._model.objects import Data
+from .._model.reasons import API_UNREACHABLE, BAD_CERTIFICATE, FORBIDDEN, PROXY_FAILED, UNAUTHORIZED
 from .._model.text import clean, without_dumps
 
 _NOT_YET_VALID = 9  # OpenSSL's X509_V_ERR_CERT_NOT_YET_VALID: a clock that NTP may still set.
@@ -27,18 +28,18 @@ def unanswered(error: BaseException, server: str) -> RequestError:
     if among(urllib3.exceptions.ProxyError):
         detail = clean(str(causes[-1]), 120)
         message = f"The proxy for {server} did not pass the connection on: {detail}."
-        return RequestError(message, "ProxyFailed", passing=not any(code in detail for code in ("403", "407")))
+        return RequestError(message, PROXY_FAILED, passing=not any(code in detail for code in ("403", "407")))
     for cause in causes:
         if isinstance(cause, ssl.SSLCertVerificationError):
             why = (cause.verify_message or str(cause)).removesuffix(".")
             message = f"{subject} has a certificate that cannot be trusted: {why}."
-            return RequestError(message, "BadCertificate", passing=cause.verify_code == _NOT_YET_VALID)
+            return RequestError(message, BAD_CERTIFICATE, passing=cause.verify_code == _NOT_YET_VALID)
         if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
             why = (getattr(cause, "reason", None) or "no reason given").lower().replace("_", " ")
             message = f"The TLS handshake with {server} failed: {why}."
             return RequestError(
                 message,
-                "BadCertificate",
+                BAD_CERTIFICATE,
                 passing="certificate" not in why and "ca" not in why.split() and "version" not in why,
             )
     if among(ConnectionRefusedError):
@@ -51,7 +52,7 @@ def unanswered(error: BaseException, server: str) -> RequestError:
         what = f"cannot be reached: {getattr(causes[-1], 'strerror', 'no route')}"
     else:
         what = "broke off its answer"
-    return RequestError(f"{subject} {what}.", "ApiUnreachable", passing=True)
+    return RequestError(f"{subject} {what}.", API_UNREACHABLE, passing=True)
 
 
 def refused(status: int, body: bytes, server: str, right: str) -> RequestError:
@@ -59,9 +60,9 @@ def refused(status: int, body: bytes, server: str, right: str) -> RequestError:
     said = _server_message(body)
     if status == 401:
         message = f"The API server at {server} rejected the credentials (401); they are wrong or have expired."
-        return RequestError(message, "Unauthorized", status=status)
+        return RequestError(message, UNAUTHORIZED, status=status)
     if status == 403:
-        return RequestError(f"Permission to {right} is missing (403): {said}.", "Forbidden", status=status)
+        return RequestError(f"Permission to {right} is missing (403): {said}.", FORBIDDEN, status=status)
     passing = status in (408, 410, 429) or status >= 500
     return RequestError(f"Could not {right} ({status}): {said}.", passing=passing, status=status)
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .._model.errors import ColdstartError, RequestError
+from .._model.reasons import WRONG_CLUSTER
 from .._model.text import clean
 from .client import Client
 
@@ -13,7 +14,7 @@ FIRST_TIMEOUT = 5.0
 
 
 class WrongCluster(ColdstartError):
-    reason = "WrongCluster"
+    reason = WRONG_CLUSTER
 
 
 @dataclass(frozen=True)

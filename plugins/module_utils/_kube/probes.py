@@ -20,6 +20,7 @@ from .._model.probes import (
     NamespacedKinds,
     RunningContainers,
 )
+from .._model.reasons import PARTIAL_DISCOVERY
 from .._model.snapshot import Query
 from .._model.text import listing
 from .expiries import certificate_expiries
@@ -100,7 +101,7 @@ def _inventory(reader: Reader, probe: Inventory) -> tuple[Obj, ...]:
     discovery = reader.ask(NamespacedKinds())
     if discovery.gaps:
         message = f"The API does not say which kinds {listing(discovery.gaps)} holds."
-        raise RequestError(message, "PartialDiscovery")
+        raise RequestError(message, PARTIAL_DISCOVERY)
     queries = (Query(kind, probe.namespace, metadata_only=True) for kind in discovery.kinds)
     return tuple(obj for query in queries for obj in reader.list(query))
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from .._model.errors import RequestError
 from .._model.objects import Kind, Obj
 from .._model.probes import FailingReadyChecks, Probe
+from .._model.reasons import API_NOT_READY
 from .._model.snapshot import Query
 from .client import JSON, METADATA, Client, path_of, right_to, with_query
 from .gc_tuning import no_cycle_search
@@ -89,7 +90,7 @@ class Reader:
     def _require_started(self) -> None:
         if self._starting:
             message = "The API server is still starting, so it cannot say which add-ons it has."
-            raise RequestError(message, "ApiNotReady", passing=True)
+            raise RequestError(message, API_NOT_READY, passing=True)
 
     @cached_property
     def _starting(self) -> bool:

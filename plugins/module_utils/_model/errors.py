@@ -7,23 +7,25 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .reasons import CHECK_FAILED, INVALID_INPUT, REQUEST_FAILED, RUN_FAILED, RUN_STOPPED
+
 
 class ColdstartError(Exception):
     """Something that the user should read, without a traceback."""
 
-    reason = "RunFailed"
+    reason = RUN_FAILED
 
 
 class OptionError(ColdstartError):
     """An option or a kubeconfig that cannot be used as given."""
 
-    reason = "InvalidInput"
+    reason = INVALID_INPUT
 
 
 class Abandoned(ColdstartError):
     """The run was told to stop, or the playbook that started this module is gone."""
 
-    reason = "RunStopped"
+    reason = RUN_STOPPED
 
     def __init__(self) -> None:
         super().__init__("The run was stopped before it had finished.")
@@ -32,13 +34,13 @@ class Abandoned(ColdstartError):
 class CheckFailed(ColdstartError):
     """A bug in our own code."""
 
-    reason = "CheckFailed"
+    reason = CHECK_FAILED
 
 
 class RequestError(ColdstartError):
     """A read or a write failed. What it asked about is unknown: not healthy, and not absent."""
 
-    def __init__(self, message: str, reason: str = "RequestFailed", *, passing: bool = False, status: int = 0) -> None:
+    def __init__(self, message: str, reason: str = REQUEST_FAILED, *, passing: bool = False, status: int = 0) -> None:
         super().__init__(message)
         self.reason = reason
         self.passing = passing  # It can clear by itself, so a wait makes sense.

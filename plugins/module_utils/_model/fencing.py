@@ -7,7 +7,15 @@ import re
 from dataclasses import dataclass, field
 
 from .probes import Probe
+from .reasons import Reason
 from .writes import Effect
+
+FENCE_FAILED = Reason(
+    "FenceFailed",
+    "The agent failed, hung, was contradicted or does not control power, or its entry is also that of a running node.",
+    remedy="Check the device, or use another proof.",
+)
+
 
 PLUG_OPTIONS = ("plug", "port")
 

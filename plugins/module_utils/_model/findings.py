@@ -14,6 +14,7 @@ from . import cause_keys
 from .errors import ColdstartError, RequestError
 from .kinds import CLUSTER
 from .objects import Key, Ref
+from .reasons import PARTIAL_DISCOVERY
 from .records import UnknownRecord
 from .text import clean
 from .writes import Write
@@ -201,7 +202,7 @@ def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API)
         error.reason,
         status,
         str(error),
-        causes=(cause_keys.DISCOVERY,) if error.reason == "PartialDiscovery" else (),
+        causes=(cause_keys.DISCOVERY,) if error.reason == PARTIAL_DISCOVERY else (),
         check=check,
         stage=stage,
         awaited=True,

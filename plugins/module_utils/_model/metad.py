@@ -9,7 +9,24 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from .probes import Probe
+from .reasons import Reason
 from .writes import Effect
+
+MISSING_LIBRARY = Reason(
+    "MissingLibrary",
+    "`nebula3-python` is not installed.",
+    remedy="Run the command in the message.",
+)
+METAD_UNREACHABLE = Reason(
+    "MetadUnreachable",
+    "No metad leader answers.",
+    remedy="Bring metad back, or check the endpoints and TLS.",
+)
+METAD_INCOMPLETE = Reason(
+    "MetadIncomplete",
+    "Its answer is not whole, or is another cluster's.",
+    remedy="Run again, or check the endpoints.",
+)
 
 
 class Address(NamedTuple):

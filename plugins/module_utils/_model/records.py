@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 
 from .errors import ColdstartError
 from .objects import Data, Obj
+from .reasons import UNKNOWN_RECORD
 
 RECORD_VERSION = 1
 _LARGEST = 2**63
@@ -31,7 +32,7 @@ def record(**fields: object) -> str:
 
 
 class UnknownRecord(ColdstartError):
-    reason = "UnknownRecord"
+    reason = UNKNOWN_RECORD
 
 
 def recorded(obj: Obj, annotation: str) -> Data:

@@ -9,6 +9,13 @@ from .._model.findings import Finding, Status
 from .._model.objects import Obj
 from .._model.text import listing, span
 from .node_health import Liveness, NodeHealth
+from .reasons import (
+    VOLUME_DETACH_STUCK,
+    VOLUME_DETACHING,
+    VOLUME_OWNER_CLOCK_SKEW,
+    VOLUME_OWNER_NODE_DOWN,
+    VOLUME_OWNER_NODE_GONE,
+)
 from .volumes import FAILOVER, describe_attachment
 
 DETACH_PATIENCE = 600.0  # Kubernetes' own forced detach comes after six minutes.
@@ -30,23 +37,23 @@ def on_lost_node(
     if node.liveness is Liveness.SKEWED:
         message = f"{trouble}, and its {node}, so none of its times can be trusted."
         how = f"Set the time on {node.name} and on the control plane, then run again."
-        return verdict("VolumeOwnerClockSkew", Status.BLOCKED, message, next_step=how)
+        return verdict(VOLUME_OWNER_CLOCK_SKEW, Status.BLOCKED, message, next_step=how)
     if node.liveness is not Liveness.GONE and not node.out_of_service:
         message = f"{trouble}, and its {node}; it may still be writing."
         how = f"If {node.name} does not come back, run the storage-failover runbook: {FAILOVER}"
-        return verdict("VolumeOwnerNodeDown", Status.BLOCKED, message, next_step=how, may_clear=True)
+        return verdict(VOLUME_OWNER_NODE_DOWN, Status.BLOCKED, message, next_step=how, may_clear=True)
     waited = now - stuck_since(attachments, since)
     if waited > DETACH_PATIENCE:
         stuck = listing(map(describe_attachment, attachments), 2) or "the pod has not been removed"
         message = f"{trouble}, its {node}, and after {span(waited)} {stuck}."
         how = "Make sure that the machine is off, then read the CSI driver's logs. Never delete the attachment."
-        return verdict("VolumeDetachStuck", Status.BLOCKED, message, next_step=how)
+        return verdict(VOLUME_DETACH_STUCK, Status.BLOCKED, message, next_step=how)
     if node.liveness is not Liveness.GONE:
         message = f"{trouble}; {node.name} is out of service, so Kubernetes is releasing it."
-        return verdict("VolumeDetaching", Status.WAITING, message, awaited=True, causes=())
+        return verdict(VOLUME_DETACHING, Status.WAITING, message, awaited=True, causes=())
     message = (
         f"{trouble}, and its {node}; Kubernetes will detach the volume by itself, "
         "but a deleted Node is no proof of power-off."
     )
     how = f"Make sure now that the machine behind {node.name} is off: if it runs, it may still be writing."
-    return verdict("VolumeOwnerNodeGone", Status.WAITING, message, next_step=how, awaited=True)
+    return verdict(VOLUME_OWNER_NODE_GONE, Status.WAITING, message, next_step=how, awaited=True)

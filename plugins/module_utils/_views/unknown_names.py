@@ -10,6 +10,7 @@ from .._model.findings import Finding, Status
 from .._model.kinds import NODE
 from .._model.objects import Ref
 from .._model.snapshot import Snapshot
+from .reasons import NODE_NOT_FOUND
 
 
 def suggestion(given: str, known: Iterable[str]) -> str:
@@ -29,7 +30,7 @@ def object_suggestion(given: Ref, known: Iterable[Ref]) -> str:
 def node_not_found(cluster: Snapshot, name: str, purpose: str, variable: str) -> Finding:
     trouble = f"There is no node {name} {purpose}"
     if name in cluster.run.absent_nodes:
-        return Finding(Ref(NODE, name), "NodeNotFound", Status.NOTICE, f"{trouble}, and it is listed as absent.")
+        return Finding(Ref(NODE, name), NODE_NOT_FOUND, Status.NOTICE, f"{trouble}, and it is listed as absent.")
     message = trouble + suggestion(name, (each.name for each in cluster.list(NODE)))
     how = f"Check the name in {variable}."
-    return Finding(Ref(NODE, name), "NodeNotFound", Status.BLOCKED, message, next_step=how, failed=True)
+    return Finding(Ref(NODE, name), NODE_NOT_FOUND, Status.BLOCKED, message, next_step=how, failed=True)

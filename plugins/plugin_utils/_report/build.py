@@ -11,6 +11,7 @@ from typing import Any
 from ...module_utils._engine.guards import OVER_THE_LIMIT
 from ...module_utils._model.errors import Abandoned, ColdstartError
 from ...module_utils._model.findings import Status, failure
+from ...module_utils._model.reasons import RUN_FAILED, YOUR_TASKS_FAILED
 from ...module_utils._model.text import clean, count
 
 SCHEMA = 1
@@ -27,9 +28,9 @@ def build(
         others = [each for each in result.get("findings", ()) if each["id"] != stop["id"]]
         result = {**result, "findings": [stop, *others], "first_blocker": stop, "healthy": False, "complete": False}
     if "findings" not in result:
-        finding = _failure(result.get("msg") or "The module gave no result.", result.get("reason") or "RunFailed")
+        finding = _failure(result.get("msg") or "The module gave no result.", result.get("reason") or RUN_FAILED)
         result = {"findings": [finding], "first_blocker": finding}
-    if ours := [_failure(message, "YourTasksFailed", f"tasks-{at}") for at, message in enumerate(failures, 1)]:
+    if ours := [_failure(message, YOUR_TASKS_FAILED, f"tasks-{at}") for at, message in enumerate(failures, 1)]:
         result = {**result, "findings": [*ours, *result["findings"]], "first_blocker": ours[0], "healthy": False}
     statuses = Counter(finding["status"] for finding in result["findings"])
     return {

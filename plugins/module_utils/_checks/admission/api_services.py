@@ -11,8 +11,20 @@ from ..._model.findings import Finding, Stage, Status
 from ..._model.kinds import API_SERVICE, NAMESPACE
 from ..._model.objects import Obj
 from ..._model.options import NoOptions
+from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from .backends import backend_of
+
+API_SERVICE_UNAVAILABLE = Reason(
+    "ApiServiceUnavailable",
+    "An aggregated API does not answer.",
+    remedy="See its backend.",
+)
+NAMESPACE_HELD_UP = Reason(
+    "NamespaceHeldUp",
+    "A namespace cannot finish terminating without that API.",
+    remedy="Bring the API back. Never force-finalize.",
+)
 
 
 def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
@@ -24,7 +36,7 @@ def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
             named = [each for each in down if each.text("spec.group") in said.text("message")] or down
             yield Finding(
                 namespace.ref,
-                "NamespaceHeldUp",
+                NAMESPACE_HELD_UP,
                 Status.WAITING,
                 f"{namespace} cannot finish terminating while {named[0]} is unavailable.",
                 (said.text("message"),),
@@ -44,7 +56,7 @@ def _unavailable(cluster: Snapshot, api: Obj) -> Finding:
         how = f"Install {backend.ref} again or, if that was removed for good: {api.ref.kubectl('delete')}"
     return Finding(
         api.ref,
-        "ApiServiceUnavailable",
+        API_SERVICE_UNAVAILABLE,
         status,
         f"{api} is unavailable ({said.text('reason') or 'not yet checked'}), which breaks API discovery.",
         (said.text("message"),),

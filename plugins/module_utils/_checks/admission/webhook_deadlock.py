@@ -13,6 +13,7 @@ from ..._model.check import Check
 from ..._model.findings import Finding, Repair, Stage, Status, unreadable
 from ..._model.objects import Data, Key, Obj
 from ..._model.options import many
+from ..._model.reasons import Reason
 from ..._model.records import UnknownRecord, record, recorded, unknown_record
 from ..._model.snapshot import Snapshot
 from ..._model.text import listing
@@ -20,6 +21,28 @@ from ..._model.writes import Patch, annotate
 from ..._views.webhooks import configurations, fails_closed
 from .backends import Backend, backend_of
 from .webhook_rules import closed_namespaces, guards_built_ins, victims
+
+WEBHOOK_DEADLOCK = Reason(
+    "WebhookDeadlock",
+    "A webhook blocks its own backend, or the network plugin.",
+    remedy="List it in `coldstart_webhooks`.",
+)
+WEBHOOK_LEFT_OPEN = Reason(
+    "WebhookLeftOpen",
+    "A run opened it, and did not close it.",
+    remedy="Run startup.",
+)
+WEBHOOK_UNAVAILABLE = Reason(
+    "WebhookUnavailable",
+    "It fails closed, and has no ready backend.",
+    remedy="See its backend.",
+)
+WEBHOOK_SERVICE_MISSING = Reason(
+    "WebhookServiceMissing",
+    "Its Service does not exist.",
+    remedy="Install it again, or delete the leftover configuration.",
+)
+
 
 OPENED = "coldstart.k8s/webhook-opened"
 
@@ -84,10 +107,10 @@ def _symptoms(cluster: Snapshot, outages: Sequence[Outage]) -> tuple[Key, ...]:
 def _unavailable(cluster: Snapshot, configuration: Obj, outages: Sequence[Outage]) -> Finding:
     backend = outages[0].backend
     if backend.service:
-        reason, status, state = "WebhookUnavailable", Status.WAITING, "has no ready endpoint"
+        reason, status, state = WEBHOOK_UNAVAILABLE, Status.WAITING, "has no ready endpoint"
         how = (backend.workloads[0].ref if backend.workloads else backend.ref).kubectl("describe")
     else:
-        reason, status, state = "WebhookServiceMissing", Status.BLOCKED, "does not exist"
+        reason, status, state = WEBHOOK_SERVICE_MISSING, Status.BLOCKED, "does not exist"
         how = f"Install its backend again or, if that was removed for good: {configuration.ref.kubectl('delete')}"
     # One that guards only an add-on's own kinds is that add-on's trouble, until something else meets it.
     everybodys = any(guards_built_ins(each.webhook) for each in outages)
@@ -111,7 +134,7 @@ def _deadlock(
     verdict = partial(
         Finding,
         configuration.ref,
-        "WebhookDeadlock",
+        WEBHOOK_DEADLOCK,
         evidence=tuple(f"{each.name} ({each.backend.ref}) blocks {listing(each.victims)}." for each in deadlocks),
         covers=(*_symptoms(cluster, outages), *(obj.key for each in deadlocks for obj in each.victims.values() if obj)),
         identity=f"{configuration.uid} {sorted(each.name for each in deadlocks)}",
@@ -144,7 +167,7 @@ def _open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str], op
     verdict = partial(
         Finding,
         configuration.ref,
-        "WebhookDeadlock" if ours else "WebhookLeftOpen",
+        WEBHOOK_DEADLOCK if ours else WEBHOOK_LEFT_OPEN,
         identity=f"{configuration.uid} {sorted(policies)}",
     )
     subject = f"The webhook {listing(policies, 2)}"

@@ -11,8 +11,20 @@ from ..._model.kinds import CLUSTER, NAMESPACE
 from ..._model.objects import Ref
 from ..._model.options import NoOptions
 from ..._model.probes import FailingReadyChecks
+from ..._model.reasons import API_NOT_READY, Reason
 from ..._model.snapshot import Snapshot
 from ..._model.text import listing
+
+API_READINESS_UNKNOWN = Reason(
+    "ApiReadinessUnknown",
+    "A proxy does not pass `/readyz` on.",
+    remedy="Nothing, or connect to the API server itself.",
+)
+NAMESPACE_NOT_FOUND = Reason(
+    "NamespaceNotFound",
+    "A namespace in `coldstart_namespaces` does not exist.",
+    remedy="Check the name.",
+)
 
 
 def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
@@ -22,12 +34,12 @@ def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         how = (
             "Some proxies, such as Rancher's, do not pass it on. To have it checked, connect to the API server itself."
         )
-        yield Finding(Ref(CLUSTER, "api"), "ApiReadinessUnknown", Status.NOTICE, message, next_step=how)
+        yield Finding(Ref(CLUSTER, "api"), API_READINESS_UNKNOWN, Status.NOTICE, message, next_step=how)
     elif failing:
         where = "etcd's" if any(name.startswith("etcd") for name in failing) else "the API server's"
         yield Finding(
             Ref(CLUSTER, "api"),
-            "ApiNotReady",
+            API_NOT_READY,
             Status.WAITING,
             f"The API server is not ready: it fails its check {listing(failing)}.",
             failing,
@@ -42,7 +54,7 @@ def decide_scope(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         if cluster.get(NAMESPACE, name) is None and NAMESPACE.key(name) not in vanished:
             message = f"The run is narrowed to the namespace {name}, which does not exist."
             how = "Check coldstart_namespaces."
-            yield Finding(Ref(NAMESPACE, name), "NamespaceNotFound", Status.BLOCKED, message, next_step=how)
+            yield Finding(Ref(NAMESPACE, name), NAMESPACE_NOT_FOUND, Status.BLOCKED, message, next_step=how)
 
 
 SCOPE = Check("scope", Stage.API, NoOptions, decide_scope)

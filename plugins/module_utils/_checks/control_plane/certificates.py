@@ -14,11 +14,29 @@ from ..._model.kinds import CLUSTER, SIGNING_REQUEST
 from ..._model.objects import Obj, Ref
 from ..._model.options import NoOptions, duration, option
 from ..._model.probes import CertificateExpiries
+from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._model.text import count, span, stamp
 from ..._model.x509 import decoded, expiries_in, requested_name
 from ..._views.node_health import health_of
 from ..._views.webhooks import configurations, fails_closed
+
+CERTIFICATE_EXPIRING = Reason(
+    "CertificateExpiring",
+    "The API server's certificate, its authority or yours ends soon.",
+    remedy="Renew it.",
+)
+CERTIFICATE_EXPIRED = Reason(
+    "CertificateExpired",
+    "One of those has ended, or a webhook's authority.",
+    remedy="Check the clocks, then renew it.",
+)
+KUBELET_CSR_PENDING = Reason(
+    "KubeletCsrPending",
+    "A kubelet waits for its certificate.",
+    remedy="Check that the request is that node's, and approve that one.",
+)
+
 
 APPROVAL_TIME = 60.0
 _CLIENT, _SERVING = "kubernetes.io/kube-apiserver-client-kubelet", "kubernetes.io/kubelet-serving"
@@ -47,7 +65,7 @@ def decide_expiry(cluster: Snapshot, options: Options) -> Iterator[Finding]:
 
 def _expiring(cluster: Snapshot, ref: Ref, what: str, expiry: float, how: str) -> Finding:
     left = expiry - cluster.now
-    reason, status = ("CertificateExpiring", Status.NOTICE) if left > 0 else ("CertificateExpired", Status.BLOCKED)
+    reason, status = (CERTIFICATE_EXPIRING, Status.NOTICE) if left > 0 else (CERTIFICATE_EXPIRED, Status.BLOCKED)
     when = f"expires in {span(left)}" if left > 0 else f"expired {span(-left)} ago"
     message = f"{what[0].upper()}{what[1:]} {when}, at {stamp(expiry)}."
     return Finding(ref, reason, status, message, next_step=how, identity=f"{ref.uid} {what}")
@@ -71,7 +89,7 @@ def _pending(cluster: Snapshot, node: str, signer: str, requests: list[Obj]) -> 
     kind = "client" if signer == _CLIENT else "serving"
     return Finding(
         newest.ref,
-        "KubeletCsrPending",
+        KUBELET_CSR_PENDING,
         Status.BLOCKED if locked_out and node not in cluster.run.absent_nodes else Status.NOTICE,
         f"The kubelet of {node or 'an unknown node'} waits for its {kind} certificate to be approved.",
         (f"It has {count(len(requests), 'pending request')}, the last by {newest.text('spec.username')}.",),

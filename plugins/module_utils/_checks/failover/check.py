@@ -11,7 +11,7 @@ from typing import Any
 from ..._model import cause_keys
 from ..._model.check import Check
 from ..._model.errors import RequestError
-from ..._model.fencing import Device, IsPoweredOff
+from ..._model.fencing import FENCE_FAILED, Device, IsPoweredOff
 from ..._model.findings import Finding, Repair, Stage, Status, unreadable
 from ..._model.kinds import NODE
 from ..._model.objects import Obj, Ref
@@ -34,6 +34,8 @@ from ..._model.writes import Write
 from ..._views.nebula.access import MetadAccess
 from ..._views.node_health import Liveness, NodeHealth, health_of, health_of_all
 from ..._views.out_of_service import evicts, our_taint, outage, proven_off, set_taint
+from ..._views.reasons import NODE_NOT_FOUND, POWER_OFF_NOT_PROVEN
+from . import reasons
 from .affected import moved_by_taint, scratch_lost, stopped_by_fence
 from .control_plane import endangers_control_plane
 from .immovable import given_up, nebula_of, on_deleted_nodes, pinned
@@ -101,7 +103,11 @@ def _node(cluster: Snapshot, node: NodeHealth, options: Options, *, follow: bool
         for each in movable:
             message = f"The claim {each.claim.obj.ref.path} is stranded on {node.name}."
             yield Finding(
-                each.claim.obj.ref, "VolumeStranded", Status.WAITING, message, causes=(cause_keys.failover(node.name),)
+                each.claim.obj.ref,
+                reasons.VOLUME_STRANDED,
+                Status.WAITING,
+                message,
+                causes=(cause_keys.failover(node.name),),
             )
 
 
@@ -109,7 +115,7 @@ def _failover(cluster: Snapshot, node: NodeHealth, volumes: Sequence[Stranded], 
     if node.node is None:
         how = "Check the name: kubectl get nodes"
         return Finding(
-            Ref(NODE, node.name), "NodeNotFound", Status.BLOCKED, f"There is no node {node.name}.", next_step=how
+            Ref(NODE, node.name), NODE_NOT_FOUND, Status.BLOCKED, f"There is no node {node.name}.", next_step=how
         )
     claims = [each.claim.obj.ref.path for each in volumes]
     trouble = (
@@ -128,10 +134,10 @@ def _failover(cluster: Snapshot, node: NodeHealth, volumes: Sequence[Stranded], 
     try:
         steps = objection(cluster, node) or evicts_ignored(cluster, node) or _proof(cluster, node, node.node, options)
     except RequestError as error:
-        if error.reason != "FenceFailed":
+        if error.reason != FENCE_FAILED:
             raise
         message = f"{trouble}, and is not proven off. {error}"
-        return verdict("FenceFailed", Status.BLOCKED, message, next_step=_ways(node, options), failed=True)
+        return verdict(FENCE_FAILED, Status.BLOCKED, message, next_step=_ways(node, options), failed=True)
     if isinstance(steps, Objection):
         message = f"{trouble}, but is left alone, since {steps.why}."
         return verdict(steps.reason, steps.status, message, next_step=steps.next_step)
@@ -140,7 +146,7 @@ def _failover(cluster: Snapshot, node: NodeHealth, volumes: Sequence[Stranded], 
     first, *later = *steps, set_taint(node.node, cluster.now, notes, moved_by_taint(cluster, node.name))
     repair = Repair("fail over", (replace(first, rests_on=node.witnesses),), tuple(later))
     message = f"{trouble}, and {'can be powered off' if steps else 'is proven off'}."
-    finding = verdict("StrandedVolumes", Status.REPAIRABLE, message, repair=repair)
+    finding = verdict(reasons.STRANDED_VOLUMES, Status.REPAIRABLE, message, repair=repair)
     return replace(finding, evidence=(*finding.evidence, *scratch_lost(cluster, node.name)))
 
 
@@ -152,7 +158,7 @@ def _proof(cluster: Snapshot, node: NodeHealth, target: Obj, options: Options) -
     if not (proven or device or options.fence_tasks):
         stale = any(word.partition("@")[0] == node.name for word in options.powered_off_nodes)
         hint = "; what coldstart_powered_off_nodes says of it does not name this outage" * stale
-        return Objection("PowerOffNotProven", f"nothing proves that it is off{hint}", _ways(node, options))
+        return Objection(POWER_OFF_NOT_PROVEN, f"nothing proves that it is off{hint}", _ways(node, options))
     # Only now, so that a narrowed run which can write nothing reads no other namespace.
     if against := taint_does_harm(cluster, node) or too_soon(cluster, node, options.down_for):
         return against
@@ -168,7 +174,7 @@ def _proof(cluster: Snapshot, node: NodeHealth, target: Obj, options: Options) -
         fence = power_off(target, device, stopped_by_fence(cluster, node.name))
     elif by_tasks is False:
         why = "the fence tasks did not hand it back in coldstart_fenced_nodes"
-        return Objection("FenceNotConfirmed", why, _ways(node, options))
+        return Objection(reasons.FENCE_NOT_CONFIRMED, why, _ways(node, options))
     else:
         fence = fence_by_tasks(target, word_for(node), stopped_by_fence(cluster, node.name))
     return endangers_control_plane(cluster, node.name) or (fence,)
@@ -183,7 +189,7 @@ def _shared_with_live_node(cluster: Snapshot, device: Device, options: Options) 
             Liveness.SKEWED,
         ):
             why = f"its fence device is also that of {other}, which is running"
-            return Objection("FenceFailed", why, "Give each node its own address or plug in coldstart_fence_devices.")
+            return Objection(FENCE_FAILED, why, "Give each node its own address or plug in coldstart_fence_devices.")
     return None
 
 

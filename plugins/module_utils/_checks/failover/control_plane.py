@@ -9,6 +9,7 @@ from ..._model.snapshot import Query, Snapshot
 from ..._model.text import listing
 from ..._views.node_health import Liveness, health_of_all
 from ..._views.pods import active, node_of, workload_key
+from . import reasons
 from .preconditions import Objection
 
 _ROLE = "node-role.kubernetes.io/"
@@ -36,7 +37,7 @@ def endangers_control_plane(cluster: Snapshot, node: str) -> Objection | None:
     if node in servers and not serving & live:
         why = "it runs an API server, and no other node that runs one is known to be alive"
         how = f"Bring the kubelet of {node} back, or another control-plane node first."
-        return Objection("LastApiServer", why, how)
+        return Objection(reasons.LAST_API_SERVER, why, how)
     # Where no member shows, etcd may still run on these nodes, for instance under systemd.
     return None if members else _endangers_dqlite(cluster, node, live) or _endangers_etcd(node, servers, live)
 
@@ -46,7 +47,7 @@ def _endangers_etcd(node: str, members: set[str], live: set[str]) -> Objection |
     if node not in members or 2 * left > len(members):
         return None
     why = f"that would leave {left} of etcd's {len(members)} members ({listing(members)}) known to be alive"
-    return Objection("EtcdQuorumAtRisk", why, "Bring another etcd member back first.")
+    return Objection(reasons.ETCD_QUORUM_AT_RISK, why, "Bring another etcd member back first.")
 
 
 def _endangers_dqlite(cluster: Snapshot, node: str, live: set[str]) -> Objection | None:
@@ -58,7 +59,7 @@ def _endangers_dqlite(cluster: Snapshot, node: str, live: set[str]) -> Objection
         f"that would leave {len(members & live)} of dqlite's {len(members)} members ({listing(members)}) "
         "known to be alive, and they may not be a majority of its voters"
     )
-    return Objection("EtcdQuorumAtRisk", why, "Bring the other control-plane nodes back first.")
+    return Objection(reasons.ETCD_QUORUM_AT_RISK, why, "Bring the other control-plane nodes back first.")
 
 
 def _etcd_members(cluster: Snapshot, node: str, with_pod: set[str], live: set[str]) -> set[str]:

@@ -16,6 +16,7 @@ from ..._views.nebula.hosts import online_by_pod, pod_of_claim
 from ..._views.nebula.pods import storaged_of
 from ..._views.node_health import Liveness, NodeHealth, health_of
 from ..._views.volumes import claim_behind
+from . import reasons
 from .stranded import Stranded, stranded_on
 
 
@@ -60,7 +61,7 @@ def pinned(node: NodeHealth, volume: Stranded, *, listed: bool, rebuilt: bool) -
         status, how = Status.BLOCKED, f"Bring {node.name} back, or {instead}."
     message = f"The claim {claim.path} cannot leave {node.name}: {volume.pinned_by}."
     evidence = tuple(f"{pod} holds it." for pod in volume.holders)
-    return Finding(claim, "VolumeCannotMove", status, message, evidence, how, causes=(NODE.key(node.name),))
+    return Finding(claim, reasons.VOLUME_CANNOT_MOVE, status, message, evidence, how, causes=(NODE.key(node.name),))
 
 
 def on_deleted_nodes(cluster: Snapshot) -> Iterator[Finding]:

@@ -18,6 +18,8 @@ from ..._model.text import listing
 from ..._model.writes import OUT_OF_SERVICE
 from ..._views.node_health import NodeHealth, health_of, health_of_all
 from ..._views.out_of_service import RECORD, lift_taint, our_taint
+from ..._views.reasons import NODE_NOT_FOUND
+from . import reasons
 from .affected import detached_by_taint, stays
 from .stranded import pods_on
 
@@ -38,7 +40,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
 def way_back(cluster: Snapshot, node: NodeHealth) -> Iterator[Finding]:
     if node.node is None:
         how = "Check the name: kubectl get nodes"
-        yield Finding(node.ref, "NodeNotFound", Status.BLOCKED, f"There is no node {node.name}.", next_step=how)
+        yield Finding(node.ref, NODE_NOT_FOUND, Status.BLOCKED, f"There is no node {node.name}.", next_step=how)
         return
     verdict = partial(Finding, node.node.ref, evidence=(f"The {node}.",), causes=(node.node.key,))
     lift = Repair("lift", (lift_taint(node.node),)) if RECORD in node.node.annotations else None
@@ -46,20 +48,20 @@ def way_back(cluster: Snapshot, node: NodeHealth) -> Iterator[Finding]:
         if not node.alive:
             status = Status.NOTICE if node.name in cluster.run.absent_nodes else Status.WAITING
             message = f"Node {node.name} stays out of service, since it {node.state}."
-            yield verdict("NodeOutOfService", status, message, next_step=f"Power {node.name} on.")
+            yield verdict(reasons.NODE_OUT_OF_SERVICE, status, message, next_step=f"Power {node.name} on.")
         elif leftovers := _leftovers(cluster.widened(), node.name):
             message = f"Node {node.name} is back, but stays out of service until {listing(leftovers, 3)} has gone."
-            yield verdict("NodeOutOfService", Status.WAITING, message, awaited=True)
+            yield verdict(reasons.NODE_OUT_OF_SERVICE, Status.WAITING, message, awaited=True)
         else:
             message = f"Node {node.name} is back, and its old pods and attachments are gone."
-            yield verdict("NodeReturned", Status.REPAIRABLE, message, repair=lift)
+            yield verdict(reasons.NODE_RETURNED, Status.REPAIRABLE, message, repair=lift)
     elif lift:
         message = f"Somebody has lifted our taint from node {node.name}, and left its record."
-        yield verdict("NodeReturned", Status.REPAIRABLE, message, repair=lift, routine=True)
+        yield verdict(reasons.NODE_RETURNED, Status.REPAIRABLE, message, repair=lift, routine=True)
     elif node.out_of_service and node.alive:
         message = f"Node {node.name} is Ready, but bears an out-of-service taint that is not ours."
         how = f"Ask whoever set it. To lift it: kubectl taint node {shlex.quote(node.name)} {OUT_OF_SERVICE}-"
-        yield verdict("ForeignOutOfServiceTaint", Status.BLOCKED, message, next_step=how)
+        yield verdict(reasons.FOREIGN_OUT_OF_SERVICE_TAINT, Status.BLOCKED, message, next_step=how)
 
 
 def _leftovers(cluster: Snapshot, node: str) -> list[Obj]:

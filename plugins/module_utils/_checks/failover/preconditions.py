@@ -12,6 +12,8 @@ from ..._model.snapshot import Snapshot
 from ..._model.text import listing, span
 from ..._views.losses import scratch_of
 from ..._views.node_health import Liveness, NodeHealth, health_of_all
+from ..._views.reasons import NODE_NOT_FOUND
+from . import reasons
 from .affected import evicted_pods, waits_with_its_only_data
 from .stranded import stranded_on
 
@@ -40,20 +42,20 @@ class Objection(NamedTuple):
 def objection(cluster: Snapshot, node: NodeHealth) -> Objection | None:
     """What stands against it whatever the proof, and however long the node has been down."""
     if node.node is None:
-        return Objection("NodeNotFound", "there is no such node", "Check the name: kubectl get nodes")
+        return Objection(NODE_NOT_FOUND, "there is no such node", "Check the name: kubectl get nodes")
     if node.liveness is Liveness.SILENT:
-        return Objection("NodeStillAlive", f"it {node.state}", status=Status.WAITING)
+        return Objection(reasons.NODE_STILL_ALIVE, f"it {node.state}", status=Status.WAITING)
     if node.liveness is not Liveness.DOWN:
         how = f"Nothing overrides this. Mend {node.name}, or drain it, or power it off yourself and run again."
-        return Objection("NodeStillAlive", f"it {node.state}", how)
+        return Objection(reasons.NODE_STILL_ALIVE, f"it {node.state}", how)
     counted = [each for each in health_of_all(cluster) if each.name not in cluster.run.absent_nodes]
     down = [each.name for each in counted if not each.alive]
     if 2 * len(down) > len(counted):
         why = f"{len(down)} of {len(counted)} nodes are down ({listing(down)}), which looks like a wider failure"
         how = "Check the network and the power. List the nodes that are meant to be off in coldstart_absent_nodes."
-        return Objection("TooManyNodesDown", why, how)
+        return Objection(reasons.TOO_MANY_NODES_DOWN, why, how)
     if other := next(_others_acting(cluster, node.node), None):
-        return Objection("AnotherRemediationActive", other, "Let it finish, or stop it first.")
+        return Objection(reasons.ANOTHER_REMEDIATION_ACTIVE, other, "Let it finish, or stop it first.")
     return None
 
 
@@ -61,7 +63,7 @@ def evicts_ignored(cluster: Snapshot, node: NodeHealth) -> Objection | None:
     """Of the stranded volumes in this snapshot. The write's `affects` covers everything else on the node."""
     if volume := next((each for each in stranded_on(cluster, node.name) if each.ignored), None):
         why = f"the taint would also move the claim {volume.claim.obj.ref.path}, and {volume.pinned_by}"
-        return Objection("VolumeCannotMove", why, "Remove that annotation, or bring the node back.")
+        return Objection(reasons.VOLUME_CANNOT_MOVE, why, "Remove that annotation, or bring the node back.")
     return None
 
 
@@ -75,7 +77,7 @@ def taint_does_harm(cluster: Snapshot, node: NodeHealth) -> Objection | None:
             f"but what goes with it ({listing(scratch_of(pod))})"
         )
         how = f"Bring {node.name} back. Or give that data up: {pod.ref.kubectl('delete', '--wait=false')}"
-        return Objection("PodDataAtRisk", why, how)
+        return Objection(reasons.POD_DATA_AT_RISK, why, how)
     return None
 
 
@@ -83,7 +85,7 @@ def too_soon(cluster: Snapshot, node: NodeHealth, down_for: float) -> Objection 
     since = node.ready.time("lastTransitionTime")
     if since is None:
         how = "A node that has never reported holds no volume. Delete it, or wait for Kubernetes to mark it."
-        return Objection("NodeDownTooBriefly", "nothing says since when it is down", how)
+        return Objection(reasons.NODE_DOWN_TOO_BRIEFLY, "nothing says since when it is down", how)
     # A node that had long been unready may have stopped only now.
     since = max(since, (node.lease.time("spec.renewTime") if node.lease else None) or since)
     left = since + down_for - cluster.now
@@ -91,8 +93,10 @@ def too_soon(cluster: Snapshot, node: NodeHealth, down_for: float) -> Objection 
         return None
     why = f"it has been down for {span(cluster.now - since)}, less than {span(down_for)}, and may be rebooting"
     if left <= WORTH_WAITING:
-        return Objection("NodeDownTooBriefly", why, status=Status.WAITING)
-    return Objection("NodeDownTooBriefly", why, f"Run again in {span(left)}, or lower coldstart_node_down_for.")
+        return Objection(reasons.NODE_DOWN_TOO_BRIEFLY, why, status=Status.WAITING)
+    return Objection(
+        reasons.NODE_DOWN_TOO_BRIEFLY, why, f"Run again in {span(left)}, or lower coldstart_node_down_for."
+    )
 
 
 def _others_acting(cluster: Snapshot, node: Obj) -> Iterator[str]:

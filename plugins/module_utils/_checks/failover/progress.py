@@ -13,6 +13,7 @@ from ..._model.snapshot import Snapshot
 from ..._views.out_of_service import record_of
 from ..._views.pods import active, claims_of, node_of
 from ..._views.volumes import Claim, attachments_of, describe_attachment, single_writer, users_of
+from . import reasons
 from .stranded import Stranded
 
 
@@ -28,9 +29,9 @@ def moves(cluster: Snapshot, node: Obj, still_there: Sequence[Stranded], *, foll
         message = f"The claim {claim.obj.ref.path} {'has left' if done else 'is leaving'} {node.name}: {state}."
         if not done:
             how = f"If it stays so: kubectl -n {shlex.quote(namespace)} get pods,events -o wide"
-            yield Finding(claim.obj.ref, "VolumeMoving", Status.WAITING, message, next_step=how, awaited=True)
+            yield Finding(claim.obj.ref, reasons.VOLUME_MOVING, Status.WAITING, message, next_step=how, awaited=True)
         elif ours:
-            yield Finding(claim.obj.ref, "VolumeMoved", Status.REPAIRED, message)
+            yield Finding(claim.obj.ref, reasons.VOLUME_MOVED, Status.REPAIRED, message)
 
 
 def _progress(cluster: Snapshot, node: str, claim: Claim, note: Data) -> tuple[bool, str]:

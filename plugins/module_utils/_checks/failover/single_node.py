@@ -15,6 +15,8 @@ from ..._model.snapshot import Snapshot
 from ..._model.writes import Write
 from ..._views.node_health import Liveness, NodeHealth, health_of
 from ..._views.out_of_service import evicts, our_taint, proven_off, set_taint
+from ..._views.reasons import POWER_OFF_NOT_PROVEN
+from . import reasons
 from .affected import moved_by_taint, scratch_lost, stopped_by_fence
 from .control_plane import endangers_control_plane
 from .node_return import way_back
@@ -51,7 +53,7 @@ def decide_fence(cluster: Snapshot, options: FenceOptions) -> Iterator[Finding]:
             yield _refusal(node, "fenced", against)
         else:
             fence = power_off(node.node, device, stopped_by_fence(cluster, node.name))
-            yield _step(node, "NodePoweredOn", f"Node {node.name} is down, but has power.", fence)
+            yield _step(node, reasons.NODE_POWERED_ON, f"Node {node.name} is down, but has power.", fence)
 
 
 def decide_taint(cluster: Snapshot, options: TaintOptions) -> Iterator[Finding]:
@@ -80,12 +82,12 @@ def _taint(cluster: Snapshot, node: NodeHealth, options: TaintOptions) -> Iterat
         yield _refusal(node, "changed", against)
     elif not options.powered_off:
         how = "Prove it with node_fence, or see it off yourself. Then pass powered_off: true."
-        yield _refusal(node, "changed", Objection("PowerOffNotProven", "nothing proves that it is off", how))
+        yield _refusal(node, "changed", Objection(POWER_OFF_NOT_PROVEN, "nothing proves that it is off", how))
     elif node.node:
         notes = [each.note for each in stranded_on(cluster, node.name) if not each.pinned_by]
         message = f"Node {node.name} is down and powered off."
         taint = set_taint(node.node, cluster.now, notes, moved_by_taint(cluster, node.name))
-        yield _step(node, "NodePoweredOff", message, taint, *scratch_lost(cluster, node.name))
+        yield _step(node, reasons.NODE_POWERED_OFF, message, taint, *scratch_lost(cluster, node.name))
 
 
 def _step(node: NodeHealth, reason: str, message: str, write: Write, *evidence: str) -> Finding:

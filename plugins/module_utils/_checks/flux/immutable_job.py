@@ -18,6 +18,7 @@ from ..._model.writes import Delete, Patch, annotate
 from ..._views.flux import HELM_RELEASE, KUSTOMIZATION, current, retry_command, target_of
 from ..._views.losses import dependents, lost_with
 from ..._views.pods import finished, running_by_status
+from . import reasons
 from .error_parser import NamedJob, immutable_jobs
 from .options import Options, counted
 from .release import owned_by
@@ -84,7 +85,7 @@ def _judge(cluster: Snapshot, owner: Obj, named: NamedJob, error: str, options: 
         Delete(job, f"Delete {job} with its pods", affects=tuple(dependents(cluster, job, POD))),
         _reconcile(cluster, owner),
     )
-    return verdict("ImmutableJob", Status.REPAIRABLE, f"{trouble}.", repair=Repair("replace", writes))
+    return verdict(reasons.IMMUTABLE_JOB, Status.REPAIRABLE, f"{trouble}.", repair=Repair("replace", writes))
 
 
 def _refusal(
@@ -93,33 +94,33 @@ def _refusal(
     job = jobs[0]
     if not named.certain:
         why = "or so it seems, but Flux cut the error off before its cause"
-        return "ImmutableJobErrorTruncated", why, f"If the controller's log confirms it: {by_hand}"
+        return reasons.IMMUTABLE_JOB_ERROR_TRUNCATED, why, f"If the controller's log confirms it: {by_hand}"
     if len(jobs) > 1:
         why = f"the error names no namespace, and fits {listing(each.ref.path for each in jobs)}"
-        return "ImmutableJobAmbiguous", why, f"Delete the right one, such as: {by_hand}"
+        return reasons.IMMUTABLE_JOB_AMBIGUOUS, why, f"Delete the right one, such as: {by_hand}"
     if not owned_by(job, owner):
         return (
-            "ImmutableJobNotOwned",
+            reasons.IMMUTABLE_JOB_NOT_OWNED,
             "the Job lacks that owner's labels",
             f"If nobody else needs it: {by_hand}",
         )
     if _state(cluster, job) == "running":
-        return "ImmutableJobRunning", "a running Job is never deleted", "Let it finish, then run again."
+        return reasons.IMMUTABLE_JOB_RUNNING, "a running Job is never deleted", "Let it finish, then run again."
     if _state(cluster, job) == "completed" and not options.rerun_completed:
         how = "If it is safe to run twice, run again with -e coldstart_flux_rerun_completed=true"
-        return "ImmutableJobCompleted", "replacing it would run it a second time", how
+        return reasons.IMMUTABLE_JOB_COMPLETED, "replacing it would run it a second time", how
     lost = [place for pod in dependents(cluster, job, POD) for place in lost_with(cluster, pod)]
     if lost := lost + [f"the claim {claim.name}" for claim in dependents(cluster, job, CLAIM)]:
         why = f"{listing(lost)} would be deleted with it"
-        return "ImmutableJobHoldsData", why, f"Save that data unless it is scratch, then: {by_hand}"
+        return reasons.IMMUTABLE_JOB_HOLDS_DATA, why, f"Save that data unless it is scratch, then: {by_hand}"
     if danger := reset_danger(cluster, owner):
         return (
-            "HelmResetCouldUninstall",
+            reasons.HELM_RESET_COULD_UNINSTALL,
             f"the release then needs a reset, and {danger}",
             f"Back the data up, then: {by_hand}",
         )
     if not options.heal:
-        return "ImmutableJob", "heal is off", by_hand
+        return reasons.IMMUTABLE_JOB, "heal is off", by_hand
     return None
 
 
@@ -148,7 +149,7 @@ def _unfinished(cluster: Snapshot, owner: Obj, findings: list[Finding | None]) -
         message = f"{owner} still bears the note of an unfinished repair of {ref}, which is no longer needed."
         forget = Patch(owner, f"Remove the note from {owner}", body=annotate({UNFINISHED: None}))
         repair = Repair("replace", (forget,), undoes=True)
-    return Finding(ref, "ImmutableJob", Status.REPAIRABLE, message, repair=repair)
+    return Finding(ref, reasons.IMMUTABLE_JOB, Status.REPAIRABLE, message, repair=repair)
 
 
 def _reconcile(cluster: Snapshot, owner: Obj) -> Patch:

@@ -24,6 +24,7 @@ from ..._views.flux import (
     suspended,
     target_of,
 )
+from . import reasons
 from .obstacles import Obstacles, obstacles
 from .options import Options, counted
 from .requests import SPENT, lost_resets, pending, request, requested_at, standing_reset
@@ -33,7 +34,7 @@ MOST_LOST_RESETS = 3
 ASK_AGAIN = 600.0
 # A reset is one attempt. It is not spent unless these checks have looked, and found nothing in the way.
 _GROUND = frozenset({"nodes", "webhook_deadlock", "api_services", "longhorn_nodes", "stale_volume_owner"})
-_RETRYING = ("FluxFailing", "FluxDependencyNotReady")
+_RETRYING = (reasons.FLUX_FAILING, reasons.FLUX_DEPENDENCY_NOT_READY)
 
 
 def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
@@ -55,14 +56,20 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         known = look_around()
         if obj.key in known.troubled or pending(obj):
             continue
-        if finding.reason == "FluxStalled" and current(obj, "Stalled").text("reason") == "RetriesExceeded":
+        if finding.reason == reasons.FLUX_STALLED and current(obj, "Stalled").text("reason") == "RetriesExceeded":
             yield from _reset(cluster, obj, finding, known)
         elif finding.reason in _RETRYING and _clear(cluster, obj, finding, known) and _due(cluster, obj, finding):
             # Flux would make this very attempt by itself, so asking sooner puts no data at risk.
             message = f"Nothing is known to hold {obj} up any more, so it need not wait for its next try."
             repair = Repair("reconcile", (request(obj, cluster.now, affects=target_of(cluster, obj)),))
             yield Finding(
-                obj.ref, "FluxRetryDue", Status.REPAIRABLE, message, repair=repair, causes=(obj.key,), routine=True
+                obj.ref,
+                reasons.FLUX_RETRY_DUE,
+                Status.REPAIRABLE,
+                message,
+                repair=repair,
+                causes=(obj.key,),
+                routine=True,
             )
 
 
@@ -92,26 +99,29 @@ def _reset(cluster: Snapshot, release: Obj, stalled: Finding, known: Obstacles) 
     if danger := reset_danger(cluster, release):
         how = f"Back the data up, then: {retry_command(release)}"
         message = f"{trouble}, and is not reset: {danger}."
-        yield verdict("HelmResetCouldUninstall", Status.BLOCKED, message, next_step=how)
+        yield verdict(reasons.HELM_RESET_COULD_UNINSTALL, Status.BLOCKED, message, next_step=how)
     elif standing_reset(release) and not lost:
         message = f"{stalled.message.removesuffix('.')}; it has failed again since our one reset."
-        yield verdict("HelmResetSpent", Status.BLOCKED, message, next_step=stalled.next_step)
+        yield verdict(reasons.HELM_RESET_SPENT, Status.BLOCKED, message, next_step=stalled.next_step)
     elif lost >= MOST_LOST_RESETS:
         message = f"{trouble}, and Helm has made no attempt after any of our {lost} resets."
         how = f"See that its source still has the chart, then: {retry_command(release)}"
-        yield verdict("HelmResetLost", Status.BLOCKED, message, next_step=how)
+        yield verdict(reasons.HELM_RESET_LOST, Status.BLOCKED, message, next_step=how)
     elif awaited:
         message = f"{trouble}; it is reset once what it needs is healthy."
         # Nothing else in a narrowed run's report tells of these.
         outside = [each for each in awaited if each.object.namespace and not cluster.covers(each.object.namespace)]
         evidence = (stalled.message, *(f"Outside this run's namespaces: {each.message}" for each in outside))
         how = "Run again without coldstart_namespaces, since it waits for something outside them." * bool(outside)
-        yield verdict("HelmRetriesExhausted", Status.WAITING, message, evidence=evidence, next_step=how)
+        yield verdict(reasons.HELM_RETRIES_EXHAUSTED, Status.WAITING, message, evidence=evidence, next_step=how)
     elif _clear(cluster, release, stalled, known) and cluster.surveyed >= _GROUND:
         reset = request(release, cluster.now, reset=True, affects=reached_by_reset(cluster, release))
         state = "Helm made no attempt after our last reset" if lost else "all that it needs is healthy"
         yield verdict(
-            "HelmRetriesExhausted", Status.REPAIRABLE, f"{trouble}, and {state}.", repair=Repair("reset", (reset,))
+            reasons.HELM_RETRIES_EXHAUSTED,
+            Status.REPAIRABLE,
+            f"{trouble}, and {state}.",
+            repair=Repair("reset", (reset,)),
         )
 
 
@@ -119,7 +129,7 @@ def _forget_reset(release: Obj) -> Finding:
     forget = Patch(release, f"Remove the note of our reset from {release}", body=annotate({SPENT: None}))
     repair = Repair("forget", (forget,), undoes=True)
     message = f"{release} is Ready after our reset."
-    return Finding(release.ref, "HelmResetWorked", Status.REPAIRABLE, message, repair=repair, routine=True)
+    return Finding(release.ref, reasons.HELM_RESET_WORKED, Status.REPAIRABLE, message, repair=repair, routine=True)
 
 
 def _resume(cluster: Snapshot, key: Key) -> Finding | None:
@@ -127,20 +137,24 @@ def _resume(cluster: Snapshot, key: Key) -> Finding | None:
     if obj is None:
         ref, ending = not_found(cluster, key)
         how = "Check its kind and name in coldstart_flux_resume."
-        return Finding(ref, "FluxResumeMissing", Status.BLOCKED, f"There is no {ref} to resume{ending}", next_step=how)
+        return Finding(
+            ref, reasons.FLUX_RESUME_MISSING, Status.BLOCKED, f"There is no {ref} to resume{ending}", next_step=how
+        )
     if not suspended(obj):
         return None
     # A new generation clears a release's failure counts, just as a reset does.
     resets = any(obj.condition(name).text("status") == "False" for name in ("Ready", "Released"))
     affected = (*target_of(cluster, obj), *(reached_by_reset(cluster, obj) if resets else ()))
     repair = Repair("resume", (Patch(obj, f"Resume {obj}", affects=affected, body={"spec": {"suspend": None}}),))
-    finding = Finding(obj.ref, "FluxSuspended", Status.REPAIRABLE, f"{obj} is suspended, and listed.", repair=repair)
+    finding = Finding(
+        obj.ref, reasons.FLUX_SUSPENDED, Status.REPAIRABLE, f"{obj} is suspended, and listed.", repair=repair
+    )
     how = f"Back the data up, then: {command('resume', obj)}"
     if obj.deleted:
         why = "it is being deleted, and Flux spares what it has applied only while it is suspended"
-        return refuse(finding, "FluxDeleting", why, how)
+        return refuse(finding, reasons.FLUX_DELETING, why, how)
     if resets and (danger := reset_danger(cluster, obj)):
-        return refuse(finding, "HelmResetCouldUninstall", f"its last attempt failed and, {danger}", how)
+        return refuse(finding, reasons.HELM_RESET_COULD_UNINSTALL, f"its last attempt failed and, {danger}", how)
     return finding
 
 

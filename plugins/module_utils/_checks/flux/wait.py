@@ -28,6 +28,7 @@ from ..._views.flux import (
     suspended,
     target_of,
 )
+from . import reasons
 from .last_run import last_failure, seconds
 from .options import Options, counted, misspelt
 from .requests import awaits_our_request, pending, request
@@ -50,7 +51,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         ref = Ref(KINDS[key.kind], key.name, key.namespace)
         message = f"There is no {ref} to ignore; did you mean {meant.kind.name}/{meant.ref.path}?"
         how = f"Correct or remove it in coldstart_flux_ignored. Until then, {meant} is left alone."
-        yield Finding(ref, "FluxIgnoredMissing", Status.BLOCKED, message, next_step=how)
+        yield Finding(ref, reasons.FLUX_IGNORED_MISSING, Status.BLOCKED, message, next_step=how)
     objects = counted(cluster, options)
     asked = {write.target.key for each in cluster.run.repaired for write in each.made}
     stale = {
@@ -68,7 +69,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
             repair = Repair("reconcile", (request(obj, cluster.now, affects=target_of(cluster, obj)),))
             yield Finding(
                 obj.ref,
-                "FluxNotFresh",
+                reasons.FLUX_NOT_FRESH,
                 Status.REPAIRABLE,
                 f"{obj} has not reconciled during this run.",
                 repair=repair,
@@ -79,7 +80,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
             message = f"{obj} is Ready, but has not reconciled during this run yet."
             yield Finding(
                 obj.ref,
-                "FluxNotFresh",
+                reasons.FLUX_NOT_FRESH,
                 Status.WAITING,
                 message,
                 causes=(*needs(obj), *_controller(obj)),
@@ -101,12 +102,12 @@ def _unusable(cluster: Snapshot, key: Key) -> Finding | None:
         ref, ending = not_found(cluster, key)
         how = "Check the name and the kind, and that Flux is installed: flux get all -A"
         message = f"The required {ref} does not exist{ending}"
-        return Finding(ref, "FluxRequiredMissing", Status.BLOCKED, message, next_step=how)
+        return Finding(ref, reasons.FLUX_REQUIRED_MISSING, Status.BLOCKED, message, next_step=how)
     if suspended(obj):
         how = f"If it should run: {command('resume', obj)}"
         return Finding(
             obj.ref,
-            "FluxRequiredSuspended",
+            reasons.FLUX_REQUIRED_SUSPENDED,
             Status.BLOCKED,
             f"The required {obj} is suspended.",
             next_step=how,
@@ -134,35 +135,37 @@ def _unready(cluster: Snapshot, obj: Obj) -> Finding:
     )
     if obj.deleted:
         routine = cluster.now - obj.deleted < NORMAL
-        return verdict("FluxDeleting", Status.WAITING, f"{obj} is being deleted.", routine=routine)
+        return verdict(reasons.FLUX_DELETING, Status.WAITING, f"{obj} is being deleted.", routine=routine)
     if stalled(obj) and not awaits_our_request(obj):
         message = f"{obj} has stopped retrying ({current(obj, 'Stalled').text('reason')}): {said}."
         how = f"Mend the cause, then: {retry_command(obj)}"
-        return verdict("FluxStalled", Status.BLOCKED, message, next_step=how)
+        return verdict(reasons.FLUX_STALLED, Status.BLOCKED, message, next_step=how)
     for key, needed in upstream.items():
         if needed is None:
             message = f"{obj} needs {Ref(KINDS[key.kind], key.name, key.namespace)}, which does not exist."
-            return verdict("FluxDependencyMissing", Status.WAITING, message)
+            return verdict(reasons.FLUX_DEPENDENCY_MISSING, Status.WAITING, message)
         if suspended(needed) and not is_ready(needed) and ready.text("reason") == "DependencyNotReady":
             message = f"{obj} needs {needed}, which is suspended and not ready."
             how = f"If that should run: {command('resume', needed)}"
-            return verdict("FluxDependencySuspended", Status.BLOCKED, message, next_step=how)
+            return verdict(reasons.FLUX_DEPENDENCY_SUSPENDED, Status.BLOCKED, message, next_step=how)
     since = (ready or obj.condition("Ready")).time("lastTransitionTime") or obj.created
     normal = cluster.now - since < max(NORMAL, _timeout(obj) + MARGIN)
     if ready.text("reason") == "DependencyNotReady":
-        return verdict("FluxDependencyNotReady", Status.WAITING, f"{obj} waits: {said}.", routine=normal)
+        return verdict(reasons.FLUX_DEPENDENCY_NOT_READY, Status.WAITING, f"{obj} waits: {said}.", routine=normal)
     if ready.text("status") == "False":
-        return verdict("FluxFailing", Status.WAITING, f"{obj} is failing: {said}.")
+        return verdict(reasons.FLUX_FAILING, Status.WAITING, f"{obj} is failing: {said}.")
     retrying = current(obj, "Reconciling").text("reason") == "ProgressingWithRetry"
     if ready.text("status") == "Unknown":
         failure = last_failure(cluster, obj)
         message = f"{obj} has been reconciling for {span(cluster.now - since)}" + (
             f", and {failure}." if failure else "."
         )
-        return verdict("FluxReconciling", Status.WAITING, message, routine=normal and not retrying and not failure)
+        return verdict(
+            reasons.FLUX_RECONCILING, Status.WAITING, message, routine=normal and not retrying and not failure
+        )
     # Nothing says when the spec changed. A controller that is down has a finding of its own.
     message = f"{obj} has not been reconciled since it changed."
-    return verdict("FluxReconciling", Status.WAITING, message, routine=normal or obj.holds("Ready"))
+    return verdict(reasons.FLUX_RECONCILING, Status.WAITING, message, routine=normal or obj.holds("Ready"))
 
 
 def _controller(obj: Obj) -> list[Key]:

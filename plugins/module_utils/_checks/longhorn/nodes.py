@@ -13,6 +13,7 @@ from ..._model.findings import Finding, Repair, Stage, Status, refuse
 from ..._model.kinds import CLAIM, DAEMON_SET, NODE, POD, VOLUME
 from ..._model.objects import Data, Obj, Ref
 from ..._model.options import many, name
+from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._model.text import count, listing
 from ..._model.writes import Patch
@@ -20,6 +21,7 @@ from ..._views.longhorn import ENGINE, LONGHORN_NODE, MANAGER, REPLICA
 from ..._views.losses import lost_with
 from ..._views.node_health import health_of
 from ..._views.pods import finished, node_of, pods_of
+from ..._views.reasons import POD_HOLDS_DATA
 from ..._views.scheduling import (
     REQUIRED_AFFINITY,
     VOLUME_AFFINITY,
@@ -31,6 +33,58 @@ from ..._views.scheduling import (
     untolerated,
 )
 from ..._views.unknown_names import node_not_found
+
+LONGHORN_NODE_LABEL_MISSING = Reason(
+    "LonghornNodeLabelMissing",
+    "A node lacks a label that the manager needs.",
+    remedy="Startup restores it.",
+)
+LONGHORN_PLACEMENT_AMBIGUOUS = Reason(
+    "LonghornPlacementAmbiguous",
+    "No one set of labels would fit.",
+    remedy="Label the node yourself.",
+)
+LONGHORN_MANAGER_TAINT_NOT_TOLERATED = Reason(
+    "LonghornManagerTaintNotTolerated",
+    "A taint keeps the manager off.",
+    remedy="Remove it, or tolerate it.",
+)
+LONGHORN_MANAGER_NOT_CREATED = Reason(
+    "LonghornManagerNotCreated",
+    "Labels and taints are fine, but there is no pod.",
+    remedy="Describe the DaemonSet.",
+)
+LONGHORN_MANAGER_NOT_INSTALLED = Reason(
+    "LonghornManagerNotInstalled",
+    "The DaemonSet is missing.",
+    remedy="Install Longhorn again.",
+)
+LONGHORN_NODE_NOT_READY = Reason(
+    "LonghornNodeNotReady",
+    "It is unready for another reason.",
+    remedy="See its cause.",
+)
+LONGHORN_NODE_OUT_OF_SYNC = Reason(
+    "LonghornNodeOutOfSync",
+    "Longhorn thinks that an existing node is gone.",
+    remedy="Restart its manager pod. Do not delete the Longhorn node.",
+)
+LONGHORN_NODE_GONE = Reason(
+    "LonghornNodeGone",
+    "The node has left, or is absent.",
+    remedy="Nothing.",
+)
+LONGHORN_NODE_RETIRED = Reason(
+    "LonghornNodeRetired",
+    "It has no manager, no data and no scheduling.",
+    remedy="Nothing.",
+)
+LONGHORN_NODE_STORES_NOTHING = Reason(
+    "LonghornNodeStoresNothing",
+    "It has no manager and no data.",
+    remedy="List it in `coldstart_longhorn_storage_nodes`, if it should store.",
+)
+
 
 # The kubelet states these as facts. Another hostname would also move the node's local volumes.
 _FACTS = {
@@ -83,23 +137,23 @@ def _judge(cluster: Snapshot, storage: Obj, options: Options) -> Finding:
     subject = f"Longhorn node {storage.name}"
     if node is None or node.deleted or node.name in cluster.run.absent_nodes:
         state = "is listed as absent" if storage.name in cluster.run.absent_nodes else "has left the cluster"
-        return verdict("LonghornNodeGone", Status.NOTICE, f"{subject} {state}, with {count(replicas, 'replica')}.")
+        return verdict(LONGHORN_NODE_GONE, Status.NOTICE, f"{subject} {state}, with {count(replicas, 'replica')}.")
     manager = _manager_of(cluster, storage)
     if reason == "KubernetesNodeGone":
         message = f"{subject} still says that its Kubernetes node is gone, though that exists."
         how = f"Restart the {MANAGER} pod on {node.name}. Labels will not help; do not delete the Longhorn node."
         if manager is None:
             how = f"See why {node.name} has no {MANAGER} pod, and bring that back. Do not delete the Longhorn node."
-        return verdict("LonghornNodeOutOfSync", Status.BLOCKED, message, next_step=how)
+        return verdict(LONGHORN_NODE_OUT_OF_SYNC, Status.BLOCKED, message, next_step=how)
     daemons = cluster.get(DAEMON_SET, MANAGER, storage.namespace)
     if manager or (reason == "KubernetesNodeNotReady" and not health_of(cluster, node.name).alive):
         causes = (NODE.key(node.name), *([manager.key] if manager else []))
-        return verdict("LonghornNodeNotReady", Status.WAITING, f"{subject} is not ready: {reason}.", causes=causes)
+        return verdict(LONGHORN_NODE_NOT_READY, Status.WAITING, f"{subject} is not ready: {reason}.", causes=causes)
     if not replicas and node.name not in options.storage_nodes:
         return _unneeded(cluster, storage, verdict)
     if daemons is None:
         message = f"{subject} has no manager, because {Ref(DAEMON_SET, MANAGER, storage.namespace)} is missing."
-        return verdict("LonghornManagerNotInstalled", Status.BLOCKED, message, next_step="Install Longhorn again.")
+        return verdict(LONGHORN_MANAGER_NOT_INSTALLED, Status.BLOCKED, message, next_step="Install Longhorn again.")
     return _without_manager(cluster, storage, node, daemons, partial(verdict, covers=(daemons.key,)))
 
 
@@ -109,7 +163,7 @@ def _unneeded(cluster: Snapshot, storage: Obj, verdict: Verdict) -> Finding:
     state = "is retired: scheduling is off and it holds nothing" if retired else "stores nothing"
     listed = shlex.quote(f"coldstart_longhorn_storage_nodes={storage.name}")
     return verdict(
-        "LonghornNodeRetired" if retired else "LonghornNodeStoresNothing",
+        LONGHORN_NODE_RETIRED if retired else LONGHORN_NODE_STORES_NOTHING,
         Status.NOTICE,
         f"Longhorn node {storage.name} has no manager, and {state}.",
         next_step=f"If it should store data, run again with -e {listed}",
@@ -138,7 +192,7 @@ def _without_manager(cluster: Snapshot, storage: Obj, node: Obj, daemons: Obj, v
             missing=None if taints else partial(_missing, storage),
         )
         finding = verdict(
-            "LonghornNodeLabelMissing",
+            LONGHORN_NODE_LABEL_MISSING,
             Status.REPAIRABLE,
             f"{trouble}, because its node lacks the label {wanted}.",
             repair=repair,
@@ -147,20 +201,20 @@ def _without_manager(cluster: Snapshot, storage: Obj, node: Obj, daemons: Obj, v
             if lost := lost_with(cluster, pod):
                 label = node.ref.kubectl("label", "--overwrite", *(f"{key}={value}" for key, value in labels.items()))
                 why = f"that label would evict {pod}, and {listing(lost)} would be deleted with it"
-                return refuse(finding, "PodHoldsData", why, f"Save that data, then: {label}")
+                return refuse(finding, POD_HOLDS_DATA, why, f"Save that data, then: {label}")
         return finding
     if labels is None:
         message = f"{trouble}, and no one set of labels would make its node match what {daemons} asks."
         how = f"Compare the node's labels with the pod template: {daemons.ref.kubectl('get', '-o', 'yaml')}"
-        return verdict("LonghornPlacementAmbiguous", Status.BLOCKED, message, next_step=how)
+        return verdict(LONGHORN_PLACEMENT_AMBIGUOUS, Status.BLOCKED, message, next_step=how)
     if taints:
         message = f"{trouble}, because the manager does not tolerate the taint {taints}."
         how = f"Remove the taint if it is left over, or add a toleration to {daemons}."
-        return verdict("LonghornManagerTaintNotTolerated", Status.BLOCKED, message, next_step=how)
+        return verdict(LONGHORN_MANAGER_TAINT_NOT_TOLERATED, Status.BLOCKED, message, next_step=how)
     message = f"{trouble}, though its node's labels already match and no taint is in the way."
     how = f"See why no pod is made: {daemons.ref.kubectl('describe')}"
     causes = (NODE.key(node.name), daemons.key)
-    return verdict("LonghornManagerNotCreated", Status.WAITING, message, next_step=how, causes=causes, covers=())
+    return verdict(LONGHORN_MANAGER_NOT_CREATED, Status.WAITING, message, next_step=how, causes=causes, covers=())
 
 
 def _labels_to_restore(template: Data, node: Obj) -> dict[str, str] | None:

@@ -12,11 +12,24 @@ from ..._model.findings import Finding, Stage, Status
 from ..._model.kinds import CLAIM, NODE, VOLUME
 from ..._model.objects import Obj, Ref
 from ..._model.options import NoOptions
+from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._model.text import listing, span
 from ..._views.longhorn import LONGHORN_NODE, LONGHORN_VOLUME, REPLICA, SETTING
 from ..._views.node_health import health_of
 from ..._views.volumes import attachments_of_volume
+
+LONGHORN_VOLUME_FAULTED = Reason(
+    "LonghornVolumeFaulted",
+    "No replica is usable.",
+    remedy="Bring the replicas' nodes back. If it stays, salvage or restore it.",
+)
+LONGHORN_VOLUME_STUCK = Reason(
+    "LonghornVolumeStuck",
+    "It stays attaching or detaching.",
+    remedy="Read its attachment tickets.",
+)
+
 
 NORMAL_ATTACH = 120.0
 PATIENCE = 600.0  # With all of its nodes back, Longhorn needs seconds.
@@ -58,7 +71,7 @@ def _judge(cluster: Snapshot, volume: Obj, claim: Ref, *, faulted: bool) -> Find
     stuck = cluster.now - max([cluster.now - moving_for, *returns]) > PATIENCE
     tickets = shlex.join(["kubectl", "-n", volume.namespace, "get", f"lhva/{volume.name}", "-o", "yaml"])
     return verdict(
-        "LonghornVolumeStuck",
+        LONGHORN_VOLUME_STUCK,
         Status.BLOCKED if stuck else Status.WAITING,
         f"{subject} is still {volume.text('status.state')} after {span(moving_for)}.",
         next_step=f"Read its attachment tickets: {tickets}",
@@ -72,10 +85,10 @@ def _faulted(cluster: Snapshot, volume: Obj, subject: str, age: float, verdict: 
     automatic = setting is None or setting.text("value") != "false"
     if automatic and age <= PATIENCE:
         message = f"{subject} is faulted; Longhorn salvages it by itself once its replicas' nodes are back."
-        return verdict("LonghornVolumeFaulted", Status.WAITING, message)
+        return verdict(LONGHORN_VOLUME_FAULTED, Status.WAITING, message)
     why = f"has not been salvaged in {span(age)}" if automatic else "auto-salvage is off"
     how = "In Longhorn's UI, salvage the replica that failed last, or restore a backup. Delete no replica."
-    return verdict("LonghornVolumeFaulted", Status.BLOCKED, f"{subject} is faulted, and {why}.", next_step=how)
+    return verdict(LONGHORN_VOLUME_FAULTED, Status.BLOCKED, f"{subject} is faulted, and {why}.", next_step=how)
 
 
 LONGHORN_VOLUMES = Check("longhorn_volumes", Stage.STORAGE, NoOptions, decide)

@@ -16,6 +16,7 @@ from ..._views.nebula.hosts import hosts_of
 from ..._views.nebula.pods import NEBULA_CLUSTER
 from ..._views.nebula.state import Phase, Progress, State
 from ..._views.pods import node_of
+from . import reasons
 from .detect import watch
 from .host import Refusal, StorageHost, claims_to_replace
 from .options import Options
@@ -30,12 +31,12 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     if nebula is None:
         ref = Ref(NEBULA_CLUSTER, options.name, options.namespace)
         how = "Check the name: kubectl get nebulaclusters -A"
-        yield Finding(ref, "NebulaClusterMissing", Status.BLOCKED, f"There is no {ref}.", next_step=how)
+        yield Finding(ref, reasons.NEBULA_CLUSTER_MISSING, Status.BLOCKED, f"There is no {ref}.", next_step=how)
         return
     if not cluster.covers(nebula.namespace):
         message = f"{nebula} is left alone, since the run is narrowed to other namespaces."
         how = f"Add {nebula.namespace} to coldstart_namespaces (the option namespaces), and run again."
-        yield Finding(nebula.ref, "NebulaOutsideNamespaces", Status.BLOCKED, message, next_step=how)
+        yield Finding(nebula.ref, reasons.NEBULA_OUTSIDE_NAMESPACES, Status.BLOCKED, message, next_step=how)
         return
     try:
         state = State.of(nebula)
@@ -64,7 +65,7 @@ def _new(cluster: Snapshot, nebula: Obj, name: str) -> Progress:
 def _operator_at_work(nebula: Obj) -> Refusal | None:
     if nebula.flag("spec.enableAutoFailover"):
         how = "Leave it to the operator, or set spec.enableAutoFailover to false."
-        return Refusal("NebulaOperatorActive", "the operator's own failover is on", how)
+        return Refusal(reasons.NEBULA_OPERATOR_ACTIVE, "the operator's own failover is on", how)
     phase = nebula.text("status.storaged.phase") or "Running"
     doing = {
         "is deleting the cluster": nebula.deleted,
@@ -73,7 +74,11 @@ def _operator_at_work(nebula: Obj) -> Refusal | None:
         "has a balance job under way": nebula.part("status.storaged.lastBalanceJob"),
     }
     what = next((words for words, true in doing.items() if true), "")
-    return Refusal("NebulaOperatorActive", f"the operator {what}", "Let it finish, then run again.") if what else None
+    return (
+        Refusal(reasons.NEBULA_OPERATOR_ACTIVE, f"the operator {what}", "Let it finish, then run again.")
+        if what
+        else None
+    )
 
 
 NEBULA_STORAGED = Check("nebula_storaged", Stage.STORAGE, Options, decide)

@@ -12,6 +12,7 @@ from ..._views.losses import scratch_of
 from ..._views.nebula.state import REBALANCE, Phase
 from ..._views.node_health import Liveness
 from ..._views.pods import node_of
+from . import reasons
 from .disk import home_of, mounted_by, pinned, removal, still_useful
 from .host import Refusal, StorageHost, claims_to_replace
 from .jobs import too_few_hosts
@@ -69,7 +70,7 @@ def _restart(case: StorageHost) -> Finding | None:
         return case.step("is offline, and has no running pod to restart", note)
     if not progress.claims and (scratch := scratch_of(pod)):
         why = f"it has no claim, so a restart would delete what it keeps in {listing(scratch)}"
-        return case.refuse(Refusal("NebulaDiskStillUseful", why, "Read its pod's log and events."))
+        return case.refuse(Refusal(reasons.NEBULA_DISK_STILL_USEFUL, why, "Read its pod's log and events."))
     delete = removal(case, pod, "Restart")
     return case.refuse(delete) if isinstance(delete, Refusal) else case.step("is offline", note, delete)
 
@@ -96,6 +97,8 @@ def unsafe(case: StorageHost) -> Refusal | None:
     if refusal := endangered(case) or pinned(case) or (still_useful(case) if has_disk else None):
         return refusal
     if other := mounted_by(case):
-        return Refusal("NebulaDiskStillUseful", f"{other} has its disk mounted too", "Remove that pod when it is done.")
+        return Refusal(
+            reasons.NEBULA_DISK_STILL_USEFUL, f"{other} has its disk mounted too", "Remove that pod when it is done."
+        )
     delete = removal(case, case.pod, "Delete") if case.pod else None
     return delete if isinstance(delete, Refusal) else None

@@ -13,8 +13,10 @@ from ..._views.nebula.pods import failover_command
 from ..._views.node_health import Liveness, NodeHealth, health_of, health_of_all
 from ..._views.out_of_service import proven_off
 from ..._views.pods import claims_of, finished, node_of
+from ..._views.reasons import POWER_OFF_NOT_PROVEN
 from ..._views.scheduling import VOLUME_AFFINITY, fits_terms
 from ..._views.volumes import Claim, is_local
+from . import reasons
 from .capacity import has_room, reaches
 from .host import Refusal, StorageHost, volume_of
 
@@ -23,19 +25,19 @@ def still_useful(case: StorageHost) -> Refusal | None:
     if any((case.name, uid) in case.options.discard_hosts for uid in case.progress.claims.values()):
         return None
     if not case.progress.claims:
-        return Refusal("NebulaDiskStillUseful", "it has no claim to replace", "Read its pod's log and events.")
+        return Refusal(reasons.NEBULA_DISK_STILL_USEFUL, "it has no claim to replace", "Read its pod's log and events.")
     data = min(case.progress.claims, key=lambda name: (name.startswith(COREDUMP), name))
     variable = shlex.quote(f"coldstart_nebula_discard_hosts={case.name}@{case.progress.claims[data]}")
     discard = f"To destroy its disk all the same, run again with -e {variable}"
     home = home_of(case)
     if home is None or home.liveness in (Liveness.ALIVE, Liveness.UNWELL, Liveness.SKEWED):
         why = f"its disk is on {home.name}, which is up" if home else "its volumes are not all bound to one node"
-        return Refusal("NebulaDiskStillUseful", why, f"Read its pod's log and events. {discard}")
+        return Refusal(reasons.NEBULA_DISK_STILL_USEFUL, why, f"Read its pod's log and events. {discard}")
     if not proven_off(home):
         return _unproven(case, home)
     if not has_room(case):
         why = f"no node but {home.name} could take its replacement"
-        return Refusal("NebulaNoNodeForReplacement", why, f"Add a node, or bring {home.name} back. {discard}")
+        return Refusal(reasons.NEBULA_NO_NODE_FOR_REPLACEMENT, why, f"Add a node, or bring {home.name} back. {discard}")
     return None
 
 
@@ -46,7 +48,7 @@ def pinned(case: StorageHost) -> Refusal | None:
         if not any(reaches(case.cluster, node, claim) for node in live):
             why = f"its new pod would also need {claim}, whose volume no live node can reach"
             how = f"Bring that volume's node back. Or give its data up: {claim.ref.kubectl('delete', '--wait=false')}"
-            return Refusal("NebulaNoNodeForReplacement", why, how)
+            return Refusal(reasons.NEBULA_NO_NODE_FOR_REPLACEMENT, why, how)
     return None
 
 
@@ -89,4 +91,4 @@ def removal(case: StorageHost, pod: Obj, verb: str) -> Delete | Refusal:
 
 def _unproven(case: StorageHost, node: NodeHealth) -> Refusal:
     how = f"Prove that {node.name} is off: {failover_command(case.nebula)}"
-    return Refusal("PowerOffNotProven", f"its {node}, and nothing proves that it is off", how)
+    return Refusal(POWER_OFF_NOT_PROVEN, f"its {node}, and nothing proves that it is off", how)

@@ -18,9 +18,10 @@ from ..._views.nebula.hosts import COREDUMP, is_claim_of
 from ..._views.nebula.state import REBALANCE, Phase, Progress, State
 from ..._views.pods import node_of
 from ..._views.volumes import Claim, is_local
+from . import reasons
 from .options import Options
 
-OFFLINE = "NebulaHostOffline"
+OFFLINE = reasons.NEBULA_HOST_OFFLINE
 
 
 class Refusal(NamedTuple):

@@ -6,6 +6,7 @@ from __future__ import annotations
 from ..._model.findings import Finding
 from ..._model.metad import Address, Job, JobKind, JobState, RecoverJob, Space, SubmitJob
 from ..._model.text import count, listing
+from . import reasons
 from .host import Refusal, StorageHost
 
 MOST_RECOVERIES = 3
@@ -28,7 +29,7 @@ def run_job(case: StorageHost, space: Space, kind: JobKind, what: str, remove: A
     if kind is not JobKind.LEADER_BALANCE and (job := next(failed, None)):
         why = f"job {job.id}, which is not known to be ours, has failed and blocks new ones in {space.name}"
         return case.refuse(
-            Refusal("NebulaForeignJob", why, f"In that space, run RECOVER JOB {job.id} or STOP JOB {job.id}.")
+            Refusal(reasons.NEBULA_FOREIGN_JOB, why, f"In that space, run RECOVER JOB {job.id} or STOP JOB {job.id}.")
         )
     submit = SubmitJob(
         case.nebula,
@@ -56,7 +57,7 @@ def _follow(case: StorageHost, space: Space, job: Job, purpose: str, story: str)
         )
     why = f"our job {job.id}, to {purpose}, is {job.state.name} after {count(progress.recoveries, 'more attempt')}"
     how = f"In that space, read SHOW JOB {job.id}, mend the cause, run RECOVER JOB {job.id}, and run again."
-    return case.refuse(Refusal("NebulaJobFailed", why, how))
+    return case.refuse(Refusal(reasons.NEBULA_JOB_FAILED, why, how))
 
 
 def somebody_elses_job(case: StorageHost) -> Finding | None:
@@ -72,13 +73,15 @@ def too_few_hosts(case: StorageHost) -> Refusal | None:
     """metad accepts such a job, and fails it later in a way that cannot be recovered."""
     rebuild = "Add a storage host, or use the strategy rebuild."
     if "zone_list" in case.nebula.strings("spec.metad.config"):
-        return Refusal("NebulaTooFewHosts", "the cluster has zones, within which hosts are not counted here", rebuild)
+        return Refusal(
+            reasons.NEBULA_TOO_FEW_HOSTS, "the cluster has zones, within which hosts are not counted here", rebuild
+        )
     others = case.view.online.keys() - {case.host}
     if down := [host.pod for host in case.view.offline if host in others]:
         why = f"metad's planner could move its partitions to {listing(down)}, which is offline too"
-        return Refusal("NebulaTooFewHosts", why, "Bring that host back first.")
+        return Refusal(reasons.NEBULA_TOO_FEW_HOSTS, why, "Bring that host back first.")
     for space in case.view.spaces:
         if space.on(case.host) and len(others) < space.replicas:
             why = f"{count(len(others), 'host')} would remain for the {space.replicas} replicas of {space.name}"
-            return Refusal("NebulaTooFewHosts", why, rebuild)
+            return Refusal(reasons.NEBULA_TOO_FEW_HOSTS, why, rebuild)
     return None

@@ -12,6 +12,7 @@ from ..._model.options import NoOptions
 from ..._model.snapshot import Snapshot
 from ..._views.nebula.pods import NEBULA_CLUSTER, failover_command, storaged_of
 from ..._views.pods import rests_on
+from . import reasons
 
 
 def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
@@ -20,7 +21,7 @@ def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
             if storaged_of(pod) == nebula.ref.path and not pod.holds("Ready"):
                 yield Finding(
                     pod.ref,
-                    "NebulaStoragedNotReady",
+                    reasons.NEBULA_STORAGED_NOT_READY,
                     Status.WAITING,
                     f"{pod}, a storage host of {nebula}, is not Ready.",
                     next_step=f"If it does not come back: {failover_command(nebula)}",

@@ -12,6 +12,7 @@ from ..._model.text import listing, span
 from ..._views.nebula.state import Phase
 from ..._views.node_health import health_of
 from ..._views.pods import node_of
+from . import reasons
 from .host import Refusal, StorageHost
 
 LONG_AGO = 7 * 86400
@@ -27,7 +28,7 @@ def endangered(case: StorageHost) -> Refusal | None:
         names = listing(each.pod for each in refilling)
         how = f"{names} counts as live {span(case.options.settle)} after its rebuild. {how}"
     more = f", and {len(troubles) - 1} more are no better off" * (len(troubles) > 1)
-    return Refusal("NebulaQuorumAtRisk", f"{troubles[0]}{more}", how)
+    return Refusal(reasons.NEBULA_QUORUM_AT_RISK, f"{troubles[0]}{more}", how)
 
 
 def _troubles(case: StorageHost) -> Iterator[str]:

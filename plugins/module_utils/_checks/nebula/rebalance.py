@@ -7,6 +7,7 @@ from ..._model.findings import Finding
 from ..._model.metad import JobKind
 from ..._model.text import listing
 from ..._views.nebula.state import REBALANCE, Phase
+from . import reasons
 from .detect import unsafe
 from .host import Refusal, StorageHost
 from .jobs import run_job, too_few_hosts
@@ -31,7 +32,7 @@ def remove(case: StorageHost) -> Finding:
             return finding
         if space.on(case.host):
             why = f"it still holds partitions of {space.name}, though the job to move them has finished"
-            return case.refuse(Refusal("NebulaPlacementWrong", why, _LOOK))
+            return case.refuse(Refusal(reasons.NEBULA_PLACEMENT_WRONG, why, _LOOK))
     note = case.save(
         f"Note that {case.name} holds nothing", phase=Phase.REBUILDING, done=(*case.progress.done, "remove")
     )
@@ -46,7 +47,7 @@ def balance(case: StorageHost) -> Finding:
     if case.strategy == REBALANCE:
         if down := [host.pod for host in case.view.offline]:
             why = f"balancing could move partitions to {listing(down)}, which is offline"
-            return case.refuse(Refusal("NebulaTooFewHosts", why, "Bring that host back first."))
+            return case.refuse(Refusal(reasons.NEBULA_TOO_FEW_HOSTS, why, "Bring that host back first."))
         for space in case.view.spaces:
             if finding := run_job(case, space, JobKind.ZONE_BALANCE, "balance the data"):
                 return finding
@@ -54,7 +55,7 @@ def balance(case: StorageHost) -> Finding:
         if finding := run_job(case, space, JobKind.LEADER_BALANCE, "balance the leaders"):
             return finding
     if wrong := _misplaced(case):
-        return case.refuse(Refusal("NebulaPlacementWrong", wrong, _LOOK))
+        return case.refuse(Refusal(reasons.NEBULA_PLACEMENT_WRONG, wrong, _LOOK))
     return case.step("is back in service", case.close(f"Note that the failover of {case.name} is done"), last=True)
 
 

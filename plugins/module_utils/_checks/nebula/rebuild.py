@@ -11,6 +11,7 @@ from ..._model.text import count, listing
 from ..._model.writes import Delete, Patch, Write
 from ..._views.nebula.state import Phase
 from ..._views.pods import claims_of, node_of
+from . import reasons
 from .detect import unsafe
 from .disk import home_of, pinned, removal
 from .host import Refusal, StorageHost, claims_named_for
@@ -81,7 +82,7 @@ def _replacement(case: StorageHost) -> Finding:
         return case.wait(f"{STORY}, and its new pod is not online yet" + f" ({unscheduled})" * bool(unscheduled))
     if progress.replacements >= MOST_REPLACEMENTS:
         why = f"its new pod stays Pending after {count(progress.replacements, 'replacement')}"
-        return case.refuse(Refusal("NebulaReplacementPending", why, pod.ref.kubectl("describe")))
+        return case.refuse(Refusal(reasons.NEBULA_REPLACEMENT_PENDING, why, pod.ref.kubectl("describe")))
     attempt = progress.replacements + 1
     return _delete(case, pod, case.save(f"Note replacement {attempt} of {pod}", replacements=attempt, doomed=pod.uid))
 
@@ -92,7 +93,7 @@ def _online(case: StorageHost) -> Finding:
         how = (
             "That data goes when its pod stops. Set the volume's reclaim policy to Retain, or delete the pod to go on."
         )
-        return case.refuse(Refusal("NebulaHostReturned", why, how))
+        return case.refuse(Refusal(reasons.NEBULA_HOST_RETURNED, why, how))
     wiped = len(case.old_claims) < len(case.progress.claims)
     if not wiped and not case.progress.done:
         return case.step("is online again", case.close(f"Note that {case.name} has recovered"), last=True)

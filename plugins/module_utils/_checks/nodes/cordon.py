@@ -13,10 +13,23 @@ from ..._model.findings import Finding, Repair, Stage, Status
 from ..._model.kinds import DAEMON_SET, NODE
 from ..._model.objects import Obj
 from ..._model.options import many, name
+from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._model.writes import Patch
 from ..._views.node_health import health_of
 from ..._views.unknown_names import node_not_found
+
+NODE_CORDONED = Reason(
+    "NodeCordoned",
+    "It takes no new pods.",
+    remedy="List it in `coldstart_uncordon_nodes`.",
+)
+NODE_REBOOT_LOCK_HELD = Reason(
+    "NodeRebootLockHeld",
+    "A listed node holds kured's lock.",
+    remedy="Let the reboot finish, or release the lock.",
+)
+
 
 _REBOOT_LOCK = "weave.works/kured-node-lock"
 
@@ -39,7 +52,7 @@ def _unlisted(node: Obj) -> Finding:
     by_kured = any(key.startswith("weave.works/kured") for key in node.annotations)
     return Finding(
         node.ref,
-        "NodeCordoned",
+        NODE_CORDONED,
         Status.NOTICE,
         f"Node {node.name} is cordoned{', it seems by kured' * by_kured}, and takes no new pods.",
         next_step=f"If nobody is working on it, run again with -e coldstart_uncordon_nodes={shlex.quote(node.name)}",
@@ -49,7 +62,7 @@ def _unlisted(node: Obj) -> Finding:
 
 def _listed(cluster: Snapshot, node: Obj) -> Finding:
     state = health_of(cluster, node.name)
-    verdict = partial(Finding, node.ref, "NodeCordoned", evidence=(f"The {state}.",))
+    verdict = partial(Finding, node.ref, NODE_CORDONED, evidence=(f"The {state}.",))
     if not state.alive or state.out_of_service:
         why = "is out of service" if state.alive else state.state
         return verdict(Status.WAITING, f"Node {node.name} stays cordoned for now, since it {why}.", causes=(node.key,))
@@ -57,7 +70,7 @@ def _listed(cluster: Snapshot, node: Obj) -> Finding:
         if f'"{node.name}"' in daemons.annotations.get(_REBOOT_LOCK, ""):
             message = f"Node {node.name} stays cordoned, since it holds the reboot lock of {daemons}."
             how = f"If no reboot is under way: {daemons.ref.kubectl('annotate', f'{_REBOOT_LOCK}-')}"
-            return Finding(node.ref, "NodeRebootLockHeld", Status.BLOCKED, message, next_step=how)
+            return Finding(node.ref, NODE_REBOOT_LOCK_HELD, Status.BLOCKED, message, next_step=how)
     repair = Repair("uncordon", (Patch(node, f"Uncordon {node}", body={"spec": {"unschedulable": None}}),))
     return verdict(Status.REPAIRABLE, f"Node {node.name} is Ready, but still cordoned.", repair=repair)
 

@@ -12,9 +12,32 @@ from ..._model.findings import Finding, Stage, Status
 from ..._model.kinds import CLUSTER
 from ..._model.objects import Ref
 from ..._model.options import NoOptions
+from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._model.text import span
 from ..._views.node_health import CLOCK_TOLERANCE, Liveness, health_of_all
+from ..._views.reasons import NODE_ABSENT
+
+CLOCK_SKEW = Reason(
+    "ClockSkew",
+    "A node's clock disagrees with the API server's.",
+    remedy="Set the time, before renewing any certificate.",
+)
+PROXY_CLOCK_SKEW = Reason(
+    "ProxyClockSkew",
+    "The clock of a proxy in front of the API server is wrong.",
+    remedy="Set its time. The run has used the API server's.",
+)
+NODE_DOWN = Reason(
+    "NodeDown",
+    "A node's Lease has stopped.",
+    remedy="Power it on, list it as absent, or fail its storage over.",
+)
+NODE_NOT_READY = Reason(
+    "NodeNotReady",
+    "Its kubelet runs, but is not Ready.",
+    remedy="See its cause, or the kubelet's log.",
+)
 
 
 def decide_clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
@@ -22,7 +45,7 @@ def decide_clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         how_far = f"{span(abs(skew))} {'ahead of' if skew > 0 else 'behind'}"
         yield Finding(
             Ref(CLUSTER, "proxy"),
-            "ProxyClockSkew",
+            PROXY_CLOCK_SKEW,
             Status.NOTICE,
             f"A proxy in front of the API server has a clock that is {how_far} the API server's.",
             ("The Date header disagrees with the time that the API server stamps, so only the latter is used.",),
@@ -35,7 +58,7 @@ def decide_clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         where = "the control plane, since most nodes disagree with it" if most else node.name
         yield Finding(
             node.ref,
-            "ClockSkew",
+            CLOCK_SKEW,
             Status.BLOCKED,
             f"Node {node.name} {node.state}.",
             next_step=f"Set the time on {where} (timedatectl, chronyc makestep) before renewing any certificate.",
@@ -52,13 +75,13 @@ def decide_nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         evidence = (f"Ready={node.ready.text('status') or 'unset'} since {since or 'ever'}. {said}",)
         verdict = partial(Finding, node.ref, evidence=evidence, causes=(kubelet_certificate(node.name),))
         if node.name in cluster.run.absent_nodes:
-            yield verdict("NodeAbsent", Status.NOTICE, f"Node {node.name} is listed as absent, and {node.state}.")
+            yield verdict(NODE_ABSENT, Status.NOTICE, f"Node {node.name} is listed as absent, and {node.state}.")
         elif node.liveness is Liveness.UNWELL:
             how = f"Read the kubelet's log on {node.name}, and: {node.ref.kubectl('describe')}"
             message = f"Node {node.name} is not Ready: {said.removesuffix('.') or 'its kubelet gives no reason'}."
             no_network = any(word in said.lower() for word in ("network", "cni"))
             causes = (kubelet_certificate(node.name), *[NETWORK] * no_network)
-            yield verdict("NodeNotReady", Status.WAITING, message, next_step=how, causes=causes)
+            yield verdict(NODE_NOT_READY, Status.WAITING, message, next_step=how, causes=causes)
         else:
             how = (
                 f"Power {node.name} on, or start its kubelet. "
@@ -66,7 +89,7 @@ def decide_nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
             )
             message = f"Node {node.name} {node.state}."
             yield verdict(
-                "NodeDown",
+                NODE_DOWN,
                 Status.BLOCKED,
                 message,
                 next_step=how,

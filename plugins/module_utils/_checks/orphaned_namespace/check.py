@@ -11,9 +11,11 @@ from ..._model.findings import Finding, Stage, Status
 from ..._model.kinds import CLAIM, CLUSTER, NAMESPACE, POD
 from ..._model.objects import Kind, Ref
 from ..._model.probes import NamespacedKinds
+from ..._model.reasons import PARTIAL_DISCOVERY
 from ..._model.snapshot import Snapshot
 from ..._model.text import listing
 from ..._model.writes import RECREATED
+from . import reasons
 from .contents import ENO, EVERY_KIND, Options
 from .steps import next_step
 
@@ -30,10 +32,10 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     if unserved:
         message = f"The cluster has no namespaced kind {listing(unserved)}, so that was not searched for orphans."
         how = "Check the spelling against: kubectl api-resources --namespaced"
-        yield Finding(Ref(CLUSTER, "kinds"), "KindNotServed", Status.NOTICE, message, next_step=how)
+        yield Finding(Ref(CLUSTER, "kinds"), reasons.KIND_NOT_SERVED, Status.NOTICE, message, next_step=how)
     if gaps:
         message = f"The search for orphans is incomplete: the API does not say which kinds {listing(gaps)} holds."
-        raise RequestError(message, "PartialDiscovery", passing=True)
+        raise RequestError(message, PARTIAL_DISCOVERY, passing=True)
 
 
 def _kinds_to_scan(cluster: Snapshot, options: Options) -> tuple[list[Kind], set[str], set[str]]:

@@ -16,10 +16,12 @@ from ..._model.errors import RequestError
 from ..._model.findings import Finding, Repair, Status, digest, unreadable
 from ..._model.kinds import CLAIM, NAMESPACE, VOLUME
 from ..._model.objects import IGNORE, Obj, Ref
+from ..._model.reasons import IGNORED
 from ..._model.records import UnknownRecord, checked_record, record
 from ..._model.snapshot import Snapshot
 from ..._model.text import count, listing, span
 from ..._model.writes import RECREATED, Create, Delete, Patch, annotate
+from . import reasons
 from .contents import Options, contents, recreated_by, unexpected
 
 FINALIZER_PATIENCE = 120.0
@@ -41,7 +43,7 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
         how = "Mend what the evidence names, or use an account that may list every kind."
         return Finding(
             ref,
-            "IncompleteInventory",
+            reasons.INCOMPLETE_INVENTORY,
             status,
             message,
             (str(error),),
@@ -62,7 +64,7 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
     if owner := recreated_by(cluster, name):
         return _back_out(namespace, f"{owner} now manages it", verdict)
     return _refusal(cluster, name, objects, options, verdict) or verdict(
-        "OrphanedNamespace",
+        reasons.ORPHANED_NAMESPACE,
         Status.REPAIRABLE,
         _trouble(name, objects),
         repair=Repair("delete", (_delete(namespace),), later=_delete_named(namespace, objects, options)),
@@ -76,7 +78,7 @@ def _begin(
     # Times have whole seconds, so only after one can a later arrival be told from these.
     if (left := newest + max(options.grace, 1) - cluster.now) > 0:
         message = f"Namespace {name} is missing, but its objects are new; it has {span(left)} more to appear."
-        return verdict("OrphanedNamespace", Status.WAITING, message, routine=True)
+        return verdict(reasons.ORPHANED_NAMESPACE, Status.WAITING, message, routine=True)
     if refusal := _refusal(cluster, name, objects, options, verdict):
         return refusal
     marked = annotate({RECREATED: record(id=identity, newest=int(newest))})["metadata"]
@@ -87,7 +89,7 @@ def _begin(
         later=(_delete(namespace), *_delete_named(namespace, objects, options)),
         looks=options.confirmations,
     )
-    return verdict("OrphanedNamespace", Status.REPAIRABLE, _trouble(name, objects), repair=repair)
+    return verdict(reasons.ORPHANED_NAMESPACE, Status.REPAIRABLE, _trouble(name, objects), repair=repair)
 
 
 def _refusal(
@@ -97,16 +99,18 @@ def _refusal(
     if owner := recreated_by(cluster, name):
         message = f"{gone}, but {owner} will create it again and take up what is in it."
         how = f"Let Flux recreate it, or remove it from the source of {owner} first."
-        return verdict("OrphansManagedByFlux", Status.BLOCKED, message, next_step=how)
+        return verdict(reasons.ORPHANS_MANAGED_BY_FLUX, Status.BLOCKED, message, next_step=how)
     keep = shlex.join(["kubectl", "create", "namespace", name])
     if ignored := [obj for obj in (*objects, *_volumes_of(cluster, objects)) if obj.ignored]:
         message = f"{gone}, and finishing that would destroy {listing(ignored)}, annotated {IGNORE}."
         how = f"To keep it all: {keep}"
-        return verdict("OrphansHoldData", Status.BLOCKED, message, next_step=how, refusal="Ignored")
+        return verdict(reasons.ORPHANS_HOLD_DATA, Status.BLOCKED, message, next_step=how, refusal=IGNORED)
     if strangers := unexpected(objects, options):
         message = f"{gone}, and finishing that would destroy {listing(strangers, 3)}."
         how = f"To destroy it all, run again with -e coldstart_discard_namespaces={name} added. To keep it all: {keep}"
-        return verdict("OrphansHoldData", Status.BLOCKED, message, evidence=tuple(map(str, strangers)), next_step=how)
+        return verdict(
+            reasons.ORPHANS_HOLD_DATA, Status.BLOCKED, message, evidence=tuple(map(str, strangers)), next_step=how
+        )
     return None
 
 
@@ -122,7 +126,7 @@ def _volumes_of(cluster: Snapshot, objects: Sequence[Obj]) -> list[Obj]:
 def _back_out(namespace: Obj, why: str, verdict: Verdict) -> Finding:
     unmark = Patch(namespace, f"Remove our marker from {namespace}", body=annotate({RECREATED: None}))
     return verdict(
-        "NamespaceInUseAgain",
+        reasons.NAMESPACE_IN_USE_AGAIN,
         Status.REPAIRABLE,
         f"{namespace} was recreated in order to delete it, but {why}, so it is left alone.",
         next_step=f"See what is in it, and delete it yourself if it should go: {namespace.ref.kubectl('delete')}",
@@ -133,7 +137,7 @@ def _back_out(namespace: Obj, why: str, verdict: Verdict) -> Finding:
 def _finish(cluster: Snapshot, namespace: Obj, objects: Sequence[Obj], options: Options, verdict: Verdict) -> Finding:
     if deletes := _delete_named(namespace, objects, options):
         return verdict(
-            "OrphanedNamespace",
+            reasons.ORPHANED_NAMESPACE,
             Status.REPAIRABLE,
             _trouble(namespace.name, objects),
             repair=Repair("delete", deletes),
@@ -143,10 +147,10 @@ def _finish(cluster: Snapshot, namespace: Obj, objects: Sequence[Obj], options: 
     if waited > FINALIZER_PATIENCE and finalizers:
         message = f"{namespace} has been terminating for {span(waited)}, and nobody clears the finalizer {finalizers}."
         how = "Bring back the controller that owns that finalizer. Do not force-finalize the namespace."
-        return verdict("OrphanFinalizerStuck", Status.BLOCKED, message, next_step=how)
+        return verdict(reasons.ORPHAN_FINALIZER_STUCK, Status.BLOCKED, message, next_step=how)
     held = f", held by the finalizer {finalizers}" if finalizers else ""
     message = f"{namespace} is terminating{held}."
-    return verdict("OrphanedNamespace", Status.WAITING, message, causes=(cause_keys.DISCOVERY,), awaited=True)
+    return verdict(reasons.ORPHANED_NAMESPACE, Status.WAITING, message, causes=(cause_keys.DISCOVERY,), awaited=True)
 
 
 def _trouble(name: str, objects: Sequence[Obj]) -> str:

@@ -10,9 +10,17 @@ from ..._model.check import Check
 from ..._model.findings import Finding, Stage, Status
 from ..._model.objects import Obj
 from ..._model.options import NoOptions
+from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._views.node_health import health_of
 from ..._views.pods import node_of, statuses_of, unsettled_pods
+
+VAULT_SEALED = Reason(
+    "VaultSealed",
+    "Vault is sealed.",
+    remedy="Unseal it. Do not restart or initialise it.",
+)
+
 
 AUTO_UNSEAL = 60.0
 _PROGRAMS = {"vault": "vault", "openbao": "bao"}
@@ -42,7 +50,7 @@ def _sealed(cluster: Snapshot, pod: Obj, product: str) -> Finding | None:
         how = "It says that it was never initialised. If it held data, check its volume; do not initialise it."
     return Finding(
         pod.ref,
-        "VaultSealed",
+        VAULT_SEALED,
         Status.WAITING if cluster.now - started < AUTO_UNSEAL else Status.BLOCKED,
         f"{pod} is sealed." if said else f"{pod} runs but is not Ready, which is how a sealed Vault looks.",
         next_step=how,

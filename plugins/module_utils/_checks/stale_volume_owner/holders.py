@@ -18,6 +18,7 @@ from ..._views.lost_nodes import on_lost_node
 from ..._views.node_health import health_of
 from ..._views.pods import node_of, replaceable, workload_of
 from ..._views.volumes import attachments_of, describe_attachment, storage_of
+from . import reasons
 from .handover import Handover, complaints, still_missing
 
 Verdict = Callable[..., Finding]
@@ -50,16 +51,18 @@ def judge_holder(cluster: Snapshot, pod: Obj, needs: Sequence[Handover], grace: 
     )
     if overdue <= grace:
         message = f"{holds}; it has {span(grace - overdue)} more to go by itself."
-        return verdict("VolumeOwnerTerminating", Status.WAITING, message, routine=True)
+        return verdict(reasons.VOLUME_OWNER_TERMINATING, Status.WAITING, message, routine=True)
     if not node.alive:
         return on_lost_node(verdict, holds, node, attachments, since, cluster.now)
     if not replaceable(pod):
         how = f"Find out why it does not stop: {pod.ref.kubectl('describe')}"
-        return verdict("BarePodHoldsClaim", Status.BLOCKED, f"{holds}, and no controller owns it.", next_step=how)
+        return verdict(
+            reasons.BARE_POD_HOLDS_CLAIM, Status.BLOCKED, f"{holds}, and no controller owns it.", next_step=how
+        )
     if pod.finalizers and pod.get("metadata.deletionGracePeriodSeconds") == 0:
         message = f"{holds}, kept only by the finalizer {listing(pod.finalizers)}."
         how = "Bring back the controller that owns that finalizer."
-        return verdict("PodHeldByFinalizer", Status.BLOCKED, message, next_step=how)
+        return verdict(reasons.POD_HELD_BY_FINALIZER, Status.BLOCKED, message, next_step=how)
     return _on_live_node(cluster, pod, needs, holds, verdict, evidence)
 
 
@@ -78,7 +81,7 @@ def _on_live_node(
     if containers.dangers:
         message = f"{holds}; {containers.dangers[0]}, so a force-delete could make two writers."
         how = f"Stop that container; never force-delete the pod. {look}"
-        return verdict("UnsafeStaleRWOPVCOwner", Status.BLOCKED, message, next_step=how)
+        return verdict(reasons.UNSAFE_STALE_CLAIM_OWNER, Status.BLOCKED, message, next_step=how)
     unprotected = any(not need.claim.one_pod and need.may_land_on(node) for need in needs)
     if containers.kubelet_error and (unprotected or containers.shared):
         gap = (
@@ -88,7 +91,7 @@ def _on_live_node(
         )
         message = f"{holds}; its kubelet cannot be asked what still runs, and {gap}."
         how = f"Let the API server reach the kubelet, and allow get on nodes/proxy. {look}"
-        return verdict("UnsafeStaleRWOPVCOwner", Status.BLOCKED, message, next_step=how)
+        return verdict(reasons.UNSAFE_STALE_CLAIM_OWNER, Status.BLOCKED, message, next_step=how)
     attachable = {need.claim.name: bool(attachments_of(cluster, need.claim)) for need in needs}
 
     def missing(later: Snapshot) -> str:
@@ -98,7 +101,7 @@ def _on_live_node(
     affected = (*storage_of(cluster, pod), *filter(None, [workload_of(cluster, pod)]))
     delete = Delete(pod, f"Force-delete {pod}", affects=affected, force=True)
     return verdict(
-        "SidecarOnlyStaleRWOPVCOwner",
+        reasons.SIDECAR_ONLY_STALE_CLAIM_OWNER,
         Status.REPAIRABLE,
         f"{holds}, which none of its remaining containers uses.",
         repair=Repair("force-delete", (delete,), missing=missing),

@@ -15,6 +15,7 @@ from ..._model.writes import Handoff
 from ..._views.containers import inspect
 from ..._views.pods import node_of
 from . import check as plain
+from . import reasons
 
 
 class StopSidecars(Handoff):
@@ -40,7 +41,7 @@ def _stop_first(cluster: Snapshot, finding: Finding, repair: Repair) -> Finding:
         return finding
     if stopped is False:
         how = f"See why the task on {node} failed, above. Without coldstart_stop_sidecars, the step is left out."
-        return refuse(finding, "SidecarsNotStopped", f"{listing(running)} could not be stopped on {node}", how)
+        return refuse(finding, reasons.SIDECARS_NOT_STOPPED, f"{listing(running)} could not be stopped on {node}", how)
     errand = StopSidecars(
         pod,
         f"Stop {listing(running)} of {pod} on {node}",

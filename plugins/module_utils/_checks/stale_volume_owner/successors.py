@@ -15,7 +15,9 @@ from ..._model.text import span
 from ..._views.lost_nodes import DETACH_PATIENCE, on_lost_node, stuck_since
 from ..._views.node_health import health_of
 from ..._views.pods import node_of, workload_key, workload_of
+from ..._views.reasons import VOLUME_DETACH_STUCK, VOLUME_DETACHING
 from ..._views.volumes import Claim, attachments_of, claim_behind, describe_attachment, single_writers_of, users_of
+from . import reasons
 from .handover import Handover, complaints, is_pending
 
 RECREATE = '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'
@@ -70,9 +72,9 @@ def _left_behind(cluster: Snapshot, pod: Obj, claim: Claim, attachment: Obj, gra
     )
     if waited > DETACH_PATIENCE:
         message = f"{trouble}, and after {span(waited)} {describe_attachment(attachment)}."
-        return verdict("VolumeDetachStuck", Status.BLOCKED, message, next_step=how)
+        return verdict(VOLUME_DETACH_STUCK, Status.BLOCKED, message, next_step=how)
     routine = waited <= grace and not attachment.part("status.detachError")
-    return verdict("VolumeDetaching", Status.WAITING, f"{trouble}.", next_step=how, routine=routine, awaited=True)
+    return verdict(VOLUME_DETACHING, Status.WAITING, f"{trouble}.", next_step=how, routine=routine, awaited=True)
 
 
 def _deadlock(cluster: Snapshot, pod: Obj, holder: Obj, claim: Claim, grace: float) -> Iterator[Finding]:
@@ -88,7 +90,7 @@ def _deadlock(cluster: Snapshot, pod: Obj, holder: Obj, claim: Claim, grace: flo
     certain = (exclusive and _never_unavailable(owner)) or cluster.now - pod.created > grace
     yield Finding(
         owner.ref,
-        "RollingUpdateDeadlock",
+        reasons.ROLLING_UPDATE_DEADLOCK,
         Status.BLOCKED if certain else Status.WAITING,
         f"{owner} keeps its old pod until the new one is Ready, but the new one needs "
         f"the claim {claim.name} that the old one holds.",

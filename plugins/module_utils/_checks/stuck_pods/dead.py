@@ -9,6 +9,7 @@ from ..._model.objects import Obj
 from ..._model.snapshot import Snapshot
 from ..._model.writes import Delete
 from ..._views.pods import counts, node_of, workload_of
+from . import reasons
 from .objections import unless_harmful
 
 _REASONS = frozenset(
@@ -30,7 +31,7 @@ def judge_dead(cluster: Snapshot, pod: Obj) -> Finding | None:
     if memo in cluster.run.memos and pod.created >= int(cluster.run.memos[memo]):
         return Finding(
             pod.ref,
-            "PodFailsAgain",
+            reasons.POD_FAILS_AGAIN,
             Status.BLOCKED,
             f"The pods of {owner} fail with {reason} again after our delete, so this one is kept.",
             evidence,
@@ -43,7 +44,7 @@ def judge_dead(cluster: Snapshot, pod: Obj) -> Finding | None:
     delete = Delete(pod, f"Delete the dead {pod}", affects=(workload,) if workload else ())
     finding = Finding(
         pod.ref,
-        "DeadPod",
+        reasons.DEAD_POD,
         Status.REPAIRABLE,
         f"{pod} of {owner} was left dead ({reason}).",
         evidence,

@@ -15,6 +15,8 @@ from ..._model.text import listing
 from ..._views.losses import lost_with
 from ..._views.mounts import accesses_of
 from ..._views.pods import finished, node_of, ordinal_of, running_by_status, workload_of
+from ..._views.reasons import POD_HOLDS_DATA
+from . import reasons
 
 _INJECTED_SIDECARS = frozenset({"istio-proxy", "linkerd-proxy", "vault-agent"})
 
@@ -24,19 +26,19 @@ def unless_harmful(cluster: Snapshot, pod: Obj, finding: Finding) -> Finding:
     delete = pod.ref.kubectl("delete")
     if running := _still_running(cluster, pod):
         how = f"See what it is doing: {pod.ref.kubectl('describe')}"
-        refusal = refuse(finding, "PodStillRuns", f"its container {listing(running)} still runs", how)
+        refusal = refuse(finding, reasons.POD_STILL_RUNS, f"its container {listing(running)} still runs", how)
         return replace(refusal, may_clear=True)
     if lost := lost_with(cluster, pod):
         how = f"Save that data or, if it is scratch, delete the pod yourself: {delete}"
-        return refuse(finding, "PodHoldsData", f"{listing(lost)} would be deleted with it", how)
+        return refuse(finding, POD_HOLDS_DATA, f"{listing(lost)} would be deleted with it", how)
     workload = workload_of(cluster, pod)
     if workload is None:  # Another kind of owner replaces it. If its owner has gone, Kubernetes deletes it anyway.
         return finding
     if why := _not_replaced(pod, workload):
-        return refuse(finding, "PodNotReplaced", why, f"If it is no longer needed: {delete}")
+        return refuse(finding, reasons.POD_NOT_REPLACED, why, f"If it is no longer needed: {delete}")
     if _comes_back_changed(pod, workload):
         why = f"{workload} may make its successor from another revision"
-        return refuse(finding, "PodWouldBeUpdated", why, f"If it may be updated now: {delete}")
+        return refuse(finding, reasons.POD_WOULD_BE_UPDATED, why, f"If it may be updated now: {delete}")
     return finding
 
 

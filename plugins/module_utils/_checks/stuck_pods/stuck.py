@@ -19,12 +19,13 @@ from ..._views.events import events_about, quoted_warnings, warnings_about
 from ..._views.node_health import health_of
 from ..._views.pods import is_network_plugin, node_of, pods_of, workload_of
 from ..._views.volumes import attachments_of, attachments_of_volume, single_writers_of, storage_of
+from . import reasons
 from .objections import unless_harmful
 
 RECYCLED = "coldstart.k8s/recycled"
 SAME_OUTAGE = 3600.0  # A pod that sticks this soon after a recycling has the same trouble.
 NORMAL_START = 60.0
-_UNKNOWN, _NO_SANDBOX = "PodUnknown", "PodWithoutSandbox"
+_UNKNOWN, _NO_SANDBOX = reasons.POD_UNKNOWN, reasons.POD_WITHOUT_SANDBOX
 _WORDS = {_UNKNOWN: "in an unknown state", _NO_SANDBOX: "without a sandbox"}
 
 
@@ -60,8 +61,8 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
         message = f"{trouble}, just like the pod that we recycled, so the fault is the node's."
         how = f"On {node.name}, read the logs of the kubelet and the runtime, and look for empty files in /var/lib/cni."
         if cluster.now > last + SAME_OUTAGE:  # By now it is an app that was already broken.
-            return verdict("PodFailsAgain", Status.NOTICE, message, next_step=how, dormant=Status.BLOCKED)
-        return verdict("PodFailsAgain", Status.BLOCKED, message, next_step=how)
+            return verdict(reasons.POD_FAILS_AGAIN, Status.NOTICE, message, next_step=how, dormant=Status.BLOCKED)
+        return verdict(reasons.POD_FAILS_AGAIN, Status.BLOCKED, message, next_step=how)
     delete = Delete(pod, f"Recycle {pod}", affects=(workload,) if workload else ())
     writes = (*_note(cluster, workload, note, reason, last), delete)
     repair = Repair("recycle", writes, missing=partial(_still_there, pod))

@@ -12,6 +12,7 @@ from ..._model.check import Check
 from ..._model.findings import Finding, Stage, Status
 from ..._model.kinds import DAEMON_SET, DEPLOYMENT, NODE, STATEFUL_SET, WORKLOAD_KINDS
 from ..._model.objects import Key, Obj, Ref
+from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._model.text import without_dumps
 from ..._views.longhorn import MANAGER
@@ -27,9 +28,22 @@ from ..._views.pods import (
     rests_on,
     statuses_of,
 )
+from ..._views.reasons import NODE_ABSENT
 from ..._views.scheduling import REQUIRED_AFFINITY, fits_node
 from ..._views.unknown_names import object_suggestion
 from .options import Options
+
+WORKLOAD_NOT_READY = Reason(
+    "WorkloadNotReady",
+    "It has too few ready pods.",
+    remedy="See its cause, or describe the pod.",
+)
+WORKLOAD_MISSING = Reason(
+    "WorkloadMissing",
+    "A listed workload does not exist.",
+    remedy="Check the name, or deploy it.",
+)
+
 
 NORMAL_START = 300.0
 _LOST = (Liveness.SILENT, Liveness.DOWN, Liveness.GONE)
@@ -74,7 +88,7 @@ def missing(cluster: Snapshot, ref: Ref) -> Finding:
     how = "Check its name in coldstart_critical_workloads, or deploy it."
     return Finding(
         ref,
-        "WorkloadMissing",
+        WORKLOAD_MISSING,
         Status.BLOCKED,
         f"The critical {ref} does not exist{object_suggestion(ref, known)}",
         next_step=how,
@@ -100,7 +114,7 @@ def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | No
             message = f"{workload} is unready only on nodes that are listed as absent."
             return Finding(
                 workload.ref,
-                "NodeAbsent",
+                NODE_ABSENT,
                 Status.NOTICE,
                 message,
                 causes=tuple(NODE.key(_daemon_node(pod)) for pod in excused),
@@ -125,10 +139,10 @@ def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | No
         generic=True,
     )
     if not critical:
-        return verdict("WorkloadNotReady", Status.NOTICE)
+        return verdict(WORKLOAD_NOT_READY, Status.NOTICE)
     young = all(cluster.now - (pod.deleted or pod.created) < NORMAL_START for pod in waiting)
     routine = young and not why and (_rolling(workload) or (ready > 0 and bool(waiting)))
-    return verdict("WorkloadNotReady", Status.WAITING, routine=routine)
+    return verdict(WORKLOAD_NOT_READY, Status.WAITING, routine=routine)
 
 
 def _daemon_node(pod: Obj) -> str:

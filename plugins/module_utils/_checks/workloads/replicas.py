@@ -10,12 +10,29 @@ from ..._model.check import Check
 from ..._model.findings import Finding, Repair, Stage, Status, refuse
 from ..._model.kinds import AUTOSCALER, DAEMON_SET
 from ..._model.objects import Obj
+from ..._model.reasons import Reason
 from ..._model.snapshot import Query, Snapshot
 from ..._model.text import count, listing
 from ..._model.writes import Patch
 from ..._views.pods import rests_on
 from .options import Options
 from .writers import last_writers, second_writer
+
+SECOND_WRITER = Reason(
+    "SecondWriter",
+    "Scaling up would give the workload's data a second writer.",
+    remedy="Let the other pod end, or scale it yourself.",
+)
+WORKLOAD_SCALED_DOWN = Reason(
+    "WorkloadScaledDown",
+    "It has fewer replicas than listed.",
+    remedy="Startup scales it up.",
+)
+WORKLOAD_AUTOSCALED = Reason(
+    "WorkloadAutoscaled",
+    "An autoscaler owns its count.",
+    remedy="At zero, scale it up yourself.",
+)
 
 
 def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
@@ -35,23 +52,23 @@ def _too_few(cluster: Snapshot, workload: Obj, current: int, wanted: int) -> Fin
     if autoscaler is None:
         scale = Patch(workload, f"Scale {workload} from {current} to {wanted}", body={"spec": {"replicas": wanted}})
         repair = Repair(f"scale to {wanted}", (scale,))
-        finding = Finding(workload.ref, "WorkloadScaledDown", Status.REPAIRABLE, f"{trouble}.", repair=repair)
+        finding = Finding(workload.ref, WORKLOAD_SCALED_DOWN, Status.REPAIRABLE, f"{trouble}.", repair=repair)
         if why := second_writer(cluster, workload, current, wanted):
             how = f"If that is safe: {workload.ref.kubectl('scale', f'--replicas={wanted}')}"
-            return refuse(finding, "SecondWriter", why, how)
+            return refuse(finding, SECOND_WRITER, why, how)
         if going := last_writers(cluster, workload, wanted):
             how = f"See why it does not stop: {going[0].ref.kubectl('describe')}"
-            refusal = refuse(finding, "SecondWriter", f"the terminating {listing(going)} may still write its data", how)
+            refusal = refuse(finding, SECOND_WRITER, f"the terminating {listing(going)} may still write its data", how)
             return replace(refusal, status=Status.WAITING, awaited=True, causes=tuple(rests_on(going[0])))
         return finding
     # An autoscaler takes zero for "switched off", unless it was KEDA or its own minimum that chose zero.
     wakes = autoscaler.get("spec.minReplicas") == 0 or autoscaler.controller.text("kind") == "ScaledObject"
     if current or wakes:
         message = f"{trouble}, which is for {autoscaler} to decide."
-        return Finding(workload.ref, "WorkloadAutoscaled", Status.NOTICE, message)
+        return Finding(workload.ref, WORKLOAD_AUTOSCALED, Status.NOTICE, message)
     message = f"{trouble}; it is left to {autoscaler}, but that never scales up from zero."
     how = workload.ref.kubectl("scale", f"--replicas={wanted}")
-    return Finding(workload.ref, "WorkloadAutoscaled", Status.BLOCKED, message, next_step=how)
+    return Finding(workload.ref, WORKLOAD_AUTOSCALED, Status.BLOCKED, message, next_step=how)
 
 
 def _autoscaler(cluster: Snapshot, workload: Obj) -> Obj | None:

@@ -9,7 +9,18 @@ from typing import Any
 from nebula3.meta import ttypes
 
 from ..._model.errors import RequestError
-from ..._model.metad import Address, Job, JobKind, JobState, Partition, RecoverJob, Space, SubmitJob, View
+from ..._model.metad import (
+    METAD_INCOMPLETE,
+    Address,
+    Job,
+    JobKind,
+    JobState,
+    Partition,
+    RecoverJob,
+    Space,
+    SubmitJob,
+    View,
+)
 from .connection import Leader
 
 
@@ -85,4 +96,4 @@ def _text(value: bytes | str) -> str:
 
 
 def _incomplete(why: str) -> RequestError:
-    return RequestError(f"metad's answer is incomplete: {why}.", "MetadIncomplete", passing=True)
+    return RequestError(f"metad's answer is incomplete: {why}.", METAD_INCOMPLETE, passing=True)

@@ -18,7 +18,7 @@ from nebula3.meta import MetaService
 from ..._kube.limits import read_file
 from ..._kube.tls import client_context
 from ..._model.errors import OptionError, RequestError
-from ..._model.metad import Address, Route, Tls
+from ..._model.metad import METAD_INCOMPLETE, METAD_UNREACHABLE, Address, Route, Tls
 from ..._model.text import clean
 
 Forward = Callable[[str, str, int, float], AbstractContextManager[socket.socket]]
@@ -37,7 +37,7 @@ class Leader:
             code = ErrorCode._VALUES_TO_NAMES.get(reply.code, reply.code)
             message = f"metad at {self._address} answered {method} with {code}."
             raise RequestError(
-                message, "MetadIncomplete", passing=reply.code == ErrorCode.E_LEADER_CHANGED or method != "runAdminJob"
+                message, METAD_INCOMPLETE, passing=reply.code == ErrorCode.E_LEADER_CHANGED or method != "runAdminJob"
             )
         return reply
 
@@ -70,7 +70,7 @@ def leader(route: Route, forward: Forward) -> Iterator[Leader]:
             untried.insert(0 if route.forward_in else len(untried), named)
     said = " ".join(list(dict.fromkeys(map(str, errors)))[:3]) or "The cluster has no metad."
     raise RequestError(
-        f"No metad leader answers. {said}", "MetadUnreachable", passing=any(each.passing for each in errors)
+        f"No metad leader answers. {said}", METAD_UNREACHABLE, passing=any(each.passing for each in errors)
     )
 
 
@@ -109,4 +109,4 @@ def _unreachable(address: Address, error: Exception) -> RequestError:
     message = (
         f"metad at {address} {'cannot be trusted' if untrusted else 'did not answer'}: {clean(why, 120).rstrip('.')}."
     )
-    return RequestError(message, "MetadUnreachable", passing=not untrusted)
+    return RequestError(message, METAD_UNREACHABLE, passing=not untrusted)

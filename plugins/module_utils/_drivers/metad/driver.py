@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from ..._model.drivers import Drivers
 from ..._model.errors import RequestError
-from ..._model.metad import MetadView, RecoverJob, Route, SubmitJob, View
+from ..._model.metad import MISSING_LIBRARY, MetadView, RecoverJob, Route, SubmitJob, View
 
 if TYPE_CHECKING:
     from ..._kube.client import Client
@@ -33,7 +33,7 @@ class Metad:
     def _view(self, reader: Reader, probe: MetadView) -> View:
         if importlib.util.find_spec("nebula3") is None:
             how = f"{sys.executable} -m pip install nebula3-python"
-            raise RequestError(f"metad cannot be asked without nebula3-python; install it: {how}", "MissingLibrary")
+            raise RequestError(f"metad cannot be asked without nebula3-python; install it: {how}", MISSING_LIBRARY)
         from .calls import read_view
 
         self._client = reader.client

@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 
 from ..._model.errors import RequestError
-from ..._model.metad import Address, MetadView, View
+from ..._model.metad import METAD_INCOMPLETE, Address, MetadView, View
 from ..._model.objects import Obj
 from ..._model.records import UnknownRecord
 from ..._model.snapshot import Snapshot
@@ -36,13 +36,11 @@ def hosts_of(nebula: Obj, view: View, state: State) -> dict[str, Address]:
     replicas = nebula.number("spec.storaged.replicas", len(numbered))
     hosts = {host.pod: host for host in sorted(numbered) if numbered[host] < replicas}
     if len({host.pod for host in numbered}) < len(numbered):
-        raise RequestError(f"metad lists a pod of {nebula} under two addresses.", "MetadIncomplete")
+        raise RequestError(f"metad lists a pod of {nebula} under two addresses.", METAD_INCOMPLETE)
     if not numbered:
-        raise RequestError(f"That metad lists no storage host of {nebula}; is it another cluster's?", "MetadIncomplete")
+        raise RequestError(f"That metad lists no storage host of {nebula}; is it another cluster's?", METAD_INCOMPLETE)
     if missing := sorted(state.hosts.keys() - hosts.keys()):
-        raise RequestError(
-            f"metad's answer is incomplete: it leaves out {missing[0]}.", "MetadIncomplete", passing=True
-        )
+        raise RequestError(f"metad's answer is incomplete: it leaves out {missing[0]}.", METAD_INCOMPLETE, passing=True)
     return hosts
 
 
