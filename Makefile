@@ -7,17 +7,26 @@ export ANSIBLE_HOME := $(CURDIR)/.ansible
 export PYTHONPATH := $(CURDIR)/collections
 PYTEST = pytest -n 3 --dist worksteal
 
-.PHONY: demo test lint pytest molecule test-faults test-mutants test-packaging test-nodes golden bench bench-failover clean
+.PHONY: demo test unit generate lint pytest molecule test-faults test-mutants test-packaging test-nodes golden bench bench-failover clean
 
 demo: .lab/installed
 	@python -m tests.demo
 
 test: lint pytest molecule
 
+# The quick loop: no cluster and no browser.
+unit: .venv/installed
+	pytest -q -n 2 --dist worksteal tests/unit
+
+generate: .venv/installed
+	python -m tools.generate
+
 lint: .venv/installed
 	ruff check .
 	ruff format --check .
 	mypy
+	lint-imports
+	python -m tools.generate --check
 	ansible-lint --offline
 
 pytest: .lab/installed .lab/browser

@@ -29,3 +29,4 @@ build_ignore:
   - reports
   - requirements-dev.txt
   - tests
+  - tools

@@ -1,5 +1,6 @@
+# `make generate` writes this file. Change the declarations instead.
+# Bind one of these roles to the account that runs the runbooks. See docs/access.md.
 ---
-# Bind one of these to the account that runs the runbooks. docs/access.md says what each optional rule is for.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -17,6 +18,9 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, deployments, statefulsets]
     verbs: [get, list, watch]
+  - apiGroups: [apps.nebula-graph.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
     verbs: [get, list, watch]
@@ -32,23 +36,38 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [get, list, watch]
-  - apiGroups: [storage.k8s.io]
-    resources: [storageclasses, volumeattachments]
+  - apiGroups: [eno.azure.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [etcd.k0sproject.io]
+    resources: [etcdmembers]
+    verbs: [get, list, watch]
+  - apiGroups: [fence-agents-remediation.medik8s.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: ["*"]
     verbs: [get, list, watch]
   - apiGroups: [longhorn.io]
     resources: [engines, nodes, replicas, settings, volumes]
     verbs: [get, list, watch]
-  - apiGroups:
-      - apps.nebula-graph.io
-      - eno.azure.io
-      - fence-agents-remediation.medik8s.io
-      - helm.toolkit.fluxcd.io
-      - kustomize.toolkit.fluxcd.io
-      - machine-deletion-remediation.medik8s.io
-      - remediation.medik8s.io
-      - self-node-remediation.medik8s.io
-      - source.toolkit.fluxcd.io
+  - apiGroups: [machine-deletion-remediation.medik8s.io]
     resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [remediation.medik8s.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [self-node-remediation.medik8s.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, volumeattachments]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -68,6 +87,9 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, deployments, statefulsets]
     verbs: [get, list, watch]
+  - apiGroups: [apps.nebula-graph.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
     verbs: [get, list, watch]
@@ -83,89 +105,152 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [get, list, watch]
-  - apiGroups: [storage.k8s.io]
-    resources: [storageclasses, volumeattachments]
+  - apiGroups: [eno.azure.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [etcd.k0sproject.io]
+    resources: [etcdmembers]
+    verbs: [get, list, watch]
+  - apiGroups: [fence-agents-remediation.medik8s.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: ["*"]
     verbs: [get, list, watch]
   - apiGroups: [longhorn.io]
     resources: [engines, nodes, replicas, settings, volumes]
     verbs: [get, list, watch]
-  - apiGroups:
-      - apps.nebula-graph.io
-      - eno.azure.io
-      - fence-agents-remediation.medik8s.io
-      - helm.toolkit.fluxcd.io
-      - kustomize.toolkit.fluxcd.io
-      - machine-deletion-remediation.medik8s.io
-      - remediation.medik8s.io
-      - self-node-remediation.medik8s.io
-      - source.toolkit.fluxcd.io
+  - apiGroups: [machine-deletion-remediation.medik8s.io]
     resources: ["*"]
     verbs: [get, list, watch]
-
-  # The Lease that keeps two runs apart.
+  - apiGroups: [remediation.medik8s.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [self-node-remediation.medik8s.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, volumeattachments]
+    verbs: [get, list, watch]
+  # Every repair needs the Lease that keeps two runs apart.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [coldstart-k8s]
     verbs: [patch, delete]
-
-  # The repairs.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [delete]
-  - apiGroups: [""]
-    resources: [nodes]
-    verbs: [patch]
-  - apiGroups: [apps]
-    resources: [daemonsets, deployments, statefulsets]
-    verbs: [patch]
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [delete]
-  - apiGroups: [helm.toolkit.fluxcd.io, kustomize.toolkit.fluxcd.io, source.toolkit.fluxcd.io]
-    resources: ["*"]
-    verbs: [patch]
-
-  # Optional: an Event for each repair.
+    resourceNames: [coldstart-k8s]
+  # Each repair leaves an Event.
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-
-  # Optional: ask a kubelet what really runs.
+  # The repairs of the check node_return.
   - apiGroups: [""]
-    resources: [nodes/proxy]
-    verbs: [get]
-
-  # Optional: open a webhook that blocks its own backend.
+    resources: [nodes]
+    verbs: [patch]
+  # The repairs of the check node_cordon.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  # The repairs of the check webhook_deadlock.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [patch]
-
-  # Optional: finish deleting a vanished namespace. Its inventory lists every kind, Secrets too.
-  - apiGroups: ["*"]
+  # The repairs of the check longhorn_nodes.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  # The repairs of the check stale_volume_owner.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+  # The repairs of the check flux_immutable_job.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [delete]
+  - apiGroups: [helm.toolkit.fluxcd.io]
     resources: ["*"]
-    verbs: [list]
+    verbs: [patch]
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [patch]
+  # The repairs of the check flux_wait.
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [patch]
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [patch]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [patch]
+  # The repairs of the check stuck_pods.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, statefulsets]
+    verbs: [patch]
+  # The repairs of the check workload_replicas.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [patch]
+  # The repairs of the check flux_reconcile.
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [patch]
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [patch]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [patch]
+  # The repairs of the check orphaned_namespace.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [create, patch, delete]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [delete]
   - apiGroups: [eno.azure.io]
     resources: ["*"]
     verbs: [delete]
-
-  # Optional: before a fence, count k0s's etcd members that are not also nodes.
-  - apiGroups: [etcd.k0sproject.io]
-    resources: [etcdmembers]
-    verbs: [get, list, watch]
-
-  # Optional: fail over NebulaGraph.
+  # The repairs of the check stranded_volumes.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  # The repairs of the check node_out_of_service.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  # The repairs of the check nebula_storaged.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [patch]
   - apiGroups: [apps.nebula-graph.io]
     resources: [nebulaclusters]
     verbs: [patch]
   - apiGroups: [""]
-    resources: [persistentvolumeclaims]
-    verbs: [patch, delete]
+    resources: [persistentvolumeclaims, pods]
+    verbs: [delete]
+  # Needed to ask a kubelet which containers run.
+  - apiGroups: [""]
+    resources: [nodes/proxy]
+    verbs: [get]
+  # Needed to reach NebulaGraph's metad through the API server.
   - apiGroups: [""]
     resources: [pods/portforward]
     verbs: [get, create]
+  # Needed to list all that a vanished namespace holds, Secrets too.
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [list]

@@ -1,9 +1,11 @@
 ---
 requires_ansible: ">=2.19.0"
 
+# BEGIN GENERATED modules
 action_groups:
   cluster:
     - cluster_info
+    - cluster_repair
     - cluster_wait
     - flux_immutable_job
     - flux_wait
@@ -18,22 +20,38 @@ action_groups:
     - volume_failover
     - webhook_deadlock
     - workload_replicas
-
 plugin_routing:
   modules:
-    cluster_info: &with_progress
+    cluster_info:
       action_plugin: coldstart.k8s.cluster_wait
-    cluster_wait: *with_progress
-    flux_immutable_job: *with_progress
-    flux_wait: *with_progress
-    longhorn_nodes: *with_progress
-    nebula_storaged: *with_progress
-    node_cordon: *with_progress
-    node_fence: *with_progress
-    node_out_of_service: *with_progress
-    orphaned_namespace: *with_progress
-    stale_volume_owner: *with_progress
-    stuck_pods: *with_progress
-    volume_failover: *with_progress
-    webhook_deadlock: *with_progress
-    workload_replicas: *with_progress
+    cluster_repair:
+      action_plugin: coldstart.k8s.cluster_wait
+    cluster_wait:
+      action_plugin: coldstart.k8s.cluster_wait
+    flux_immutable_job:
+      action_plugin: coldstart.k8s.cluster_wait
+    flux_wait:
+      action_plugin: coldstart.k8s.cluster_wait
+    longhorn_nodes:
+      action_plugin: coldstart.k8s.cluster_wait
+    nebula_storaged:
+      action_plugin: coldstart.k8s.cluster_wait
+    node_cordon:
+      action_plugin: coldstart.k8s.cluster_wait
+    node_fence:
+      action_plugin: coldstart.k8s.cluster_wait
+    node_out_of_service:
+      action_plugin: coldstart.k8s.cluster_wait
+    orphaned_namespace:
+      action_plugin: coldstart.k8s.cluster_wait
+    stale_volume_owner:
+      action_plugin: coldstart.k8s.cluster_wait
+    stuck_pods:
+      action_plugin: coldstart.k8s.cluster_wait
+    volume_failover:
+      action_plugin: coldstart.k8s.cluster_wait
+    webhook_deadlock:
+      action_plugin: coldstart.k8s.cluster_wait
+    workload_replicas:
+      action_plugin: coldstart.k8s.cluster_wait
+# END GENERATED

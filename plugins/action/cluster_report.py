@@ -8,18 +8,41 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils._model.options import documented
 from ..plugin_utils._arguments import tidy
 from ..plugin_utils._report import files
 from ..plugin_utils._report.build import artifact, build, passes
 from ..plugin_utils._report.summary import summary
 
 SPEC = {
-    "result": {"type": "dict", "required": True},
-    "runbook": {"type": "str", "required": True},
-    "directory": {"type": "str"},
-    "failures": {"type": "list", "elements": "str", "default": []},
-    "fail_on_findings": {"type": "bool", "default": True},
-    "provisional": {"type": "bool", "default": False},
+    "result": documented("The registered result of one of this collection's modules.", type="dict", required=True),
+    "runbook": documented(
+        "The name to report under. In check mode, every runbook but `audit` passes with its plan.", required=True
+    ),
+    "directory": documented(
+        "The folder for each host's JSON, Markdown and HTML report. It is created if it is missing.",
+        variable="coldstart_report_dir",
+    ),
+    "failures": documented(
+        "What went wrong in the playbook's own tasks. Each sentence becomes a blocked finding.",
+        type="list",
+        elements="str",
+        default=[],
+    ),
+    "fail_on_findings": documented(
+        "Whether a finding that is in the way fails the run. A cluster that cannot be read always fails it.",
+        variable="coldstart_fail_on_findings",
+        runbooks=("audit",),
+        type="bool",
+        default=True,
+    ),
+    "provisional": documented(
+        "Set this to write the files of a run that is still under way, and to show nothing. The files say that the "
+        "run was stopped. The final report replaces them, so they remain only if it really was.",
+        since="0.2.0",
+        type="bool",
+        default=False,
+    ),
 }
 
 

@@ -11,6 +11,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.plugins.action.normal import ActionModule as Normal
 from ansible.utils.display import Display
 
@@ -33,20 +34,28 @@ flush_each_line()
 class ActionModule(Normal):
     def run(self, tmp: Any = None, task_vars: Any = None) -> Any:
         self._task.args = tidy(self._task.args)
+        interpreter = self._chosen_interpreter(task_vars)
         if local := self._connection.transport == "local":
             self._task.args = anchored(self._task.args, Path(self._loader.get_basedir()))
             self._task.environment = [*(self._task.environment or ()), {FOLDER: str(Path.cwd())}]
             # Discovery would find the system's Python, and the libraries are in Ansible's own.
-            if "ansible_python_interpreter" not in task_vars:
+            if not interpreter:
                 task_vars = {**task_vars, "ansible_python_interpreter": sys.executable}
         if self._task.async_val:
             return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
         stop = Stop()
+        in_place = local and interpreter in ("", sys.executable) and bool(task_vars.get("_coldstart_runbook"))
         # A module on another machine has no pipe. It stops when its connection does, so the signal must not wait.
         with stop.deferred() if local else nullcontext():
-            result = self._run_with_pipe(task_vars, stop, in_place=local and bool(task_vars.get("_coldstart_runbook")))
+            result = self._run_with_pipe(task_vars, stop, in_place=in_place)
             self._report_so_far(result, task_vars, stop)
         return result
+
+    def _chosen_interpreter(self, task_vars: Any) -> str:
+        """The Python that the user has set, by a variable or in Ansible's configuration, or "" for discovery."""
+        setting = constants.config.get_config_value("INTERPRETER_PYTHON", variables=task_vars)
+        chosen = str(self._templar.template(setting) or "").strip()
+        return "" if chosen.startswith("auto") else chosen
 
     def _run_with_pipe(self, task_vars: Any, stop: Stop, *, in_place: bool) -> Any:
         def show(line: str) -> None:

@@ -12,7 +12,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._model.errors import OptionError
-from ..module_utils._model.options import quoted, words
+from ..module_utils._model.options import documented, quoted, words
 from ..module_utils._model.text import clean
 from ..plugin_utils._precedence import Inventory
 from ..plugin_utils._progress import flush_each_line
@@ -27,7 +27,15 @@ from ..plugin_utils._variables import (
     variables_by_role,
 )
 
-SPEC = {"confirm": {"type": "bool", "default": False}}
+SPEC = {
+    "confirm": documented(
+        "Set this to check only that `--tags`, `--skip-tags` and `--start-at-task` left out no task of the role. "
+        "Every runbook ends with this.",
+        since="0.2.0",
+        type="bool",
+        default=False,
+    )
+}
 
 flush_each_line()
 
@@ -44,7 +52,7 @@ class ActionModule(ActionBase):
                 return {"changed": False}
             return {"changed": False, "hooks": self._check(task_vars)}
         except OptionError as error:
-            return {"failed": True, "msg": str(error), "reason": error.reason}
+            return {"failed": True, "msg": str(error), "reason": str(error.reason)}
 
     def _check(self, task_vars: dict[str, Any]) -> dict[str, str]:
         inventory = Inventory(self._task.get_play(), task_vars, self._loader)

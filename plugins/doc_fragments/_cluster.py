@@ -24,110 +24,122 @@ attributes:
     support: full
     membership:
       - coldstart.k8s.cluster
+# BEGIN GENERATED settings
 options:
   wait:
     description: Whether to wait until the repairs have taken effect.
     type: bool
     default: true
   wait_timeout:
-    description:
-      - How long to wait, as seconds or in Go's form (V(90s), V(1h30m)). It is never stretched.
-      - Unset, it is five minutes, or what the module's description says.
+    description: The deadline of the whole run, in seconds or in a form such as C(90s) or C(1h30m).
+      If it is unset, an audit or a single repair has 5 minutes. A wait for the cluster has 15 minutes,
+      or Flux's longest C(spec.timeout) plus two minutes.
     type: str
   namespaces:
-    description: Look only at these namespaces. Nodes and other cluster-wide objects are still read.
+    description: The only namespaces to check and repair. Nodes and other cluster-wide objects are
+      still checked.
     type: list
     elements: str
     default: []
   absent_nodes:
-    description: Nodes that are meant to be off. They are notices. Absent is no proof of power-off.
+    description: Nodes that are meant to be off, and so do not fail the run. Listing a node is no
+      proof that it is powered off.
     type: list
     elements: str
     default: []
   max_risky_actions:
-    description:
-      - The most force-deletes, claim deletes, namespace deletes, fences and out-of-service taints to make.
-      - Where the plan has more, none is made.
+    description: The most force-deletes, claim deletes, namespace deletes, fences and out-of-service
+      taints that one run may make. If the plan has more, none of them is made.
     type: int
     default: 10
   approved:
-    description: Finding ids. Where given, only these are repaired, so an empty list approves nothing.
+    description: The ids of the findings that may be repaired. If it is unset, all may be. An empty
+      value approves nothing.
     type: list
     elements: str
   expect_cluster:
-    description: The UID of the kube-system namespace. On any other cluster, the module stops before it writes.
+    description: The UID of the namespace C(kube-system). On any other cluster, the run stops before
+      it writes.
     type: str
+# END GENERATED
 """
 
     CONNECTION = r"""
 notes:
   - Paths are read on the machine where the module runs. The runbooks run it on the control node.
   - Each connection option falls back to C(K8S_AUTH_) plus its name or alias in upper case.
+    Each key of O(proxy_headers) falls back to C(K8S_AUTH_PROXY_HEADERS_) plus its name.
+  - The secrets in a kubeconfig are masked. It may have at most 16 MiB, 64 levels of nesting and 250,000 values.
+# BEGIN GENERATED connection
 options:
   kubeconfig:
-    description:
-      - A kubeconfig, as a path, as text or as a mapping. Its secrets are masked.
-      - It may have at most 16 MiB, 64 levels of nesting and 250,000 values.
-      - Unset, it is E(KUBECONFIG), then C(~/.kube/config), then the service account of the pod.
+    description: A kubeconfig, as a path, as text or as a mapping. If it is unset, the run tries C(KUBECONFIG),
+      then C(~/.kube/config), and then the service account of its pod.
     type: raw
   context:
-    description: The kubeconfig context, in place of its current one.
+    description: The kubeconfig context to use, in place of the current one.
     type: str
   host:
-    description: The API server's URL. With credentials, no kubeconfig is needed.
+    description: The URL of the API server. If you also give credentials, no kubeconfig is needed.
     type: str
   api_key:
-    description: A bearer token.
+    description: A bearer token for the API server.
     type: str
   username:
-    description: A user name, for basic authentication.
+    description: The user name for basic authentication.
     type: str
   password:
-    description: A password, for basic authentication.
+    description: The password for basic authentication.
     type: str
   validate_certs:
-    description: Whether to verify the API server's certificate. Unset, the kubeconfig decides.
+    description: Whether to verify the API server's certificate. If it is unset, the kubeconfig decides.
     type: bool
-    aliases: [verify_ssl]
+    aliases:
+      - verify_ssl
   ca_cert:
-    description: The path of the certificate authority to verify the API server with.
+    description: The path of the certificate authority of the API server.
     type: path
-    aliases: [ssl_ca_cert]
+    aliases:
+      - ssl_ca_cert
   client_cert:
     description: The path of a client certificate.
     type: path
-    aliases: [cert_file]
+    aliases:
+      - cert_file
   client_key:
     description: The path of the client certificate's key.
     type: path
-    aliases: [key_file]
+    aliases:
+      - key_file
   proxy:
-    description: The URL of an HTTP proxy. Unset, it is the kubeconfig's, then E(HTTPS_PROXY).
+    description: The URL of an HTTP proxy. If it is unset, the kubeconfig's proxy or C(HTTPS_PROXY)
+      is used.
     type: str
   no_proxy:
-    description: Hosts, domains and networks to reach without the proxy, separated by commas.
+    description: The hosts, domains and networks to reach without the proxy, separated by commas.
     type: str
-  proxy_headers:
-    description: Headers for the proxy. Each falls back to C(K8S_AUTH_PROXY_HEADERS_) plus its name.
-    type: dict
-    suboptions:
-      proxy_basic_auth:
-        description: V(user:password) for the Proxy-Authorization header.
-        type: str
-      basic_auth:
-        description: V(user:password) for the Authorization header.
-        type: str
-      user_agent:
-        description: The User-Agent header.
-        type: str
   persist_config:
-    description: Whether to store the tokens that a kubeconfig's auth provider refreshes.
+    description: Whether to save the tokens that a kubeconfig's auth provider refreshes.
     type: bool
   impersonate_user:
     description: The user to act as.
     type: str
   impersonate_groups:
-    description: The groups to act as, together with O(impersonate_user).
+    description: The groups to act as, together with that user.
     type: list
     elements: str
+  proxy_headers:
+    description: Headers for the proxy, as a mapping with C(proxy_basic_auth), C(basic_auth) or C(user_agent).
+    type: dict
+    suboptions:
+      proxy_basic_auth:
+        description: The C(user:password) for the Proxy-Authorization header.
+        type: str
+      basic_auth:
+        description: The C(user:password) for the Authorization header.
+        type: str
+      user_agent:
+        description: The value of the User-Agent header.
+        type: str
+# END GENERATED
 """

@@ -16,14 +16,17 @@ description:
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
+# BEGIN GENERATED options
 options:
   checks:
-    description: The checks to run. Unset, all of them.
+    description: The names of the checks to run. If it is unset, all of them run.
     type: list
     elements: str
   options:
-    description: A mapping from the name of a check to its options, which are those of the module of that name.
+    description: A mapping from the name of a check to its options. They are those of the module of
+      the same name.
     type: dict
+# END GENERATED
 """
 
 EXAMPLES = r"""
@@ -40,11 +43,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+# BEGIN GENERATED return values
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -56,27 +59,72 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
   returned: when the options are valid
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
+  type: list
+  elements: dict
+  returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
+  returned: when the options are valid
+# END GENERATED
 """
 
 from ..module_utils._ansible.module import Module
-from ..module_utils._checks.registry import tasks_for
+from ..module_utils._checks.registry import SELECTION_SPEC, selected
 from ..module_utils._engine.spec import RunSpec, Waits
+
+SPEC = SELECTION_SPEC
 
 
 def plan(module: Module) -> RunSpec:
-    return RunSpec(tasks_for(module.params["checks"], module.params["options"]), writes=False, waits=Waits.NEVER)
+    return RunSpec(selected(module.params["checks"], module.params["options"]), writes=False, waits=Waits.NEVER)
 
 
 def main() -> None:
-    Module({"checks": {"type": "list", "elements": "str"}, "options": {"type": "dict"}}).pursue(plan)
+    Module(SPEC).run(plan)
 
 
 if __name__ == "__main__":

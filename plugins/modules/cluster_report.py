@@ -20,17 +20,20 @@ attributes:
   diff_mode:
     description: Nothing in the cluster changes.
     support: none
+# BEGIN GENERATED options
 options:
   result:
-    description: The registered result of a module.
+    description: The registered result of one of this collection's modules.
     type: dict
     required: true
   runbook:
-    description: The name to report under. In check mode, every runbook but V(audit) passes with its plan.
+    description: The name to report under. In check mode, every runbook but C(audit) passes with its
+      plan.
     type: str
     required: true
   directory:
-    description: Where to write the files, which are named after the inventory host. It is created if missing.
+    description: The folder for each host's JSON, Markdown and HTML report. It is created if it is
+      missing.
     type: str
   failures:
     description: What went wrong in the playbook's own tasks. Each sentence becomes a blocked finding.
@@ -38,16 +41,18 @@ options:
     elements: str
     default: []
   fail_on_findings:
-    description: Whether a finding that is in the way makes RV(passed) false. An unreadable cluster always does.
+    description: Whether a finding that is in the way fails the run. A cluster that cannot be read
+      always fails it.
     type: bool
     default: true
   provisional:
-    description:
-      - Write the files of a run that is still under way, and show nothing. They say that the run was stopped.
-      - The final report replaces them, so they remain only if it really is.
+    description: Set this to write the files of a run that is still under way, and to show nothing.
+      The files say that the run was stopped. The final report replaces them, so they remain only
+      if it really was.
     type: bool
     default: false
     version_added: 0.2.0
+# END GENERATED
 """
 
 EXAMPLES = r"""

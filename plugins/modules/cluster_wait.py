@@ -19,30 +19,44 @@ description:
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
+# BEGIN GENERATED options
 options:
   heal:
-    description: Make every repair that the checks call for while waiting. This is the startup runbook.
+    description: Set this to make the module act as C(cluster_repair). New playbooks should use that
+      module.
     type: bool
     default: false
   checks:
-    description: The checks to wait for. Unset, those of the control plane, nodes and workloads, or all with O(heal).
+    description: The names of the checks to wait for. If it is unset, those of the control plane,
+      the nodes and the workloads run. With C(heal), all of them run.
     type: list
     elements: str
   options:
-    description: A mapping from the name of a check to its options, which are those of the module of that name.
+    description: A mapping from the name of a check to its options. They are those of the module of
+      the same name.
     type: dict
   up_to:
-    description: The last stage to wait for. Later ones are still checked and repaired meanwhile.
+    description: The last stage to wait for. The later stages are still checked and repaired meanwhile.
     type: str
-    choices: [api, nodes, admission, storage, secrets, flux, workloads, leftovers]
+    choices:
+      - api
+      - nodes
+      - admission
+      - storage
+      - secrets
+      - flux
+      - workloads
+      - leftovers
     default: leftovers
   previous:
-    description: The result of an earlier task, whose deadline, risky actions and repairs this one carries on.
+    description: The result of an earlier task. This task takes over its deadline, its risky actions
+      and its repairs.
     type: dict
   confirmed:
-    description: The subjects of those RV(errands) of O(previous) that the playbook has seen through.
+    description: List the C(subject) of each completed entry in C(previous.errands).
     type: list
     elements: str
+# END GENERATED
 """
 
 EXAMPLES = r"""
@@ -53,11 +67,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+# BEGIN GENERATED return values
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -69,49 +83,93 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
   returned: when the options are valid
-ready:
-  description: Whether nothing is unresolved in the stages that O(up_to) names.
-  type: bool
-  returned: when the options are valid
-errands:
-  description: The steps that only the playbook can take, each with a C(subject). The runbooks see to them.
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
   type: list
   elements: dict
   returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
+  returned: when the options are valid
+# END GENERATED
 """
 
 from ..module_utils._ansible.module import Module
 from ..module_utils._ansible.previous_run import PREVIOUS_RUN_SPEC
-from ..module_utils._checks.registry import tasks_for
-from ..module_utils._engine.spec import RunSpec, readiness
-from ..module_utils._model.findings import Stage
+from ..module_utils._checks.registry import SELECTION_SPEC, selected
+from ..module_utils._engine.spec import UP_TO_SPEC, RunSpec, until_ready
+from ..module_utils._model.options import documented
+from ..module_utils._model.stages import Stage
 
 BASICS = ("api", "clocks", "control_plane", "nodes", "workloads", "scope")
 SPEC = {
-    "heal": {"type": "bool", "default": False},
-    "checks": {"type": "list", "elements": "str"},
-    "options": {"type": "dict"},
-    "up_to": {"type": "str", "choices": [stage.name.lower() for stage in Stage], "default": "leftovers"},
+    "heal": documented(
+        "Set this to make the module act as `cluster_repair`. New playbooks should use that module.",
+        type="bool",
+        default=False,
+    ),
+    **SELECTION_SPEC,
+    "checks": documented(
+        "The names of the checks to wait for. If it is unset, those of the control plane, the nodes and the workloads "
+        "run. With `heal`, all of them run.",
+        type="list",
+        elements="str",
+    ),
+    **UP_TO_SPEC,
     **PREVIOUS_RUN_SPEC,
 }
 
 
 def plan(module: Module) -> RunSpec:
     params = module.params
-    tasks = tasks_for(params["checks"], params["options"], () if params["heal"] else BASICS)
-    return readiness(tasks, writes=params["heal"], waits_for_api=True, up_to=Stage[params["up_to"].upper()])
+    checks = selected(params["checks"], params["options"], () if params["heal"] else BASICS)
+    return until_ready(checks, writes=params["heal"], waits_for_api=True, up_to=Stage[params["up_to"].upper()])
 
 
 def main() -> None:
-    Module(SPEC).pursue(plan)
+    Module(SPEC).run(plan)
 
 
 if __name__ == "__main__":

@@ -1,45 +1,47 @@
 #!/usr/bin/python
 # Copyright: Contributors to coldstart.k8s
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-# SPDX-License-Identifier: GPL-3.0-or-later
+# `make generate` writes this file. Change the declarations instead.
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: flux_immutable_job
-short_description: Remove the Job that keeps Flux from applying its new template
+short_description: Delete the failed Job that keeps Flux from applying a new template
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Deletes, with its pods, a failed Job that a current error of a Kustomization or HelmRelease names and
-    that carries that owner's labels. A running Job is never deleted.
-  - Nor is one that would take a claim with it, such as that of an ephemeral volume, or one with a pod that bears the
-    ignore annotation. The kubelet has already removed the emptyDir volumes of its finished pods.
-  - Then requests a reconciliation, with a reset for a HelmRelease, unless that reset could lead Flux to
-    uninstall a release that holds data. Use M(coldstart.k8s.flux_wait) to wait for the result.
-  - A release holds data where an uninstall could reach a claim, a PersistentVolume, a StatefulSet with storage or a
-    CustomResourceDefinition, in any namespace. That includes all that is in a namespace which its chart made.
+  - Delete the failed Job that keeps Flux from applying a new template.
+  - The check deletes a failed Job, with its pods, if a current error of a Kustomization or HelmRelease
+    names the Job and the Job has that owner's labels. A running Job is never deleted.
+  - Nor is a Job deleted if a claim would be deleted with it, or if one of its pods has the ignore
+    annotation. The kubelet has already removed the emptyDir volumes of its finished pods.
+  - The check then asks Flux to reconcile, and resets a HelmRelease. It refuses the whole repair if
+    that reset could lead Flux to uninstall a release that holds data. Use the module C(flux_wait)
+    to wait for the result.
+  - A release holds data if an uninstall could reach a claim, a PersistentVolume, a StatefulSet with
+    storage or a CustomResourceDefinition, in any namespace. That includes everything in a namespace
+    that its chart made.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
 options:
   rerun_completed:
-    description: Whether a Job that has completed may be replaced, which runs it a second time.
+    description: Whether a Job that has completed may be replaced. Flux then runs it a second time.
     type: bool
     default: false
 """
 
 EXAMPLES = r"""
 - name: Replace the migration Jobs that block Flux
-  coldstart.k8s.flux_immutable_job:
+  coldstart.k8s.flux_immutable_job: {}
 """
 
 RETURN = r"""
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -51,22 +53,64 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
+  returned: when the options are valid
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
+  type: list
+  elements: dict
+  returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
   returned: when the options are valid
 """
 
 from ..module_utils._ansible.module import run_check
-from ..module_utils._checks.flux.immutable_job import FLUX_IMMUTABLE_JOB
+from ..module_utils._checks.flux.immutable_job import flux_immutable_job
 
 
 def main() -> None:
-    run_check(FLUX_IMMUTABLE_JOB, only=["rerun_completed"])
+    run_check(flux_immutable_job)
 
 
 if __name__ == "__main__":

@@ -20,33 +20,35 @@ description:
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
+# BEGIN GENERATED options
 options:
   required:
-    description:
-      - Only these count, and each must exist and not be suspended.
-      - V(namespace/name) is a Kustomization. Other kinds are V(Kind/namespace/name).
+    description: The only Flux objects to wait for. Each must exist and must not be suspended. Write
+      a Kustomization as C(namespace/name), and any other kind as C(Kind/namespace/name).
     type: list
     elements: str
     default: []
   ignored:
-    description:
-      - Objects that do not count, in the form of O(required).
-      - A name that does not exist, but nearly names an object, fails the run, and that object is left alone.
+    description: Flux objects that are neither waited for nor repaired, each as C(namespace/name)
+      or C(Kind/namespace/name). An unknown name that is close to a real one fails the run.
     type: list
     elements: str
     default: []
   fresh:
-    description: Request a reconciliation of each object, sources first, and demand that it is handled.
+    description: Whether to ask each Flux object to reconcile, sources first, and to wait until it
+      has.
     type: bool
     default: false
   heal:
-    description: Run the repair of M(coldstart.k8s.flux_immutable_job) while waiting, at most every 30 s.
+    description: Whether to repair what holds Flux up. The runbook replaces immutable Jobs, requests
+      reconciliations and resets HelmReleases. The module C(flux_wait) only replaces the Jobs.
     type: bool
     default: true
   rerun_completed:
-    description: Whether a Job that has completed may be replaced, which runs it a second time.
+    description: Whether a Job that has completed may be replaced. Flux then runs it a second time.
     type: bool
     default: false
+# END GENERATED
 """
 
 EXAMPLES = r"""
@@ -59,11 +61,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+# BEGIN GENERATED return values
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -75,33 +77,76 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
   returned: when the options are valid
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
+  type: list
+  elements: dict
+  returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
+  returned: when the options are valid
+# END GENERATED
 """
 
 from ..module_utils._ansible.module import Module
-from ..module_utils._checks.flux.immutable_job import FLUX_IMMUTABLE_JOB
+from ..module_utils._checks.flux.immutable_job import flux_immutable_job
 from ..module_utils._checks.flux.options import Options
-from ..module_utils._checks.flux.wait import FLUX_WAIT
-from ..module_utils._engine.spec import RunSpec, readiness
-from ..module_utils._model.check import ConfiguredCheck
+from ..module_utils._checks.flux.wait import flux_wait
+from ..module_utils._engine.spec import RunSpec, until_ready
 from ..module_utils._model.options import argument_spec
+
+SPEC = argument_spec(Options, flux_wait.own_options) | argument_spec(Options, flux_immutable_job.own_options)
 
 
 def plan(module: Module) -> RunSpec:
-    options = module.options(Options)
-    checks = [FLUX_IMMUTABLE_JOB, FLUX_WAIT] if options.heal else [FLUX_WAIT]
-    return readiness([ConfiguredCheck(check, options) for check in checks])
+    checks = [flux_immutable_job, flux_wait] if module.options(Options).heal else [flux_wait]
+    return until_ready([module.configured(check) for check in checks])
 
 
 def main() -> None:
-    Module(argument_spec(Options, only=["required", "ignored", "fresh", "heal", "rerun_completed"])).pursue(plan)
+    Module(SPEC).run(plan)
 
 
 if __name__ == "__main__":

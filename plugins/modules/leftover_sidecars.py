@@ -22,9 +22,10 @@ attributes:
   diff_mode:
     description: Shows the running containers before and after.
     support: full
+# BEGIN GENERATED options
 options:
   pod_uid:
-    description: The pod's UID.
+    description: The UID of the pod.
     type: str
     required: true
   containers:
@@ -33,8 +34,9 @@ options:
     elements: str
     required: true
   runtime_socket:
-    description: The path of the container runtime's socket. Unset, the tool's own setting.
+    description: The path of the container runtime's socket. If it is unset, crictl or ctr chooses.
     type: path
+# END GENERATED
 """
 
 EXAMPLES = r"""
@@ -59,9 +61,17 @@ from ..module_utils._host.container_runtime import find_runtime, stop_only
 from ..module_utils._model.errors import ColdstartError
 
 SPEC = {
-    "pod_uid": {"type": "str", "required": True},
-    "containers": {"type": "list", "elements": "str", "required": True},
-    "runtime_socket": {"type": "path"},
+    "pod_uid": {"type": "str", "required": True, "context": {"doc": "The UID of the pod."}},
+    "containers": {
+        "type": "list",
+        "elements": "str",
+        "required": True,
+        "context": {"doc": "The names of the containers that may be stopped."},
+    },
+    "runtime_socket": {
+        "type": "path",
+        "context": {"doc": "The path of the container runtime's socket. If it is unset, crictl or ctr chooses."},
+    },
 }
 
 

@@ -1,28 +1,31 @@
 #!/usr/bin/python
 # Copyright: Contributors to coldstart.k8s
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-# SPDX-License-Identifier: GPL-3.0-or-later
+# `make generate` writes this file. Change the declarations instead.
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: longhorn_nodes
-short_description: Restore the node labels that Longhorn's manager needs
+short_description: Restore the node labels that Longhorn's manager needs, or say why a node has no
+  manager
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Where a Longhorn node has no manager pod, restores the labels that the live DaemonSet's pod template asks of a
-    node, provided that the node holds replicas or is in O(storage_nodes). It does so even where the Longhorn node says
-    Ready, since only a running manager changes that.
-  - Sets no label that would evict a DaemonSet's pod with data of its own, or that would displace a pod or a volume
-    that bears the ignore annotation.
-  - Otherwise says why the node has no manager. Without Longhorn, does nothing.
+  - Restore the node labels that Longhorn's manager needs, or say why a node has no manager.
+  - Where a Longhorn node has no manager pod, the check sets the labels that the pod template of the
+    manager's DaemonSet asks for. It does so only if the node holds replicas or is listed in C(storage_nodes).
+    Longhorn may still call such a node Ready, since only a running manager changes that.
+  - It sets no label that would evict a DaemonSet's pod with data of its own, or displace a pod or
+    a volume that has the ignore annotation.
+  - On a cluster without Longhorn, it does nothing.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
 options:
   storage_nodes:
-    description: Nodes that are meant to store data, even where they hold no replica now. An unknown name fails the run.
+    description: Nodes that are meant to store Longhorn's data, even if they hold no replica now.
+      An unknown name fails the run.
     type: list
     elements: str
     default: []
@@ -31,15 +34,16 @@ options:
 EXAMPLES = r"""
 - name: Bring Longhorn's managers back
   coldstart.k8s.longhorn_nodes:
-    storage_nodes: [node-1, node-2]
+    storage_nodes:
+      - node-1
+      - node-2
 """
 
 RETURN = r"""
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -51,22 +55,64 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
+  returned: when the options are valid
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
+  type: list
+  elements: dict
+  returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
   returned: when the options are valid
 """
 
 from ..module_utils._ansible.module import run_check
-from ..module_utils._checks.longhorn.nodes import LONGHORN_NODES
+from ..module_utils._checks.longhorn.nodes import longhorn_nodes
 
 
 def main() -> None:
-    run_check(LONGHORN_NODES)
+    run_check(longhorn_nodes)
 
 
 if __name__ == "__main__":

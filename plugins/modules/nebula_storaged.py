@@ -19,67 +19,77 @@ description:
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
+# BEGIN GENERATED options
 options:
   name:
     description: The name of the NebulaCluster.
     type: str
     required: true
   namespace:
-    description: Its namespace.
+    description: The namespace of the NebulaCluster.
     type: str
     required: true
-  strategy:
-    description:
-      - V(rebuild) leaves the placement alone, and the peers refill the new disk.
-      - V(rebalance) first moves the partitions off. It is experimental, as NebulaGraph's own balancing is.
-    type: str
-    choices: [rebuild, rebalance]
-    default: rebuild
-  discard_hosts:
-    description: Your word that a disk may be destroyed, as the V(pod@claim-uid) that the finding prints.
-    type: list
-    elements: str
-    default: []
-  failover_period:
-    description: For how long a host must be offline, from when a run first saw that, before it is restarted.
-    type: str
-    default: 5m
-  restart_tolerance:
-    description: How long it has to recover from the restart.
-    type: str
-    default: 2m
-  settle:
-    description: For how long after its rebuild a host does not count as a live replica.
-    type: str
-    default: 1h
   meta_endpoints:
-    description: metad's addresses, as V(host:port). Unset, its pods are reached by a port-forward.
+    description: The addresses of metad, each as C(host:port). If it is unset, metad's pods are reached
+      by a port-forward.
     type: list
     elements: str
     default: []
   meta_timeout:
-    description: How long metad may take to connect, and to answer each call.
+    description: How long metad may take to accept a connection, and to answer each call.
     type: str
     default: 10s
   meta_tls:
-    description: Whether metad speaks TLS. Unset, it does where its config says so, or O(meta_ca_cert) is given.
+    description: Whether metad uses TLS. If it is unset, TLS is used where the NebulaCluster enables
+      it or you give a certificate authority.
     type: bool
   meta_validate_certs:
     description: Whether to verify metad's certificate.
     type: bool
     default: true
   meta_server_name:
-    description: The name in metad's certificate. Unset, the host of the endpoint, or the pod's DNS name.
+    description: The name in metad's certificate. If it is unset, the host of the address or the pod's
+      DNS name is expected.
     type: str
   meta_ca_cert:
-    description: The certificate authority to verify metad with.
+    description: The path of the certificate authority that signed metad's certificate.
     type: path
   meta_client_cert:
-    description: A client certificate for metad.
+    description: The path of a client certificate for metad.
     type: path
   meta_client_key:
-    description: Its key.
+    description: The path of the key of the client certificate for metad.
     type: path
+  strategy:
+    description: With C(rebuild), the partitions stay where they are, and the other hosts refill the
+      new disk. With C(rebalance), the partitions are first moved off the host. That is experimental,
+      as NebulaGraph's own balancing is.
+    type: str
+    choices:
+      - rebuild
+      - rebalance
+    default: rebuild
+  discard_hosts:
+    description: Storage hosts whose disks may be destroyed, each as the C(pod@claim-uid) that the
+      finding prints.
+    type: list
+    elements: str
+    default: []
+  failover_period:
+    description: How long a storage host must be offline before its pod is restarted. The time counts
+      from when a run first saw it offline.
+    type: str
+    default: 5m
+  restart_tolerance:
+    description: How long a storage host has to come online after that restart.
+    type: str
+    default: 2m
+  settle:
+    description: How long a rebuilt storage host is taken to need to refill. Until then, it does not
+      count as a live replica.
+    type: str
+    default: 1h
+# END GENERATED
 """
 
 EXAMPLES = r"""
@@ -91,11 +101,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+# BEGIN GENERATED return values
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -107,31 +117,74 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
   returned: when the options are valid
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
+  type: list
+  elements: dict
+  returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
+  returned: when the options are valid
+# END GENERATED
 """
 
 from ..module_utils._ansible.module import Module
-from ..module_utils._checks.nebula.check import NEBULA_STORAGED
-from ..module_utils._checks.nebula.options import Options
+from ..module_utils._checks.nebula.check import nebula_storaged
 from ..module_utils._drivers.metad.driver import Metad
 from ..module_utils._engine.spec import RUNBOOK_TIMEOUT, RunSpec
-from ..module_utils._model.check import ConfiguredCheck
 from ..module_utils._model.options import argument_spec
+
+SPEC = argument_spec(nebula_storaged.options)
 
 
 def plan(module: Module) -> RunSpec:
-    return RunSpec([ConfiguredCheck(NEBULA_STORAGED, module.options(Options))], default_timeout=RUNBOOK_TIMEOUT)
+    return RunSpec([module.configured(nebula_storaged)], default_timeout=RUNBOOK_TIMEOUT)
 
 
 def main() -> None:
-    Module(argument_spec(Options)).pursue(plan, Metad().drivers())
+    Module(SPEC).run(plan, Metad().drivers())
 
 
 if __name__ == "__main__":

@@ -1,24 +1,26 @@
 #!/usr/bin/python
 # Copyright: Contributors to coldstart.k8s
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-# SPDX-License-Identifier: GPL-3.0-or-later
+# `make generate` writes this file. Change the declarations instead.
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_cordon
-short_description: Lift leftover cordons
+short_description: Uncordon the nodes that you list, and report any other cordon
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Uncordons the listed nodes once each is Ready with a current Lease, is in service, and holds no kured reboot lock.
-  - Any other cordon may be somebody's maintenance, and is only reported.
+  - Uncordon the nodes that you list, and report any other cordon.
+  - A listed node is uncordoned once it is Ready, renews its Lease, has no out-of-service taint and
+    does not hold kured's reboot lock. Any other cordon may be somebody's maintenance, so it is left
+    alone.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
 options:
   nodes:
-    description: The nodes whose cordon may be lifted. An unknown name fails the run.
+    description: Nodes that may be uncordoned. An unknown name fails the run.
     type: list
     elements: str
     default: []
@@ -27,15 +29,16 @@ options:
 EXAMPLES = r"""
 - name: Uncordon the nodes that were drained for the shutdown
   coldstart.k8s.node_cordon:
-    nodes: [node-1, node-2]
+    nodes:
+      - node-1
+      - node-2
 """
 
 RETURN = r"""
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -47,22 +50,64 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
+  returned: when the options are valid
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
+  type: list
+  elements: dict
+  returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
   returned: when the options are valid
 """
 
 from ..module_utils._ansible.module import run_check
-from ..module_utils._checks.nodes.cordon import NODE_CORDON
+from ..module_utils._checks.nodes.cordon import node_cordon
 
 
 def main() -> None:
-    run_check(NODE_CORDON)
+    run_check(node_cordon)
 
 
 if __name__ == "__main__":

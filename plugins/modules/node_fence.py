@@ -21,21 +21,23 @@ description:
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
+# BEGIN GENERATED options
 options:
   node:
     description: The name of the node.
     type: str
     required: true
   agent:
-    description: The agent's name, such as V(fence_redfish), or its path. It runs where the module runs.
+    description: The name of the fence agent, such as C(fence_redfish), or its path. It runs where
+      the module runs.
     type: str
     required: true
   agent_options:
-    description: The agent's options, as it reads them on standard input.
+    description: The agent's options, under the names that it reads on standard input.
     type: dict
     default: {}
   agent_secrets:
-    description: Further options, whose values are masked in all output.
+    description: Further options of the agent. Their values are masked in all output.
     type: dict
     default: {}
   agent_timeout:
@@ -43,9 +45,10 @@ options:
     type: str
     default: 90s
   down_for:
-    description: For how long the node must have been down.
+    description: How long the node must have been down before it is fenced.
     type: str
     default: 60s
+# END GENERATED
 """
 
 EXAMPLES = r"""
@@ -67,11 +70,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+# BEGIN GENERATED return values
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -83,41 +86,89 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
   returned: when the options are valid
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
+  type: list
+  elements: dict
+  returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
+  returned: when the options are valid
 powered_off:
-  description: Whether the node passed the guards and the agent's last word is that it is off.
+  description: Whether the node passed the guards, and the agent last reported it as off.
   type: bool
   returned: when the options are valid
+# END GENERATED
 """
 
 from ..module_utils._ansible.module import Module
-from ..module_utils._checks.failover.single_node import NODE_FENCE, FenceOptions
+from ..module_utils._ansible.return_values import Returned
+from ..module_utils._checks.failover.single_node import node_fence
 from ..module_utils._drivers.fence_agent import Fencing
 from ..module_utils._engine.spec import RunSpec
-from ..module_utils._model.check import ConfiguredCheck
-from ..module_utils._model.findings import Finding
 from ..module_utils._model.options import argument_spec
+from ..module_utils._model.tracked import TrackedFinding
+
+SPEC = argument_spec(node_fence.options)
+MORE_RETURN_VALUES = {
+    "powered_off": Returned("bool", "Whether the node passed the guards, and the agent last reported it as off.")
+}
 
 
 def plan(module: Module) -> RunSpec:
-    return RunSpec([ConfiguredCheck(NODE_FENCE, module.options(FenceOptions))])
+    return RunSpec([module.configured(node_fence)])
 
 
 def main() -> None:
     fencing = Fencing()
 
-    def proof(findings: list[Finding]) -> dict[str, bool]:
-        # A run that ended before it asked the agent has no findings either.
+    def proof(findings: list[TrackedFinding]) -> dict[str, bool]:
+        # Having no findings is not enough, since the run may have ended before it asked the agent.
         return {"powered_off": fencing.proven_off and not any(each.unresolved for each in findings)}
 
-    Module(argument_spec(FenceOptions)).pursue(plan, fencing.drivers(), proof)
+    Module(SPEC).run(plan, fencing.drivers(), proof)
 
 
 if __name__ == "__main__":

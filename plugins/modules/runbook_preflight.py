@@ -16,13 +16,15 @@ description:
   - Says which empty answers leave a value from elsewhere in force.
   - Finds the task files that the variables name, in the current folder, beside the playbook, or beside the inventory.
   - Every runbook begins with it. It runs on the control node, and does not connect to the cluster.
+# BEGIN GENERATED options
 options:
   confirm:
-    description: Instead, fail if C(--tags), C(--skip-tags) or C(--start-at-task) left out the tasks of the role. Every
-      runbook ends with this.
+    description: Set this to check only that C(--tags), C(--skip-tags) and C(--start-at-task) left
+      out no task of the role. Every runbook ends with this.
     type: bool
     default: false
     version_added: 0.2.0
+# END GENERATED
 attributes:
   check_mode:
     description: It changes nothing.

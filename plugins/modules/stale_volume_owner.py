@@ -1,7 +1,7 @@
 #!/usr/bin/python
 # Copyright: Contributors to coldstart.k8s
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-# SPDX-License-Identifier: GPL-3.0-or-later
+# `make generate` writes this file. Change the declarations instead.
 
 from __future__ import annotations
 
@@ -11,23 +11,28 @@ short_description: Free a single-writer claim that a terminating pod holds
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Finds controller-owned pods that are long past their deletionTimestamp and hold a ReadWriteOnce or
-    ReadWriteOncePod claim that a successor needs.
-  - Force-deletes such a pod only where its node is alive and no container that runs, or may yet start, can write
-    where the successor will. It asks the kubelet what runs, since container statuses freeze during termination.
-  - That covers a claim of any mode, a host path, NFS and every other volume but configMap, secret, projected,
-    downwardAPI, image and an emptyDir without mount propagation. A read-only mount of shared files is no obstacle.
-    A privileged container is one, as is any container of a pod that shares a process namespace.
-  - Where the kubelet cannot be asked, a pod that has such shared storage stays.
-  - The ignore annotation on one of the pod's claims, on their volumes or on its workload keeps the pod too.
-  - Reports, and never touches, pods on lost nodes, bare pods, stuck attachments and deadlocked rollouts.
-  - With O(wait), success means that the successor has the volume.
+  - Free a single-writer claim that a terminating pod holds.
+  - The check finds pods that are long past their C(deletionTimestamp) and hold a ReadWriteOnce or
+    ReadWriteOncePod claim that their successor needs.
+  - It force-deletes such a pod only if a controller owns it, its node is alive, and none of its containers
+    that runs, or may yet start, can write where the successor will. It asks the kubelet what runs,
+    since container statuses freeze while a pod terminates.
+  - Such a place is a claim of any mode, a host path, NFS, or any other volume but configMap, secret,
+    projected, downwardAPI, image and an emptyDir without mount propagation. A read-only mount of
+    shared files does not count. A privileged container does, and so does any container of a pod that
+    shares a process namespace.
+  - If the kubelet cannot be asked, a pod with shared storage is kept. So is a pod whose claims, volumes
+    or workload have the ignore annotation.
+  - Pods on lost nodes, pods without a controller, stuck attachments and deadlocked rollouts are only
+    reported.
+  - With C(wait), the module succeeds once the successor has the volume.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
 options:
   grace:
-    description: How far past its deletionTimestamp a pod must be.
+    description: How long a terminating pod must be past its C(deletionTimestamp) before it may be
+      force-deleted.
     type: str
     default: 2m
 """
@@ -35,16 +40,16 @@ options:
 EXAMPLES = r"""
 - name: Free the claims that only a sidecar keeps from moving
   coldstart.k8s.stale_volume_owner:
-    namespaces: [shop]
+    namespaces:
+      - shop
     grace: 5m
 """
 
 RETURN = r"""
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -56,22 +61,64 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
+  returned: when the options are valid
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
+  type: list
+  elements: dict
+  returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
   returned: when the options are valid
 """
 
 from ..module_utils._ansible.module import run_check
-from ..module_utils._checks.stale_volume_owner.check import STALE_VOLUME_OWNER
+from ..module_utils._checks.stale_volume_owner.check import stale_volume_owner
 
 
 def main() -> None:
-    run_check(STALE_VOLUME_OWNER)
+    run_check(stale_volume_owner)
 
 
 if __name__ == "__main__":

@@ -1,54 +1,50 @@
 #!/usr/bin/python
 # Copyright: Contributors to coldstart.k8s
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-# SPDX-License-Identifier: GPL-3.0-or-later
+# `make generate` writes this file. Change the declarations instead.
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: stuck_pods
-short_description: Remove dead pods, and recycle stuck ones
+short_description: Delete dead pods and stuck pods, so that their controllers replace them
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Deletes the controller-owned pods that a shutdown, an eviction or a failed admission left dead.
-  - Recycles once, gracefully, a pod that stays Unknown or without a sandbox on a node that is alive.
-  - Never touches bare, Job or mirror pods, never uses force, and stops where a failure returns after its own delete.
-  - Keeps a pod in which a container other than a native sidecar still runs, whose workload is going or would not
-    replace it, or whose successor would be of another revision, as under C(OnDelete). A ReplicaSet always makes the
-    same pod again, so an old or paused rollout of a Deployment is no obstacle.
-  - Keeps a pod whose data would go with it, which is that of an ephemeral volume, of a claim that the pod owns, or of
-    an emptyDir that is not scratch.
-notes:
-  - An emptyDir is scratch where it is in memory, which no reboot spares, or where only init containers write it,
-    since they write it again. So is a network plugin's, which is rebuilt from the API and the node.
-  - It is also scratch where it is written only under C(/tmp), C(/var/tmp), C(/run), C(/var/run), C(/var/cache) or
-    C(/var/lib/istio), or at a folder named C(tmp), C(temp), C(cache), C(.cache) or C(scratch). No program may count on
-    finding its files there again.
-  - A pod in which no container has ever started has written nothing. The kubelet removes a dead pod's emptyDir
-    volumes by itself, so deleting that pod loses nothing more.
+  - Delete dead pods and stuck pods, so that their controllers replace them.
+  - A pod is dead if a node's shutdown, an eviction or a failed admission has ended it. A pod is stuck
+    if it stays Unknown, or without a sandbox, on a node that is alive. A stuck pod is deleted gracefully
+    and only once. If its successor fails in the same way, that is reported.
+  - The check never uses force, and never deletes a static pod, a Job's pod or a pod without a controller.
+  - It keeps a pod in which a container other than a sidecar still runs. It also keeps a pod that
+    its workload would not replace, or would replace with another revision, as under C(OnDelete).
+    A ReplicaSet always makes the same pod again, so an old or paused rollout of a Deployment is no
+    obstacle.
+  - It keeps a pod whose data would be deleted with it. That is the data of an ephemeral volume, of
+    a claim that the pod owns, or of an emptyDir that is not scratch. The page C(docs/safety.md) says
+    which emptyDir volumes are scratch, and why.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
 options:
   grace:
-    description: For how long a pod must be stuck before it is recycled. A dead pod is deleted at once.
+    description: How long a pod must be stuck before it is deleted for its controller to replace.
+      A dead pod is deleted at once.
     type: str
     default: 5m
 """
 
 EXAMPLES = r"""
-- name: Clear away what the shutdown left behind
+- name: Clear away the pods that the power cut left behind
   coldstart.k8s.stuck_pods:
     grace: 2m
 """
 
 RETURN = r"""
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -60,22 +56,64 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
+  returned: when the options are valid
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
+  type: list
+  elements: dict
+  returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
   returned: when the options are valid
 """
 
 from ..module_utils._ansible.module import run_check
-from ..module_utils._checks.stuck_pods.check import STUCK_PODS
+from ..module_utils._checks.stuck_pods.check import stuck_pods
 
 
 def main() -> None:
-    run_check(STUCK_PODS)
+    run_check(stuck_pods)
 
 
 if __name__ == "__main__":

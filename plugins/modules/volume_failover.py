@@ -18,51 +18,61 @@ description:
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
+# BEGIN GENERATED options
 options:
   nodes:
-    description: Only these nodes. Unset, every down node that strands a volume.
+    description: The nodes to fail over. If it is unset, every down node that still holds a volume
+      is failed over.
     type: list
     elements: str
     default: []
   down_for:
-    description: For how long the node must have been down.
+    description: How long a node must have been down before it is fenced or tainted, so that a reboot
+      is left alone.
     type: str
     default: 60s
   fence_devices:
-    description: A mapping from a node to its C(agent), C(options) and C(secrets).
+    description: A mapping from the name of a node to the C(agent), C(options) and C(secrets) of its
+      fence device.
     type: dict
     default: {}
-  fence_devices_file:
-    description: A YAML file with more of the same, such as the one that the AWX credential writes.
-    type: path
   fence_timeout:
     description: How long each call of a fence agent may take.
     type: str
     default: 90s
   fence_tasks:
-    description: Whether the playbook has tasks that can fence the other nodes, which are then returned as RV(errands).
+    description: Set this if the playbook has tasks that can power nodes off. The module then returns
+      those nodes in C(errands).
     type: bool
     default: false
   powered_off_nodes:
-    description: Your word for one outage, as V(name@time) with the lastTransitionTime of the node's Ready condition.
+    description: Nodes that you have seen to be powered off, each as the C(name@time) that the finding
+      prints. The time is when the node's Ready condition last changed, so an entry counts for one
+      outage only.
     type: list
     elements: str
     default: []
   nebula_clusters:
-    description: NebulaClusters, as V(namespace/name), for which to run M(coldstart.k8s.nebula_storaged) too.
+    description: The NebulaClusters whose storage hosts are failed over too, each as C(namespace/name).
     type: list
     elements: str
     default: []
   nebula_options:
-    description: The further options of M(coldstart.k8s.nebula_storaged), for each of those.
+    description: Further options of the module C(nebula_storaged), for each of those NebulaClusters.
     type: dict
+  fence_devices_file:
+    description: A YAML file with more fence devices in the same form, such as the file that the AWX
+      credential writes.
+    type: path
   previous:
-    description: The result of an earlier task, whose deadline, risky actions and repairs this one carries on.
+    description: The result of an earlier task. This task takes over its deadline, its risky actions
+      and its repairs.
     type: dict
   confirmed:
-    description: The subjects of those RV(errands) of O(previous) that the playbook has seen through.
+    description: List the C(subject) of each completed entry in C(previous.errands).
     type: list
     elements: str
+# END GENERATED
 """
 
 EXAMPLES = r"""
@@ -72,11 +82,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+# BEGIN GENERATED return values
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -88,49 +98,89 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
   returned: when the options are valid
-errands:
-  description: The steps that only the playbook can take, each with a C(subject). The runbooks see to them.
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
   type: list
   elements: dict
   returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
+  returned: when the options are valid
+# END GENERATED
 """
 
 from ..module_utils._ansible.module import Module
 from ..module_utils._ansible.previous_run import PREVIOUS_RUN_SPEC
-from ..module_utils._checks.failover.check import VOLUME_FAILOVER, Options
-from ..module_utils._checks.nebula.check import NEBULA_STORAGED
+from ..module_utils._checks.failover.check import volume_failover
+from ..module_utils._checks.nebula.check import nebula_storaged
 from ..module_utils._drivers.fence_agent import Fencing
 from ..module_utils._drivers.metad.driver import Metad
-from ..module_utils._engine.spec import RunSpec, readiness
-from ..module_utils._model.check import ConfiguredCheck
-from ..module_utils._model.options import argument_spec
+from ..module_utils._engine.spec import RunSpec, until_ready
+from ..module_utils._model.options import argument_spec, documented
+
+SPEC = {
+    **argument_spec(volume_failover.options),
+    "fence_devices_file": documented(
+        "A YAML file with more fence devices in the same form, such as the file that the AWX credential writes.",
+        variable="coldstart_fence_devices_file",
+        type="path",
+    ),
+    **PREVIOUS_RUN_SPEC,
+}
 
 
 def plan(module: Module) -> RunSpec:
-    if path := module.params["fence_devices_file"]:
-        module.params["fence_devices"] = (
-            module.secret_file(path, "file of fence devices") | module.params["fence_devices"]
-        )
-    options = module.options(Options)
-    nebulas = (NEBULA_STORAGED.configured(each) for each in options.options_by_nebula)
-    return readiness([*nebulas, ConfiguredCheck(VOLUME_FAILOVER, options)])
+    params = module.params
+    if path := params["fence_devices_file"]:
+        params["fence_devices"] = module.secret_file(path, "file of fence devices") | params["fence_devices"]
+    failover = module.configured(volume_failover)
+    return until_ready([*map(nebula_storaged.configured, failover.options.options_by_nebula), failover])
 
 
 def main() -> None:
-    spec = {
-        **argument_spec(Options),
-        "fence_devices_file": {"type": "path"},
-        **PREVIOUS_RUN_SPEC,
-    }
-    Module(spec).pursue(plan, Fencing().drivers() | Metad().drivers())
+    Module(SPEC).run(plan, Fencing().drivers() | Metad().drivers())
 
 
 if __name__ == "__main__":

@@ -1,26 +1,30 @@
 #!/usr/bin/python
 # Copyright: Contributors to coldstart.k8s
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-# SPDX-License-Identifier: GPL-3.0-or-later
+# `make generate` writes this file. Change the declarations instead.
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: webhook_deadlock
-short_description: Open a webhook that blocks its own backend, then close it
+short_description: Open a listed webhook that blocks its own backend, and close it again
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Finds fail-closed webhooks with no ready backend that block that backend or the network plugin, from their rules,
-    selectors and endpoints.
-  - Records the policy of a listed one and sets it to C(Ignore). Until it is closed, requests pass unchecked.
-  - Closes it when the backend is up or the wait runs out. Without O(wait), or after a crash, the next run closes it.
+  - Open a listed webhook that blocks its own backend, and close it again.
+  - The check finds webhooks that fail closed, have no ready backend, and block the pods of that backend
+    or of the network plugin. It judges by their rules, selectors and endpoints.
+  - To open a webhook, it records the C(failurePolicy) and sets it to C(Ignore). Until the webhook
+    is closed again, requests pass it unchecked.
+  - It closes the webhook when the backend is up or the wait runs out. If the run does not wait, or
+    is killed, the next run closes it.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
 options:
   webhooks:
-    description: What may be opened, each as a configuration's name, as V(Kind/name), or as one webhook's name.
+    description: Webhooks that may be set to C(failurePolicy=Ignore) while they block their own backend.
+      Give the name of a configuration, its C(Kind/name), or the name of one webhook.
     type: list
     elements: str
     default: []
@@ -29,15 +33,15 @@ options:
 EXAMPLES = r"""
 - name: Let the policy engine start
   coldstart.k8s.webhook_deadlock:
-    webhooks: [policy]
+    webhooks:
+      - policy
 """
 
 RETURN = r"""
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -49,22 +53,64 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
+  returned: when the options are valid
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
+  type: list
+  elements: dict
+  returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
   returned: when the options are valid
 """
 
 from ..module_utils._ansible.module import run_check
-from ..module_utils._checks.admission.webhook_deadlock import WEBHOOK_DEADLOCK
+from ..module_utils._checks.admission.webhook_deadlock import webhook_deadlock
 
 
 def main() -> None:
-    run_check(WEBHOOK_DEADLOCK)
+    run_check(webhook_deadlock)
 
 
 if __name__ == "__main__":

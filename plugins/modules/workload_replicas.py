@@ -18,14 +18,15 @@ description:
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
+# BEGIN GENERATED options
 options:
   workloads:
-    description:
-      - Deployments, StatefulSets and DaemonSets, as V(Kind/namespace/name=N).
-      - Without V(=N), the workload's own count, or 1 where that is 0.
+    description: Deployments, StatefulSets and DaemonSets that must be ready, each as C(Kind/namespace/name).
+      One with no replicas is scaled to 1. Add C(=N) to have it scaled up to N replicas.
     type: list
     elements: str
     default: []
+# END GENERATED
 """
 
 EXAMPLES = r"""
@@ -36,11 +37,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+# BEGIN GENERATED return values
 findings:
-  description:
-    - What was found, in the order of blame. A healthy object makes no finding.
-    - Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-      C(next_step), C(caused_by), C(refusal) and C(routine).
+  description: What was found, with each cause before its symptoms. A healthy object makes no finding.
+    Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
+    C(next_step), C(caused_by), C(refusal) and C(routine).
   type: list
   elements: dict
   returned: always
@@ -52,32 +53,74 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+complete:
+  description: Whether every check ran to its end, and no read or write failed.
+  type: bool
+  returned: always
+ready:
+  description: Whether nothing is unresolved in the stages that the task waits for.
+  type: bool
+  returned: when the options are valid
+timed_out:
+  description: Whether the deadline ended the task.
+  type: bool
+  returned: when the options are valid
 risky_actions:
   description: How many risky actions were made or, in check mode, are planned.
   type: int
   returned: when the options are valid
 cluster:
-  description: The C(server), C(context), C(user), C(version), and the C(uid) of kube-system.
+  description: The C(server), C(context), C(user) and C(version), and the C(uid) of kube-system.
   type: dict
   returned: when the options are valid
+timeline:
+  description: What was found, written and cleared, in order. Each entry has C(time), C(event), C(finding)
+    and C(text).
+  type: list
+  elements: dict
+  returned: when the options are valid
+errands:
+  description: The steps that only the playbook can take, such as your fence tasks. Each has a C(finding),
+    a C(ticket) and a C(subject). The runbooks take these steps, and then run the module again.
+  type: list
+  elements: dict
+  returned: when the options are valid
+settled_errands:
+  description: The C(errands) of earlier tasks, each with C(done). The next task reads this.
+  type: list
+  elements: dict
+  returned: when the options are valid
+began:
+  description: When the first task began, as a Unix time. The next task's deadline counts from it.
+  type: float
+  returned: when the options are valid
+memos:
+  description: When the run began, and when it first made certain repairs. The next task reads this.
+  type: dict
+  returned: when the options are valid
+backed_out:
+  description: The ids of the findings whose repair was rolled back. The next task reads this.
+  type: list
+  elements: str
+  returned: when the options are valid
+# END GENERATED
 """
 
 from ..module_utils._ansible.module import Module
-from ..module_utils._checks.workloads.options import Options
-from ..module_utils._checks.workloads.readiness import LISTED_WORKLOADS
-from ..module_utils._checks.workloads.replicas import WORKLOAD_REPLICAS
+from ..module_utils._checks.workloads.readiness import listed_workloads
+from ..module_utils._checks.workloads.replicas import workload_replicas
 from ..module_utils._engine.spec import RunSpec
-from ..module_utils._model.check import ConfiguredCheck
 from ..module_utils._model.options import argument_spec
+
+SPEC = argument_spec(workload_replicas.options)
 
 
 def plan(module: Module) -> RunSpec:
-    options = module.options(Options)
-    return RunSpec([ConfiguredCheck(WORKLOAD_REPLICAS, options), ConfiguredCheck(LISTED_WORKLOADS, options)])
+    return RunSpec([module.configured(workload_replicas), module.configured(listed_workloads)])
 
 
 def main() -> None:
-    Module(argument_spec(Options)).pursue(plan)
+    Module(SPEC).run(plan)
 
 
 if __name__ == "__main__":

@@ -14,9 +14,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ansible.utils.display import Display
+
 from ..module_utils._ansible.secret_registry import distinctive, register
 from ..module_utils._kube.secrets import secrets_in
 from ..module_utils._model.masking import KNOWN
+from ..module_utils._model.objects import Data
 from ..module_utils._model.text import clean
 
 _COLLECTIONS = Path(__file__).parents[5]
@@ -43,6 +46,8 @@ def run_in_place(module: str, arguments: Mapping[str, Any], environment: Mapping
         last_words = clean(done.stderr.decode(errors="replace"), sys.maxsize)[-600:]
         return {"failed": True, "msg": f"The module {module} ended with status {done.returncode}: {last_words}"}
     register(result.get("_ansible_new_secrets", ()))
+    for warning in Data(result).each("warnings"):
+        Display().warning(clean(warning.text("event.msg")))
     # These are in a form that only Ansible's own launcher reads.
     internal = ("exception", "deprecations", "warnings", "_ansible_")
     return {key: value for key, value in result.items() if not key.startswith(internal)}

@@ -15,10 +15,19 @@ from ..module_utils._model.text import clean
 from ._precedence import places
 
 # Consent to destroy is given in so many words: any empty answer withholds it.
-_CONSENTS = frozenset({"coldstart_approved", "coldstart_discard_namespaces", "coldstart_nebula_discard_hosts"})
+_CONSENTS = frozenset(
+    {
+        # BEGIN GENERATED CONSENTS_TO_NOTHING
+        "coldstart_approved",
+        "coldstart_discard_namespaces",
+        "coldstart_nebula_discard_hosts",
+        # END GENERATED
+    }
+)
 # Each entry of these permits a write, so a list without entries is an answer, and the strictest one.
 _PERMITS = frozenset(
     {
+        # BEGIN GENERATED PERMITS_NOTHING
         "coldstart_fence_devices",
         "coldstart_flux_resume",
         "coldstart_longhorn_storage_nodes",
@@ -27,6 +36,7 @@ _PERMITS = frozenset(
         "coldstart_powered_off_nodes",
         "coldstart_uncordon_nodes",
         "coldstart_webhooks",
+        # END GENERATED
     }
 )
 _OMITTED = object()

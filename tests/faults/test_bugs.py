@@ -9,12 +9,12 @@ from tests.running import run_module, verdicts
 
 # The check works until a webhook is open, and then fails in the way given.
 BUG = """
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.secrets.vault import VAULT
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.secrets.vault import vault
 def decide(cluster, _):
     if cluster.run.repaired:
         {}
     return ()
-object.__setattr__(VAULT, "decide", decide)
+object.__setattr__(vault, "decide", decide)
 """
 BUGS = {
     "it raises": "raise KeyError('sesame')",

@@ -3,6 +3,7 @@ import gc
 
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube import reader
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube.client import Client
+from ansible_collections.coldstart.k8s.plugins.module_utils._kube.pruning import Pruner
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube.transport import Transport
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import LEASE
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.snapshot import Query
@@ -26,6 +27,8 @@ def test_compressed_pages_that_are_cut_short_are_read_again(shared_lab, monkeypa
         exchange.forward(truncated=first)
 
     with Proxy(shared_lab, handle) as proxy:
-        found = reader.Reader(Client(Transport(proxy.options, lambda _: None)), {}).list(Query(LEASE, "bulky"))
+        found = reader.Reader(Client(Transport(proxy.options, lambda _: None)), {}, Pruner([LEASE])).list(
+            Query(LEASE, "bulky")
+        )
     assert [each.annotations["bulk"] for each in found] == [name * 200_000 for name in "abc"]
     assert (list(encodings.values()), gc.isenabled()) == (["gzip"] * 3, True)

@@ -25,22 +25,22 @@ SABOTAGE = {
     "1 a delete's preconditions": ("_kube/writer.py", '"preconditions": judged, ', "", [RACES, "-k", "live_one"]),
     "1 a patch's condition": ("_kube/writer.py", ', "resourceVersion": version}}', "}}", [WRITER]),
     "1 the fresh decision": (
-        "_loop.py",
-        "self._afresh([finding], finding.object.namespace).get(finding.id)",
-        "finding",
+        "_engine/execute.py",
+        "self._observer.fresh_plans([finding], finding.object.namespace).get(finding.id)",
+        "ApprovedPlan(finding, ApprovedPlan.__init__.__globals__['SEAL'])",
         [RACES, "-k", "arrives"],
     ),
     "2 a failed read is unknown": (
-        "_snapshot.py",
+        "_model/snapshot.py",
         "self._known[key] = error",
         "self._known[key] = ()",
         ["tests/unit/engine/test_guards.py"],
     ),
     "2 403 is not 404": ("_kube/client.py", "error.status == 404", "error.status in (403, 404)", [WRITER]),
     "2 a verdict needs fresh lists": (
-        "_loop.py",
-        "if not self.session.cache.watched:",
-        "if True:",
+        "_engine/schedule.py",
+        "Action.READ_AGAIN if watched else Action.FINISH",
+        "Action.FINISH",
         ["tests/faults/test_reads.py", "-k", "hung_watch"],
     ),
     "3 the server's clock": (
@@ -49,19 +49,29 @@ SABOTAGE = {
         "return time.time()",
         [FAULTS, "-k", "cuts_no_grace"],
     ),
-    "3 the Lease decides": ("_checks/pulse.py", "<= lease.number(", "<= 1e9 * lease.number(", ["tests/unit"]),
-    "4 the risky limit": ("_guards.py", "if needed <= limit:", "if True:", ["tests/unit/engine/test_guards.py"]),
-    "4 risk follows from the write": ("_writes.py", "return self.force or not", "return not", [CARELESS]),
-    "5 ignore, beside the target": ("_guards.py", "(write.target, *write.affects)", "(write.target,)", [CARELESS]),
+    "3 the Lease decides": (
+        "_views/node_health.py",
+        "<= lease.number(",
+        "<= 1e9 * lease.number(",
+        ["tests/unit/checks/test_diagnosis.py"],
+    ),
+    "4 the risky limit": ("_engine/guards.py", "if needed <= limit:", "if True:", ["tests/unit/engine/test_guards.py"]),
+    "4 risk follows from the write": ("_model/writes.py", "return self.force or not", "return not", [CARELESS]),
+    "5 ignore, beside the target": (
+        "_engine/guards.py",
+        "(write.target, *write.affects)",
+        "(write.target,)",
+        [CARELESS],
+    ),
     "5 ignore, in the plan": (
-        "_guards.py",
+        "_engine/guards.py",
         "if obj and obj.ignored:",
         "if False:",
         ["tests/unit/engine/test_guards.py"],
     ),
     "5 ignore, in the writer": ("_kube/writer.py", "self._respect_ignore(write.target)", "pass", [WRITER]),
     "6 proof of power-off": (
-        "_checks/failover/decide.py",
+        "_checks/failover/check.py",
         "proven = by_tasks or",
         "proven = True or",
         ["tests/unit/checks/test_failover.py"],
@@ -72,9 +82,15 @@ SABOTAGE = {
         '"finalizers": None',
         ["tests/unit/checks/test_nebula.py"],
     ),
-    "6 what no check may plan": ("_guards.py", "if violation := next(", 'if violation := "" and next(', [CARELESS]),
+    "6 what no check may plan": (
+        "_engine/guards.py",
+        "if violation := next(",
+        'if violation := "" and next(',
+        [CARELESS],
+    ),
+    "6 only declared writes": ("_engine/write_rules.py", "planned) if what)", "planned) if False)", [CARELESS]),
     "7 no second writer": (
-        "_checks/mounts.py",
+        "_views/mounts.py",
         "if exclusive or _writes(volume, use)",
         "if exclusive",
         ["tests/unit/checks/test_stale_volume_owner.py"],
@@ -93,7 +109,7 @@ SABOTAGE = {
     ),
     "8 the Lease": ("_kube/writer.py", "self._lease.acquire()", "pass", [WRITER]),
     "8 stop with the playbook": (
-        "_lifeline.py",
+        "_ansible/progress_pipe.py",
         "if self._cut or os.getppid() != self._parent:",
         "if False:",
         ["tests/integration/test_runbooks.py", "-k", "stops_with"],
@@ -106,37 +122,42 @@ SABOTAGE = {
     ),
     "12 an Event": ("_kube/writer.py", "self._leave_event(plan.finding, done)", "pass", [WRITER]),
     "12 check mode": (
-        "_ansible.py",
+        "_ansible/module.py",
         "writes=False, plans",
         "plans",
         ["tests/integration/test_longhorn.py", "-k", "once"],
     ),
     "13 secrets": (
-        "_private_module.py",
+        "_ansible/private_module.py",
         "KNOWN.add(secrets)",
         "pass",
         ["tests/integration/test_secrets.py", "-k", "server_quotes"],
     ),
     "13 scrubbed messages": (
-        "_text.py",
+        "_model/text.py",
         "line = hidden(line)",
         "pass",
         ["tests/unit/model/test_parsers.py", "-k", "scrubbed"],
     ),
     "13 commands name their cluster": (
-        "_loop.py",
-        "address.added_to(each.next_step)",
+        "_engine/loop.py",
+        "self.session.address.added_to(each.next_step)",
         "each.next_step",
         ["tests/integration/test_commands.py"],
     ),
-    "13 quoted templates": ("_text.py", "if not dump:", "if True:", ["tests/unit/checks/test_flux.py"]),
+    "13 quoted templates": ("_model/text.py", "if not dump:", "if True:", ["tests/unit/checks/test_flux.py"]),
     "13 escaped HTML": (
-        "../plugin_utils/_report/page.py",
+        "../plugin_utils/_report/html.py",
         "else escape(each)",
         "else each",
         ["tests/unit/plugin_utils/test_report.py"],
     ),
 }
+
+
+def test_each_text_to_change_is_there_once():
+    folder = REPOSITORY / "plugins" / "module_utils"
+    assert [name for name, (file, text, *_) in SABOTAGE.items() if (folder / file).read_text().count(text) != 1] == []
 
 
 @pytest.mark.sampled(0)
@@ -156,6 +177,5 @@ def test_without_it_the_suite_fails(tmp_path, file, text, broken, tests):
         return done.stdout.splitlines()[-1]
 
     whole = path.read_text()
-    assert whole.count(text) == 1
     assert "1 failed" in outcome(whole.replace(text, broken))
     assert "1 passed" in outcome(whole, "--last-failed")

@@ -11,10 +11,12 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._kube.session import
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.approval import ApprovedPlan
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.drivers import Drivers
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import Abandoned, Conflict, RequestError
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.findings import Finding, Repair, Status
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.findings import Repair, Status
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import NODE
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.objects import Kind, Obj
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.seal import SEAL
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.stages import Stage
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.tracked import TrackedFinding
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.writes import Create, Delete, Effect, Patch, Preview
 
 from tests.faults.proxy import Proxy
@@ -35,7 +37,10 @@ class Pause(Effect):
 
 
 def finding_for(*writes):
-    return Finding(writes[0].target.ref, "Reason", Status.REPAIRABLE, "", repair=Repair("", writes))
+    repair = Repair("", writes)
+    return TrackedFinding(
+        writes[0].target.ref, "Reason", Status.REPAIRABLE, "", repair=repair, check="any", stage=Stage.API
+    )
 
 
 def plan_for(*writes):
@@ -59,7 +64,7 @@ class Bench:
                 raise Abandoned
 
         outside = Drivers(performers={Pause: lambda effect, _: effect.during()})
-        session = Session(self.proxy.options, outside, lambda _: None, ensure_wanted)
+        session = Session(self.proxy.options, outside, (), lambda _: None, ensure_wanted)
         session.connect(None)
         return session
 

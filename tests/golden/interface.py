@@ -101,6 +101,7 @@ def variables():
             if len(keys) > 1 and (in_task or path.parent.name == "vars"):
                 # The names of the roles' own mappings are private.
                 option = ".".join(key.removeprefix(f"{COLLECTION}.") for key in keys[-2:] if not key.startswith("_"))
+                option = option.replace("cluster_repair.", "cluster_wait.")  # The release's name for the same work.
                 for variable in re.findall(r"(?<![\w.])coldstart_\w+", text):
                     found.setdefault(variable, set()).add(option)
     return {variable: sorted(found[variable]) for variable in sorted(found)}

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The interface may gain names, and may neither lose nor change one."""
 
+import itertools
+
 import pytest
 
 from tests.golden import files, interface
@@ -62,5 +64,11 @@ def test_each_variable_still_sets_its_option():
     assert {name: [each for each in released[name] if each in today.get(name, ())] for name in released} == released
 
 
-def test_the_cluster_roles_keep_their_names():
-    assert files.load("cluster_roles").keys() <= interface.cluster_roles().keys()
+def rights(rules):
+    keys = ("apiGroups", "resources", "verbs", "resourceNames")
+    return {right for rule in rules for right in itertools.product(*(rule.get(key, [""]) for key in keys))}
+
+
+@pytest.mark.parametrize("name", files.load("cluster_roles"))
+def test_a_cluster_role_keeps_every_right(name):
+    assert rights(files.load("cluster_roles")[name]) <= rights(interface.cluster_roles()[name])

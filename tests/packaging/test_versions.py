@@ -32,6 +32,7 @@ TESTS = [
     "tests/integration/test_variables.py::test_your_own_tags_select_a_role_as_a_whole",
     "tests/integration/test_stopping.py::test_an_open_webhook_is_closed_and_no_key_is_left[SIGTERM]",
     "tests/integration/test_stopping.py::test_progress_is_live_in_a_pipe",
+    "tests/integration/test_interpreter.py::test_a_modules_warning_is_shown",
     "tests/integration/test_nebula.py::test_tls_and_a_follower",
     "tests/integration/test_storage_failover.py::test_fence_tasks_that_merely_finish_prove_nothing",
     "tests/integration/test_nebula.py::test_without_a_whole_answer_nothing_is_touched",

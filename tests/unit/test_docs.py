@@ -1,23 +1,28 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The documentation says what the code does."""
 
-import ast
 import importlib
+import os
 import re
+import subprocess
+import sys
+from collections import Counter
 
 import pytest
 import yaml
 from ansible_collections.coldstart.k8s.plugins.doc_fragments._cluster import ModuleDocFragment
 from ansible_collections.coldstart.k8s.plugins.module_utils._ansible.module import Module
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
-from ansible_collections.coldstart.k8s.plugins.plugin_utils._variables import known_variables
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.check import EVERY_EARLIER_CHECK
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.options import argument_spec
+from ansible_collections.coldstart.k8s.plugins.plugin_utils._variables import known_variables, variables_by_role
 
-from tests.running import MODULES, REPOSITORY
+from tests.running import COLLECTIONS, MODULES, REPOSITORY
 
 RUNTIME = yaml.safe_load((REPOSITORY / "meta" / "runtime.yml").read_text())
 GROUP = RUNTIME["action_groups"]["cluster"]
 PAGES = [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md"), *REPOSITORY.glob("roles/*/README.md")]
-NAMES_A_REASON = {"Finding", "verdict", "partial", "Objection", "Refusal", "refuse", "RequestError"}
+ENV = os.environ | {"PYTHONPATH": str(COLLECTIONS)}
 
 
 def text_of(*patterns):
@@ -50,11 +55,29 @@ def test_every_module_that_connects_is_in_the_group_and_shows_progress():
     assert connecting == set(GROUP) == set(RUNTIME["plugin_routing"]["modules"])
 
 
+def test_the_generated_files_are_current():
+    done = subprocess.run(
+        [sys.executable, "-m", "tools.generate", "--check"], cwd=REPOSITORY, capture_output=True, env=ENV
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def test_every_option_of_a_check_has_a_variable():
-    wired = yaml.safe_load(text_of("roles/preflight/vars/main.yml"))["_coldstart_options"]
-    have = {(CHECKS[name].options, option) for name, options in wired.items() for option in options}
-    wanted = {(check.options, option) for check in CHECKS.values() for option in check.options.__dataclass_fields__}
-    assert wanted - have == {(CHECKS["node_return"].options, "nodes")}  # Its own runbook sets that.
+    options = (spec for check in CHECKS.values() for spec in argument_spec(check.options).values())
+    assert {spec["context"].get("variable") for spec in options} <= known_variables()
+
+
+def test_a_check_comes_after_those_whose_findings_it_uses():
+    for at, check in enumerate(CHECKS.values()):
+        assert set(check.after) <= {*list(CHECKS)[:at], EVERY_EARLIER_CHECK}
+
+
+@pytest.mark.parametrize("role", ["audit", "startup", "storage_failover", "node_return"])
+def test_a_role_lists_every_variable_that_its_tasks_read(role):
+    read = text_of(f"roles/{role}/tasks/*.yml", f"roles/{role}/vars/*.yml", "roles/report/tasks/*.yml")
+    mappings = yaml.safe_load(text_of("roles/preflight/vars/main.yml"))
+    read += str([value for name, value in mappings.items() if name in read])
+    assert set(re.findall(r"'(coldstart_\w+)'", read)) <= variables_by_role()[role]
 
 
 def test_every_variable_that_is_named_is_declared_and_documented():
@@ -68,16 +91,12 @@ def test_every_variable_that_is_named_is_declared_and_documented():
     assert known_variables() <= set(re.findall(r"coldstart_\w+", text_of("docs/*.md")))
 
 
-def codes_in(nodes):
-    constants = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
-    return {each for each in constants if re.fullmatch("([A-Z]+[a-z]+)+", each)}
-
-
-def test_every_reason_is_in_the_manual_and_no_other():
-    nodes = [node for path in REPOSITORY.glob("plugins/**/*.py") for node in ast.walk(ast.parse(path.read_text()))]
-    calls = (node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func) in NAMES_A_REASON)
-    listed = set(re.findall(r"^\| `(\w+)` \|", text_of("docs/reasons.md"), re.MULTILINE))
-    assert codes_in(argument for call in calls for argument in call.args) <= listed <= codes_in(nodes)
+def test_every_reason_is_in_the_manual_and_is_used():
+    code = text_of("plugins/**/*.py")
+    declared = dict(re.findall(r'^(\w+) = Reason\(\s*"(\w+)"', code, re.MULTILINE))
+    assert sorted(declared.values()) == sorted(re.findall(r"^\| `(\w+)` \|", text_of("docs/reasons.md"), re.MULTILINE))
+    words = Counter(re.findall(r"\w+", code))
+    assert [name for name in declared if words[name] < 2] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))

@@ -11,8 +11,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._engine.causes impor
 from ansible_collections.coldstart.k8s.plugins.module_utils._engine.evaluate import evaluate
 from ansible_collections.coldstart.k8s.plugins.module_utils._engine.guards import screen
 from ansible_collections.coldstart.k8s.plugins.module_utils._engine.settings import Settings
-from ansible_collections.coldstart.k8s.plugins.module_utils._kube.pruning import packed
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.check import ConfiguredCheck
+from ansible_collections.coldstart.k8s.plugins.module_utils._kube.pruning import Pruner
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import RequestError
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.options import load
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import (
@@ -24,7 +23,10 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.snapshot import Context, Snapshot
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.text import stamp
 
+from tests.unit.declared import held_to_declaration
+
 NOW = 1_800_000_000.0
+PRUNER = Pruner(read for check in CHECKS.values() for read in check.reads)
 QUIET = {CertificateExpiries: {}, FailingReadyChecks: (), NamespacedKinds: Discovery(())}
 
 
@@ -125,12 +127,12 @@ class World:
                 beside = [each for each in self.objects if each["metadata"].get("namespace", "") == target.namespace]
                 self.change(target.kind.name, target.name, getattr(write, "body", None), beside)
 
-    def list(self, query):
+    def list(self, query, prune=PRUNER.packed):
         if query.kind.name in self.unreadable:
             raise RequestError(f"Permission to list {query.kind.resource} is missing (403).", "Forbidden", status=403)
         wanted = [term.split("=") for term in query.fields.split(",") if term]
         found = (
-            packed(replace(query.kind, version=raw["apiVersion"].rpartition("/")[2]), marshal.loads(marshal.dumps(raw)))
+            prune(replace(query.kind, version=raw["apiVersion"].rpartition("/")[2]), marshal.loads(marshal.dumps(raw)))
             for raw in self.objects
             if (raw["apiVersion"].rpartition("/")[0], raw["kind"]) == (query.kind.group, query.kind.name)
         )
@@ -155,9 +157,7 @@ class World:
         known = [check.options.__dataclass_fields__ for check in checks]
         assert all(any(name in fields for fields in known) for name in options)
         tasks = [
-            ConfiguredCheck(
-                check, load(check.options, {name: value for name, value in options.items() if name in fields})
-            )
+            held_to_declaration(check).configured({name: value for name, value in options.items() if name in fields})
             for check, fields in zip(checks, known, strict=True)
         ]
         cluster = self.snapshot(**context or {})
@@ -166,7 +166,7 @@ class World:
 
 def verdicts(findings):
     """Each finding in two words, with a third where an audit lets it pass."""
-    return [f"{each.reason} {each.status.value}" + " routine" * each.routine for each in findings]
+    return [f"{each.reason} {each.status.value}" + " routine" * each.hints.routine for each in findings]
 
 
 def writes(findings):

@@ -3,33 +3,59 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._engine.spec import RunSpec, Waits
-from .._model.findings import Finding, Status
+from .._model.findings import Status
 from .._model.text import clean, count, span
+from .._model.tracked import TrackedFinding
+from .previous_run import PreviousRun
+
+if TYPE_CHECKING:
+    from .._engine.loop import Run
 
 
-def in_the_way(findings: Sequence[dict[str, Any]], *, strict: bool) -> list[dict[str, Any]]:
-    """An audit or a plan lets routine pass. A run that was to finish the job does not."""
-    unresolved = (each for each in findings if each["status"] not in (Status.REPAIRED, Status.NOTICE))
-    return [each for each in unresolved if strict or not each["routine"]]
+def result_of(run: Run, findings: Sequence[TrackedFinding], previous: PreviousRun) -> dict[str, Any]:
+    spec = run.spec
+    return verdict_of(findings, previous, strict=spec.must_be_ready) | {
+        "changed": bool(run.attempts.touched) or (spec.plans and any(each.planned for each in findings)),
+        "risky_actions": run.attempts.risky_actions + sum(each.risk for each in findings if spec.plans),
+        "cluster": dataclasses.asdict(run.session.identity),
+        "timeline": [*previous.timeline, *run.log.timeline],
+        "timed_out": run.timed_out,
+        "ready": not any(each.failed or (each.unresolved and each.stage <= spec.up_to) for each in findings),
+        **previous.for_next_task(run.executor.handoffs, run.attempts),
+    }
 
 
-def complaint(findings: Sequence[Finding], goal: RunSpec, *, waited: float | None) -> str:
+def verdict_of(findings: Sequence[TrackedFinding], previous: PreviousRun, *, strict: bool) -> dict[str, Any]:
+    """An audit or a plan lets a routine finding pass. A `strict` run, which was to finish the job, does not."""
+    merged = previous.merged_with(findings)
+    unresolved = (each for each in merged if each["status"] not in (Status.REPAIRED, Status.NOTICE))
+    blockers = [each for each in unresolved if strict or not each["routine"]]
+    return {
+        "healthy": not blockers,
+        "complete": not any(finding.failed for finding in findings),
+        "first_blocker": blockers[0] if blockers else None,
+        "findings": merged,
+    }
+
+
+def why_failed(findings: Sequence[TrackedFinding], spec: RunSpec, *, waited: float | None) -> str:
     """Why the module fails, or "". `waited` is the timeout, where it ran out."""
     if failed := next((each for each in findings if each.failed), None):
         return clean(failed.message)
-    if goal.must_be_ready:
-        left = [each for each in findings if each.unresolved and each.stage <= goal.up_to]
-    elif goal.waits is Waits.NEVER or not goal.writes:
+    if spec.must_be_ready:
+        left = [each for each in findings if each.unresolved and each.stage <= spec.up_to]
+    elif spec.waits is Waits.NEVER or not spec.writes:
         left = []
     else:
         left = [
             each
             for each in findings
-            if (each.status is Status.WAITING and each.awaited and (each.made or waited is not None))
+            if (each.status is Status.WAITING and each.hints.awaited and (each.made or waited is not None))
             or (each.planned and waited is not None)
         ]
     if not left:
@@ -42,7 +68,7 @@ def complaint(findings: Sequence[Finding], goal: RunSpec, *, waited: float | Non
     return clean(f"{opening}: {left[0].message.removesuffix('.')}{more}.")
 
 
-def diff(findings: Sequence[Finding], *, planned: bool) -> list[dict[str, Any]]:
+def diff(findings: Sequence[TrackedFinding], *, planned: bool) -> list[dict[str, Any]]:
     entries = []
     for finding in findings:
         for write in finding.planned if planned else finding.made:

@@ -1,67 +1,84 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Every check, in the order of blame. The imports are static, since Ansible packs only those."""
+"""The checks of `audit` and `startup`, in the order in which they run.
+
+The imports are static, since Ansible packs only the files that a module imports.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._model.check import Check, ConfiguredCheck
+from .._model.check import ConfiguredCheck
 from .._model.errors import OptionError
-from .._model.options import blank, load, unknown, words
-from .admission.api_services import API_SERVICES
-from .admission.webhook_deadlock import WEBHOOK_DEADLOCK
-from .control_plane.api import API, SCOPE
-from .control_plane.certificates import CERTIFICATES, KUBELET_REQUESTS
-from .control_plane.components import CONTROL_PLANE
-from .failover.check import STRANDED_VOLUMES
-from .failover.node_return import NODE_RETURN
-from .flux.immutable_job import FLUX_IMMUTABLE_JOB
-from .flux.reconcile import FLUX_RECONCILE
-from .flux.wait import FLUX_WAIT
-from .longhorn.nodes import LONGHORN_NODES
-from .longhorn.volumes import LONGHORN_VOLUMES
-from .nebula.pods import NEBULA_PODS
-from .nodes.cordon import NODE_CORDON
-from .nodes.readiness import CLOCKS, NODES
-from .orphaned_namespace.check import ORPHANED_NAMESPACE
-from .secrets.vault import VAULT
-from .stale_volume_owner.sidecars import STALE_VOLUME_OWNER
-from .stuck_pods.check import STUCK_PODS
-from .workloads.readiness import WORKLOADS
-from .workloads.replicas import WORKLOAD_REPLICAS
+from .._model.options import blank, documented, unknown, words
+from .admission.api_services import api_services
+from .admission.webhook_deadlock import webhook_deadlock
+from .control_plane.api import api, scope
+from .control_plane.certificates import certificates, kubelet_csrs
+from .control_plane.components import control_plane
+from .failover.check import stranded_volumes
+from .failover.node_return import node_return
+from .flux.immutable_job import flux_immutable_job
+from .flux.reconcile import flux_reconcile
+from .flux.wait import flux_wait
+from .longhorn.nodes import longhorn_nodes
+from .longhorn.volumes import longhorn_volumes
+from .nebula.pods import nebula_pods
+from .nodes.cordon import node_cordon
+from .nodes.readiness import clocks, nodes
+from .orphaned_namespace.check import orphaned_namespace
+from .secrets.vault import vault
+from .stale_volume_owner.sidecars import stale_volume_owner_with_sidecars
+from .stuck_pods.check import stuck_pods
+from .workloads.readiness import workloads
+from .workloads.replicas import workload_replicas
 
-_ALL: Sequence[Check[Any]] = (
-    API,
-    CLOCKS,
-    CONTROL_PLANE,
-    CERTIFICATES,
-    KUBELET_REQUESTS,
-    NODES,
-    NODE_RETURN,
-    NODE_CORDON,
-    WEBHOOK_DEADLOCK,
-    API_SERVICES,
-    LONGHORN_NODES,
-    LONGHORN_VOLUMES,
-    STRANDED_VOLUMES,
-    STALE_VOLUME_OWNER,
-    NEBULA_PODS,
-    VAULT,
-    FLUX_IMMUTABLE_JOB,
-    FLUX_WAIT,
-    STUCK_PODS,
-    WORKLOAD_REPLICAS,
-    WORKLOADS,
-    FLUX_RECONCILE,  # Late, as it asks what all the others have found.
-    ORPHANED_NAMESPACE,
-    SCOPE,
+# A check must come after those that it names in `after`.
+_IN_ORDER = (
+    api,
+    clocks,
+    control_plane,
+    certificates,
+    kubelet_csrs,
+    nodes,
+    node_return,
+    node_cordon,
+    webhook_deadlock,
+    api_services,
+    longhorn_nodes,
+    longhorn_volumes,
+    stranded_volumes,
+    stale_volume_owner_with_sidecars,
+    nebula_pods,
+    vault,
+    flux_immutable_job,
+    flux_wait,
+    stuck_pods,
+    workload_replicas,
+    workloads,
+    flux_reconcile,
+    orphaned_namespace,
+    scope,
 )
-CHECKS = {check.name: check for check in _ALL}
+CHECKS = {check.name: check for check in _IN_ORDER}
+
+SELECTION_SPEC = {
+    "checks": documented(
+        "The names of the checks to run. If it is unset, all of them run.",
+        variable="coldstart_checks",
+        type="list",
+        elements="str",
+    ),
+    "options": documented(
+        "A mapping from the name of a check to its options. They are those of the module of the same name.",
+        type="dict",
+    ),
+}
 
 
-def tasks_for(names: object, options: Mapping[str, Any] | None, default: Sequence[str] = ()) -> list[ConfiguredCheck]:
-    """The named checks, each with its options. Checks with one options class share what each is given."""
+def selected(names: object, options: Mapping[str, Any] | None, default: Sequence[str] = ()) -> list[ConfiguredCheck]:
+    """The named checks, each with its options. Checks with the same options class share what each is given."""
     chosen = words(names) or default or list(CHECKS)
     for name in (*chosen, *(options or {})):
         if name not in CHECKS:
@@ -70,12 +87,8 @@ def tasks_for(names: object, options: Mapping[str, Any] | None, default: Sequenc
     for name, values in (options or {}).items():
         if not isinstance(values, Mapping | None):
             raise OptionError(f"The options of {name} must be a mapping.")
-        load(CHECKS[name].options, values or {}, name)
+        CHECKS[name].configured(values or {})  # An error then names the check under which the option was given.
         given.setdefault(CHECKS[name].options, {}).update(
             {key: value for key, value in (values or {}).items() if not blank(value)}
         )
-    return [
-        ConfiguredCheck(check, load(check.options, given.get(check.options, {})))
-        for check in _ALL
-        if check.name in chosen
-    ]
+    return [check.configured(given.get(check.options, {})) for check in _IN_ORDER if check.name in chosen]

@@ -6,26 +6,29 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from .._model.findings import Finding, Status
+from .._model.findings import Status
 from .._model.objects import Key
+from .._model.tracked import TrackedFinding
 
 
-def without_generic_duplicates(findings: Sequence[Finding]) -> list[Finding]:
-    generic = {each.object.key: each for each in findings if each.generic}
-    explained = {each.object.key for each in findings if not each.generic and each.in_the_way}
+def without_generic_duplicates(findings: Sequence[TrackedFinding]) -> list[TrackedFinding]:
+    generic = {each.object.key: each for each in findings if each.hints.generic}
+    explained = {each.object.key for each in findings if not each.hints.generic and each.in_the_way}
     kept = {}
     for finding in findings:
         twin = generic.get(finding.object.key) if finding.object.key in explained else None
         if twin is None:
             kept[finding.id] = finding
-        elif not finding.generic:
+        elif not finding.hints.generic:
             kept[finding.id] = replace(finding, covers=finding.covers + twin.covers)
     return list(kept.values())
 
 
-def with_notices_promoted(findings: list[Finding]) -> list[Finding]:
+def with_notices_promoted(findings: list[TrackedFinding]) -> list[TrackedFinding]:
     """A cordon or a broken webhook is in nobody's way, until it is all that explains something that is."""
-    dormant = {key: at for at, each in enumerate(findings) if each.dormant for key in (each.object.key, *each.covers)}
+    dormant = {
+        key: at for at, each in enumerate(findings) if each.hints.dormant for key in (each.object.key, *each.covers)
+    }
     pending = [each for each in findings if dormant and each.in_the_way]
     explained = {key for each in pending for key in (each.object.key, *each.covers)}
     for symptom in pending:  # Grows as it is walked.
@@ -33,17 +36,17 @@ def with_notices_promoted(findings: list[Finding]) -> list[Finding]:
         if explained.intersection(causes).difference(symptom.covers):
             continue
         for at in (dormant[key] for key in causes if key in dormant):
-            if status := findings[at].dormant:
-                findings[at] = replace(findings[at], status=status, dormant=None)
+            if status := findings[at].hints.dormant:
+                findings[at] = replace(findings[at], status=status).hinted(dormant=None)
                 pending.append(findings[at])
     return findings
 
 
-def in_order_of_blame(findings: Sequence[Finding]) -> list[Finding]:
+def in_order_of_blame(findings: Sequence[TrackedFinding]) -> list[TrackedFinding]:
     """Each root, then its symptoms. What is unresolved comes first, and the lowest stage before others."""
     ranked = sorted(findings, key=_rank)
     parents = _parents(ranked)
-    children: dict[str, list[Finding]] = {}
+    children: dict[str, list[TrackedFinding]] = {}
     for finding in ranked:
         children.setdefault(parents.get(finding.id, ""), []).append(finding)
     ordered = []
@@ -55,15 +58,15 @@ def in_order_of_blame(findings: Sequence[Finding]) -> list[Finding]:
     return ordered
 
 
-def _rank(finding: Finding) -> tuple[object, ...]:
+def _rank(finding: TrackedFinding) -> tuple[object, ...]:
     if finding.status is Status.REPAIRED:
         return (2,)  # The sort is stable, so these stay in the order in which they were made.
-    urgency = 3 if finding.status is Status.NOTICE else int(finding.routine)
+    urgency = 3 if finding.status is Status.NOTICE else int(finding.hints.routine)
     return urgency, finding.stage, finding.status is Status.WAITING, finding.object.key, finding.id
 
 
-def _parents(ranked: Sequence[Finding]) -> dict[str, str]:
-    about: dict[Key, list[Finding]] = {}
+def _parents(ranked: Sequence[TrackedFinding]) -> dict[str, str]:
+    about: dict[Key, list[TrackedFinding]] = {}
     for finding in ranked:
         if finding.status is not Status.REPAIRED:
             for key in (finding.object.key, *finding.covers):
@@ -80,7 +83,7 @@ def _parents(ranked: Sequence[Finding]) -> dict[str, str]:
     return parents
 
 
-def _suspects(finding: Finding, about: Mapping[Key, Sequence[Finding]]) -> Iterator[Finding]:
+def _suspects(finding: TrackedFinding, about: Mapping[Key, Sequence[TrackedFinding]]) -> Iterator[TrackedFinding]:
     """The findings on what it depends on, then theirs: a mere notice can stand between it and its cause."""
     direct = [each for key in finding.causes for each in about.get(key, ())]
     yield from direct
@@ -89,11 +92,11 @@ def _suspects(finding: Finding, about: Mapping[Key, Sequence[Finding]]) -> Itera
             yield from (each for key in link.causes for each in about.get(key, ()))
 
 
-def _can_explain(cause: Finding, symptom: Finding) -> bool:
+def _can_explain(cause: TrackedFinding, symptom: TrackedFinding) -> bool:
     """Something in the way is never filed under something that is not."""
     if not symptom.unresolved:
         return True
-    return cause.unresolved and (symptom.routine or not cause.routine)
+    return cause.unresolved and (symptom.hints.routine or not cause.hints.routine)
 
 
 def _lineage(start: str, parents: Mapping[str, str]) -> Iterator[str]:
@@ -102,10 +105,10 @@ def _lineage(start: str, parents: Mapping[str, str]) -> Iterator[str]:
         start = parents.get(start, "")
 
 
-def worth_waiting_for(ordered: Sequence[Finding]) -> list[Finding]:
+def worth_waiting_for(ordered: Sequence[TrackedFinding]) -> list[TrackedFinding]:
     """The unresolved findings that neither need a person nor stand behind one that does."""
     stuck: set[str] = set()
     for finding in ordered:
-        if finding.caused_by in stuck or (finding.status is Status.BLOCKED and not finding.may_clear):
+        if finding.caused_by in stuck or (finding.status is Status.BLOCKED and not finding.hints.may_clear):
             stuck.add(finding.id)
     return [finding for finding in ordered if finding.unresolved and finding.id not in stuck]

@@ -8,42 +8,45 @@ from dataclasses import replace
 
 from .._model.approval import ApprovedPlan
 from .._model.errors import RequestError
-from .._model.findings import Finding, Status, refuse
+from .._model.findings import Status, refuse
 from .._model.kinds import NAMESPACE
 from .._model.objects import IGNORE, Obj
 from .._model.reasons import IGNORED, NOT_APPROVED, TOO_MANY_RISKY_ACTIONS, UNSAFE_REPAIR
 from .._model.seal import SEAL
 from .._model.snapshot import Snapshot
 from .._model.text import count
+from .._model.tracked import TrackedFinding
 from .settings import Settings
 from .write_rules import violations
 
-OVER_THE_LIMIT = TOO_MANY_RISKY_ACTIONS
 
-
-def approve(cluster: Snapshot, findings: Iterable[Finding], settings: Settings, spent: int) -> dict[str, ApprovedPlan]:
+def approve(
+    cluster: Snapshot, findings: Iterable[TrackedFinding], settings: Settings, spent: int
+) -> dict[str, ApprovedPlan]:
     """The repairs that may be made, by the ids of their findings."""
     return {each.id: ApprovedPlan(each, SEAL) for each in screen(cluster, findings, settings, spent) if each.planned}
 
 
-def screen(cluster: Snapshot, findings: Iterable[Finding], settings: Settings, spent: int) -> list[Finding]:
+def screen(
+    cluster: Snapshot, findings: Iterable[TrackedFinding], settings: Settings, spent: int
+) -> list[TrackedFinding]:
     """The findings, with every repair that may not be made turned into a refusal."""
     permitted = [_permit(cluster, finding, settings) for finding in findings]
     return _within_limit(permitted, settings.max_risky_actions, spent)
 
 
-def _permit(cluster: Snapshot, finding: Finding, settings: Settings) -> Finding:
+def _permit(cluster: Snapshot, finding: TrackedFinding, settings: Settings) -> TrackedFinding:
     if finding.repair is None or finding.status is not Status.REPAIRABLE:
         return finding
-    if violation := next(violations(finding.repair, finding.records), ""):
+    if violation := next(violations(finding.repair, finding.permissions), ""):
         why = f"the check {finding.check} planned an unsafe repair ({violation})"
         refusal = refuse(finding, UNSAFE_REPAIR, why, "This is a bug in coldstart.k8s. Please report it.")
-        return replace(refusal, status=Status.BLOCKED, routine=False, failed=True)
+        return replace(refusal, status=Status.BLOCKED, failed=True).hinted(routine=False)
     try:
         shielded = _shielded(cluster, finding)
     except RequestError as error:
         status = Status.WAITING if error.passing else Status.BLOCKED
-        return replace(refuse(finding, error.reason, str(error)), status=status, failed=True, awaited=True)
+        return replace(refuse(finding, error.reason, str(error)), status=status, failed=True).hinted(awaited=True)
     if shielded:
         how = shielded.ref.kubectl("annotate", f"{IGNORE}-")
         return refuse(finding, IGNORED, f"{shielded} is annotated {IGNORE}", f"To allow it: {how}")
@@ -53,7 +56,7 @@ def _permit(cluster: Snapshot, finding: Finding, settings: Settings) -> Finding:
     return finding
 
 
-def _shielded(cluster: Snapshot, finding: Finding) -> Obj | None:
+def _shielded(cluster: Snapshot, finding: TrackedFinding) -> Obj | None:
     for write in finding.planned:
         for touched in (write.target, *write.affects):
             namespace = cluster.get(NAMESPACE, touched.namespace) if touched.namespace else None
@@ -63,7 +66,7 @@ def _shielded(cluster: Snapshot, finding: Finding) -> Obj | None:
     return None
 
 
-def _within_limit(findings: Sequence[Finding], limit: int, spent: int) -> list[Finding]:
+def _within_limit(findings: Sequence[TrackedFinding], limit: int, spent: int) -> list[TrackedFinding]:
     needed = spent + sum(each.risk for each in findings)
     if needed <= limit:
         return list(findings)
@@ -72,4 +75,4 @@ def _within_limit(findings: Sequence[Finding], limit: int, spent: int) -> list[F
         "Check that this much is really broken. Then run again with "
         f"-e coldstart_max_risky_actions={needed} (the option max_risky_actions)."
     )
-    return [refuse(each, OVER_THE_LIMIT, why, how) if each.risk else each for each in findings]
+    return [refuse(each, TOO_MANY_RISKY_ACTIONS, why, how) if each.risk else each for each in findings]

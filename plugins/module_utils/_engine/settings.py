@@ -5,15 +5,49 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._model.options import duration, many, name, option, optional, switch, whole_number, words
+from .._model.options import Empty, duration, many, name, option, optional, switch, whole_number, words
 
 
 @dataclass(frozen=True)
 class Settings:
-    wait: bool = switch(True)
-    wait_timeout: float | None = optional(duration)
-    namespaces: tuple[str, ...] = many(name)
-    absent_nodes: tuple[str, ...] = many(name)
-    max_risky_actions: int = option(whole_number, 10, type="int")
-    approved: frozenset[str] | None = optional(lambda ids: frozenset(words(ids)), type="list", elements="str")
-    expect_cluster: str | None = optional(lambda uid: str(uid).strip())
+    wait: bool = switch(True, variable="coldstart_wait", doc="Whether to wait until the repairs have taken effect.")
+    wait_timeout: float | None = optional(
+        duration,
+        variable="coldstart_wait_timeout",
+        doc="The deadline of the whole run, in seconds or in a form such as `90s` or `1h30m`. If it is unset, an "
+        "audit or a single repair has 5 minutes. A wait for the cluster has 15 minutes, or Flux's longest "
+        "`spec.timeout` plus two minutes.",
+    )
+    namespaces: tuple[str, ...] = many(
+        name,
+        variable="coldstart_namespaces",
+        doc="The only namespaces to check and repair. Nodes and other cluster-wide objects are still checked.",
+    )
+    absent_nodes: tuple[str, ...] = many(
+        name,
+        variable="coldstart_absent_nodes",
+        doc="Nodes that are meant to be off, and so do not fail the run. Listing a node is no proof that it is "
+        "powered off.",
+    )
+    max_risky_actions: int = option(
+        whole_number,
+        10,
+        type="int",
+        variable="coldstart_max_risky_actions",
+        doc="The most force-deletes, claim deletes, namespace deletes, fences and out-of-service taints that one "
+        "run may make. If the plan has more, none of them is made.",
+    )
+    approved: frozenset[str] | None = optional(
+        lambda ids: frozenset(words(ids)),
+        type="list",
+        elements="str",
+        variable="coldstart_approved",
+        empty=Empty.CONSENTS_TO_NOTHING,
+        doc="The ids of the findings that may be repaired. If it is unset, all may be. An empty value approves "
+        "nothing.",
+    )
+    expect_cluster: str | None = optional(
+        lambda uid: str(uid).strip(),
+        variable="coldstart_expect_cluster",
+        doc="The UID of the namespace `kube-system`. On any other cluster, the run stops before it writes.",
+    )

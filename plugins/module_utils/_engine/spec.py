@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What a module asks of the loop."""
+"""What a module asks of the engine."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ from enum import Enum, auto
 from typing import Any
 
 from .._model.check import ConfiguredCheck
-from .._model.findings import Finding, Stage
+from .._model.options import documented
+from .._model.reads import Read
+from .._model.stages import Stage
+from .._model.tracked import TrackedFinding
 
 RUNBOOK_TIMEOUT = 900.0
 
@@ -22,25 +25,39 @@ class Waits(Enum):
 
 @dataclass(frozen=True)
 class RunSpec:
-    tasks: Sequence[ConfiguredCheck]
+    checks: Sequence[ConfiguredCheck]
     writes: bool = True
-    plans: bool = False  # Check mode, of a goal that would write.
+    plans: bool = False  # This is check mode of a run that would write.
     waits: Waits = Waits.FOR_REPAIRS
     waits_for_api: bool = False
     default_timeout: float = 300.0
-    must_be_ready: bool = False  # Anything unresolved fails the module.
+    must_be_ready: bool = False  # Any unresolved finding fails the module.
     up_to: Stage = Stage.LEFTOVERS  # Later stages are repaired too, but not waited for.
-    spent_seconds: float = 0.0  # By earlier tasks of the same runbook, as are the risky actions.
+    # The last four come from earlier tasks of the same runbook.
+    spent_seconds: float = 0.0
     spent_risky_actions: int = 0
-    errands: Mapping[str, bool] = field(default_factory=dict)
+    handoffs: Mapping[str, bool] = field(default_factory=dict)
     memos: Mapping[str, float] = field(default_factory=dict)
 
-    def awaits(self, finding: Finding) -> bool:
+    @property
+    def reads(self) -> list[Read]:
+        return [read for check, _ in self.checks for read in check.reads]
+
+    def awaits(self, finding: TrackedFinding) -> bool:
         if self.waits is Waits.FOR_EVERYTHING:
             return finding.stage <= self.up_to
-        return self.waits is Waits.FOR_REPAIRS and finding.awaited
+        return self.waits is Waits.FOR_REPAIRS and finding.hints.awaited
 
 
-def readiness(tasks: Sequence[ConfiguredCheck], **more: Any) -> RunSpec:
-    """The goal of a module that waits for all that its checks find, and fails unless it clears."""
-    return RunSpec(tasks, waits=Waits.FOR_EVERYTHING, default_timeout=RUNBOOK_TIMEOUT, must_be_ready=True, **more)
+UP_TO_SPEC = {
+    "up_to": documented(
+        "The last stage to wait for. The later stages are still checked and repaired meanwhile.",
+        choices=[stage.name.lower() for stage in Stage],
+        default="leftovers",
+    )
+}
+
+
+def until_ready(checks: Sequence[ConfiguredCheck], **more: Any) -> RunSpec:
+    """A run that waits for all that its checks find, and fails unless that clears."""
+    return RunSpec(checks, waits=Waits.FOR_EVERYTHING, default_timeout=RUNBOOK_TIMEOUT, must_be_ready=True, **more)

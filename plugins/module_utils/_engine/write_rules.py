@@ -8,24 +8,27 @@ from collections.abc import Collection, Iterator
 from .._model.findings import Repair
 from .._model.kinds import ATTACHMENT, CLAIM, MUTATING_WEBHOOKS, NAMESPACE, VALIDATING_WEBHOOKS
 from .._model.objects import Data
+from .._model.permissions import Permissions, leaves
+from .._model.reads import is_pruned
 from .._model.records import UnknownRecord, recorded
 from .._model.writes import Create, Delete, Effect, Handoff, Patch, Preview, Write
 
 CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
 
 
-def violations(repair: Repair, records: Collection[str]) -> Iterator[str]:
-    """Why a repair may never be made. `records` names the annotations that are its check's own."""
+def violations(repair: Repair, permissions: Permissions) -> Iterator[str]:
+    """Why a repair may never be made. No declaration can allow what the safety rules forbid."""
     if not repair.writes:
         yield "it has no write"
     if len(repair.writes) > 1 and any(isinstance(each, Handoff) for each in repair.writes):
         yield "a step that the playbook takes must be the only write of its step"
     planned = (*repair.writes, *(each for each in repair.later if not isinstance(each, Preview)))
     yield from filter(None, map(_forbidden, planned))
-    if repair.undoes and not all(_removes_record(each, records) for each in planned):
+    if repair.undoes and not all(_removes_record(each, permissions.records) for each in planned):
         yield "it claims to need no approval, but does more than remove its check's own record"
     if not repair.needs_lease and not all(map(_patches_webhooks, planned)):
         yield "it claims to need no Lease, but does more than patch a webhook configuration"
+    yield from (f"it has not declared the {what}" for what in map(permissions.undeclared, planned) if what)
 
 
 def _forbidden(write: Write) -> str:
@@ -36,6 +39,9 @@ def _forbidden(write: Write) -> str:
         return "a VolumeAttachment is never written, since that can give its volume two writers"
     if isinstance(write, Patch) and (stripped := _stripped_finalizers(write)):
         return f"the finalizer {min(stripped)} is never removed"
+    for path, value in leaves(write.body) if isinstance(write, Patch) else ():
+        if isinstance(value, list) and is_pruned(write.target.kind, path):
+            return f"the list {'.'.join(path)} is pruned as it is read, so replacing it would drop fields"
     return ""
 
 

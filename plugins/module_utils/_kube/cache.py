@@ -14,7 +14,7 @@ from .._model.objects import Data, Obj
 from .._model.probes import Probe
 from .._model.snapshot import Query
 from .client import JSON, METADATA, Client, path_of, right_to, with_query
-from .pruning import packed
+from .pruning import Pruner
 from .reader import Listing, Reader
 
 T = TypeVar("T")
@@ -27,7 +27,8 @@ RECHECK_AFTER = 15.0  # For a kind that is not installed, or that we may not wat
 class Watch:
     """One list, and the thread that keeps it current."""
 
-    def __init__(self, query: Query, listing: Listing) -> None:
+    def __init__(self, query: Query, listing: Listing, pruner: Pruner) -> None:
+        self._pruner = pruner
         self._query = query._replace(kind=listing.kind)
         self._version = listing.version
         self._objects = {(obj.namespace, obj.name): obj for obj in listing.objects}
@@ -74,7 +75,7 @@ class Watch:
         with client.open("GET", path, right, headers=headers, timeout=WATCH_SECONDS + 5) as response:
             for line in response:
                 event = Data(json.loads(line))
-                obj = packed(kind, event.get("object"))
+                obj = self._pruner.packed(kind, event.get("object"))
                 if event.text("type") == "ERROR" or not obj.version or not self.good_until:
                     raise RequestError("The watch has ended.", passing=True)
                 self._version = obj.version
@@ -104,7 +105,7 @@ class Cache:
         watch = self._watches.get(query)
         if watch is None or time.monotonic() >= watch.good_until:
             listing = self._remember(query, 0, lambda: self._reader.listing(query))
-            watch = self._watches[query] = Watch(query, listing)
+            watch = self._watches[query] = Watch(query, listing, self._reader.pruner)
         return watch.objects()
 
     def ask(self, probe: Probe[T]) -> T:

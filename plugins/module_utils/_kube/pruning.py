@@ -1,41 +1,25 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Drop the bulk that no check reads, as each page arrives. Env values go with it.
-
-A check that needs another field of a pod, or of a pod template, adds it here.
-"""
+"""Drop the fields that no check has declared, as each page arrives. Env values are never kept."""
 
 from __future__ import annotations
 
 import marshal
-from collections.abc import Callable, Collection
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
 from typing import Any
 
-from .._model.kinds import LEASE, NODE, POD
+from .._model.kinds import POD
 from .._model.objects import Json, Kind, Obj
+from .._model.reads import CONTAINER_GROUPS, Path, Read, Selection, pod_spec_of, pruned_parts, selection_of
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-_CONTAINER_GROUPS = ("initContainers", "containers", "ephemeralContainers")
-_STATUS_GROUPS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
-_SPEC = (
-    "nodeName",
-    "nodeSelector",
-    "affinity",
-    "tolerations",
-    "topologySpreadConstraints",
-    "hostNetwork",
-    "hostPID",
-    "shareProcessNamespace",
-    "restartPolicy",
-)
-_STATUS = ("phase", "reason", "message", "conditions")
-# These conditions say nothing that Ready and the containers' states do not.
-_IMPLIED = ("Initialized", "ContainersReady")
-# The kubelet fills these, and no container can write to them. Every other source is kept, also one that we do not know.
-_HOLDS_NO_DATA = frozenset({"configMap", "secret", "projected", "downwardAPI", "image"})
-# The rest of a source can hold a secret, as the attributes of an inline CSI volume do.
-_SOURCE = ("claimName", "path", "medium", "readOnly")
-_MOUNT = ("name", "mountPath", "readOnly", "mountPropagation")
+Select = Callable[[Any], Any]
+
+# This annotation repeats the whole object, with its env values.
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+# These conditions of a pod say nothing that Ready and the containers' states do not.
+IMPLIED_CONDITIONS = ("Initialized", "ContainersReady")
+# No container can write to these volumes, so they are dropped with their mounts unless a check names their source.
+READ_ONLY_SOURCES = frozenset({"configMap", "secret", "projected", "downwardAPI", "image"})
 
 
 class _Packed(Obj):
@@ -55,73 +39,91 @@ class _Packed(Obj):
 _unpack: Callable[[bytes], Json] = lru_cache(maxsize=1024)(marshal.loads)
 
 
-def packed(kind: Kind, raw: Any) -> Obj:
-    return _Packed(trimmed(kind, raw))
+class Pruner:
+    def __init__(self, reads: Iterable[Read]) -> None:
+        self._reads = tuple(reads)
+        self._pruner_of = cache(self._compile)
+
+    def pruned(self, kind: Kind, raw: Any) -> Obj:
+        """The object, which is changed in place."""
+        obj = Obj(kind, raw)
+        if obj:
+            self._pruner_of(kind)(raw)
+        return obj
+
+    def packed(self, kind: Kind, raw: Any) -> Obj:
+        return _Packed(self.pruned(kind, raw))
+
+    def _compile(self, kind: Kind) -> Callable[[dict[str, Any]], None]:
+        selections = {part: selection_of(self._reads, kind, part) for part in pruned_parts(kind)}
+        parts = [
+            (part[:-1], part[-1], _selector(kept) if kept else None)
+            for part, kept in selections.items()
+            if kept is not None
+        ]
+        spec, is_pod = pod_spec_of(kind), kind == POD
+        unwanted_sources = READ_ONLY_SOURCES.difference((selections.get(spec) or {}).get("volumes") or ())
+
+        def prune(raw: dict[str, Any]) -> None:
+            metadata = _mapping(raw.get("metadata"))
+            _mapping(metadata.get("annotations")).pop(LAST_APPLIED, None)
+            if spec:
+                _tidy_volumes(_at(raw, spec), unwanted_sources, metadata.get("name") if is_pod else None)
+            if is_pod and (status := _mapping(raw.get("status"))):
+                conditions = _mappings(status.get("conditions"))
+                status["conditions"] = [each for each in conditions if each.get("type") not in IMPLIED_CONDITIONS]
+            for above, name, select in parts:
+                parent = _at(raw, above)
+                if (whole := parent.pop(name, None)) is not None and select:
+                    parent[name] = select(whole)
+
+        return prune
 
 
-def trimmed(kind: Kind, raw: Any) -> Obj:
-    obj = Obj(kind, raw)
-    metadata = _mapping(obj.raw.get("metadata"))
-    if kind != LEASE:  # There they tell when, by the server's clock, it was last renewed.
-        metadata.pop("managedFields", None)
-    _mapping(metadata.get("annotations")).pop(_LAST_APPLIED, None)
-    if kind == POD and obj:
-        raw["spec"], raw["status"] = _spec(raw.get("spec"), obj.name), _status(raw.get("status"))
-    elif kind == NODE:
-        _mapping(obj.get("status")).pop("images", None)
-    elif kind.group in ("apps", "batch") and (template := _mapping(obj.get("spec.template"))):
-        template["spec"] = _spec(template.get("spec"))
-    return obj
+def _selector(selection: Selection) -> Select:
+    """Build a function that copies the selected fields. It runs for every pod, so all is worked out beforehand."""
+    whole = [name for name, beneath in selection.items() if beneath is None]
+    partly = [(name, _selector(beneath)) for name, beneath in selection.items() if beneath is not None]
+    any_name = dict(partly).get("*", _itself) if "*" in selection else None
+
+    def select(value: Any) -> Any:
+        if type(value) is list:
+            return [select(each) for each in value]
+        if type(value) is not dict:
+            return value
+        kept = {name: value[name] for name in whole if name in value}
+        for name, select_part in partly:
+            if name in value:
+                kept[name] = select_part(value[name])
+        if any_name:
+            kept |= {name: any_name(each) for name, each in value.items() if name not in kept}
+        return kept
+
+    return select
 
 
-def _spec(whole: object, pod: str = "") -> dict[str, Any]:
-    spec = _mapping(whole)
-    volumes = [_volume(each, pod) for each in _mappings(spec.get("volumes")) if _HOLDS_NO_DATA.isdisjoint(each)]
-    names = [each["name"] for each in volumes]
-    groups = {
-        group: [_container(each, names) for each in _mappings(spec[group])]
-        for group in _CONTAINER_GROUPS
-        if group in spec
-    }
-    return {**_only(spec, _SPEC), "volumes": volumes, **groups}
+def _tidy_volumes(spec: dict[str, Any], unwanted_sources: frozenset[str], pod: object) -> None:
+    volumes = spec["volumes"] = [each for each in _mappings(spec.get("volumes")) if unwanted_sources.isdisjoint(each)]
+    names = [each.get("name") for each in volumes]
+    for volume in volumes:
+        # Kubernetes gives the claim this name. With the name here, a pod's spec alone tells all its claims.
+        if pod and isinstance(volume.get("ephemeral"), dict):
+            volume["ephemeral"]["claimName"] = f"{pod}-{volume.get('name')}"
+    for group in CONTAINER_GROUPS:
+        for container in _mappings(spec[group]) if group in spec else ():
+            mounts = container.pop("volumeMounts", None)
+            if names and (kept := [each for each in _mappings(mounts) if each.get("name") in names]):
+                container["volumeMounts"] = kept
 
 
-def _volume(volume: dict[str, Any], pod: str) -> dict[str, Any]:
-    kept = {key: _only(source, _SOURCE) for key, source in volume.items() if isinstance(source, dict)}
-    if pod and "ephemeral" in kept:  # Kubernetes names the claim so. With it here, a spec alone tells its claims.
-        kept["ephemeral"] = {"claimName": f"{pod}-{volume.get('name')}"}
-    return {**kept, "name": volume.get("name")}
+def _at(raw: dict[str, Any], path: Path) -> dict[str, Any]:
+    for step in path:
+        raw = _mapping(raw.get(step))
+    return raw
 
 
-def _container(container: dict[str, Any], volumes: Collection[object]) -> dict[str, Any]:
-    kept = _only(container, ("name", "restartPolicy"))
-    for use in ("volumeMounts", "volumeDevices") if volumes else ():
-        if mounts := [_only(each, _MOUNT) for each in _mappings(container.get(use)) if each.get("name") in volumes]:
-            kept[use] = mounts
-    if _mapping(container.get("securityContext")).get("privileged"):
-        kept["securityContext"] = {"privileged": True}
-    return kept
-
-
-def _status(whole: object) -> dict[str, Any]:
-    status = _mapping(whole)
-    kept = _only(status, _STATUS)
-    kept["conditions"] = [each for each in _mappings(kept.get("conditions")) if each.get("type") not in _IMPLIED]
-    for group in _STATUS_GROUPS:
-        if group in status:
-            kept[group] = [*map(_container_status, _mappings(status[group]))]
-    return kept
-
-
-def _container_status(status: dict[str, Any]) -> dict[str, Any]:
-    kept = _only(status, ("name", "state"))
-    if status.get("restartCount") or status.get("lastState"):
-        kept["ranBefore"] = True
-    return kept
-
-
-def _only(mapping: dict[str, Any], keys: Collection[str]) -> dict[str, Any]:
-    return {key: mapping[key] for key in keys if key in mapping}
+def _itself(value: Any) -> Any:
+    return value
 
 
 def _mapping(value: object) -> dict[str, Any]:

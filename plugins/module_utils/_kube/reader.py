@@ -17,7 +17,7 @@ from .._model.reasons import API_NOT_READY
 from .._model.snapshot import Query
 from .client import JSON, METADATA, Client, path_of, right_to, with_query
 from .gc_tuning import no_cycle_search
-from .pruning import packed, trimmed
+from .pruning import Pruner
 
 T = TypeVar("T")
 Answerer = Callable[["Reader", Any], Any]
@@ -38,8 +38,9 @@ class Listing(NamedTuple):
 class Reader:
     """A source for one snapshot."""
 
-    def __init__(self, client: Client, answerers: Mapping[type, Answerer]) -> None:
+    def __init__(self, client: Client, answerers: Mapping[type, Answerer], pruner: Pruner) -> None:
         self.client = client
+        self.pruner = pruner
         self.ensure_wanted = client.deadline.ensure_wanted  # For a slow read to call between its steps.
         self._answerers = answerers
 
@@ -124,7 +125,7 @@ class Reader:
                 page = self.client.parse(content, right)
                 if "items" not in page.raw:
                     raise RequestError(f"Could not {right}: the answer is not a list.", passing=True)
-                make = packed if objects else trimmed
+                make = self.pruner.packed if objects else self.pruner.pruned
                 objects += (make(kind, item) for item in page.get("items") or ())
                 token = page.text("metadata.continue")
                 if not token:

@@ -3,16 +3,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from .._model.drivers import Drivers
+from .._model.errors import RequestError
+from .._model.reads import Read
 from .address import ClusterAddress
 from .cache import Cache
 from .client import Client
 from .deadline import Deadline
 from .identity import Identity, identify
+from .offline import OfflineSource
 from .probes import ANSWERERS
+from .pruning import Pruner
 from .reader import Reader
 from .transport import Transport
 from .writer import Writer
@@ -23,12 +27,15 @@ class Session:
         self,
         params: Mapping[str, Any],
         drivers: Drivers,
+        reads: Iterable[Read],
         mask: Callable[[str], None],
         ensure_wanted: Callable[[], None],
     ) -> None:
         self.deadline = Deadline(ensure_wanted)
         self.client = Client(Transport(params, mask), self.deadline)
         self._answerers = {**ANSWERERS, **drivers.answerers}
+        self._drivers = drivers
+        self._pruner = Pruner(reads)
         self.cache = Cache(self.client, self.reader)
         self.writer = Writer(self.client, drivers.performers)
         self._host_is_given = bool(params.get("host"))
@@ -41,7 +48,10 @@ class Session:
         return ClusterAddress(transport.kubeconfig_files, transport.named_context, server, self.identity.uid)
 
     def reader(self) -> Reader:
-        return Reader(self.client, self._answerers)
+        return Reader(self.client, self._answerers, self._pruner)
+
+    def offline(self, error: RequestError) -> OfflineSource:
+        return OfflineSource(self.reader(), self._drivers, error)
 
     def connect(self, expected: str | None) -> None:
         self.identity = identify(self.client, expected)

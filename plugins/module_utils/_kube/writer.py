@@ -10,10 +10,10 @@ from typing import Any
 
 from .._model.approval import ApprovedPlan
 from .._model.errors import Conflict, RequestError
-from .._model.findings import Finding
 from .._model.kinds import EVENT, NAMESPACE
 from .._model.objects import IGNORE, Json, Obj, Ref
 from .._model.text import clean, stamp
+from .._model.tracked import TrackedFinding
 from .._model.writes import Create, Delete, Effect, Patch, Write
 from .client import Client, path_of, right_to
 from .lease import RunLease
@@ -80,7 +80,7 @@ class Writer:
             if done:
                 self._leave_event(plan.finding, done)
 
-    def settle(self, finding: Finding, write: Write) -> bool:
+    def settle(self, finding: TrackedFinding, write: Write) -> bool:
         """Whether a write that was in doubt has landed. If so, it gets its Event now."""
         if landed := self._landed(write):
             self._leave_event(finding, [write])
@@ -156,7 +156,7 @@ class Writer:
         answer = self._client.send(method, path_of(target.kind, target.namespace, name), right, body)
         return Obj(target.kind, answer.raw)
 
-    def _leave_event(self, finding: Finding, done: list[Write]) -> None:
+    def _leave_event(self, finding: TrackedFinding, done: list[Write]) -> None:
         ref = finding.object if finding.object.uid else done[0].target.ref
         now = stamp(self._client.clock.now())
         event = {

@@ -11,6 +11,7 @@ from .objects import Key
 _WEBHOOK = re.compile(r'failed calling webhook \\?"([^"\\]{1,253})')
 _WORKLOAD = re.compile(r"\b(Deployment|StatefulSet|DaemonSet)/([-a-z0-9]{1,63})/([-a-z0-9.]{1,253})")
 
+API_SERVER = Key("", "ApiServer", "", "")
 CONTROLLERS = Key("", "Controllers", "", "")
 DISCOVERY = Key("", "ApiDiscovery", "", "")
 DNS = Key("", "ClusterDns", "", "")

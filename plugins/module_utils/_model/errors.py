@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .reasons import CHECK_FAILED, INVALID_INPUT, REQUEST_FAILED, RUN_FAILED, RUN_STOPPED
+from .reasons import CHECK_FAILED, INVALID_INPUT, REQUEST_FAILED, RUN_FAILED, RUN_STOPPED, Reason
 
 
 class ColdstartError(Exception):
@@ -40,7 +40,9 @@ class CheckFailed(ColdstartError):
 class RequestError(ColdstartError):
     """A read or a write failed. What it asked about is unknown: not healthy, and not absent."""
 
-    def __init__(self, message: str, reason: str = REQUEST_FAILED, *, passing: bool = False, status: int = 0) -> None:
+    def __init__(
+        self, message: str, reason: Reason = REQUEST_FAILED, *, passing: bool = False, status: int = 0
+    ) -> None:
         super().__init__(message)
         self.reason = reason
         self.passing = passing  # It can clear by itself, so a wait makes sense.

@@ -1,28 +1,19 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What a check returns: findings, some with a repair."""
+"""What a check returns: findings, some of which carry a repair."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from enum import IntEnum, StrEnum
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from enum import StrEnum
+from typing import Any, Self, TypeVar
 
-from . import cause_keys
-from .errors import ColdstartError, RequestError
-from .kinds import CLUSTER
 from .objects import Key, Ref
-from .reasons import PARTIAL_DISCOVERY
+from .reasons import Reason
 from .records import UnknownRecord
-from .text import clean
+from .snapshot import Snapshot
 from .writes import Write
-
-if TYPE_CHECKING:
-    from .snapshot import Snapshot
-
-MOST_EVIDENCE = 50
 
 
 class Status(StrEnum):
@@ -33,84 +24,68 @@ class Status(StrEnum):
     NOTICE = "notice"
 
 
-class Stage(IntEnum):
-    """The order of blame."""
-
-    API = 1
-    NODES = 2
-    ADMISSION = 3
-    STORAGE = 4
-    SECRETS = 5
-    FLUX = 6
-    WORKLOADS = 7
-    LEFTOVERS = 8
+@dataclass(frozen=True)
+class Repair:
+    name: str  # This is part of the finding's id, which users approve. Do not change a released name.
+    # The writes are made in order. The attempt ends at the first one whose object has changed.
+    writes: tuple[Write, ...]
+    # The plan shows these writes and counts their risk, but the check decides them again after `writes`.
+    later: tuple[Write, ...] = ()
+    # This many reads of the cluster, half a second apart, must agree before the first write.
+    confirmations: int = 1
+    # After the writes, this says what is still missing for the repair to count as done, or returns "".
+    missing: Callable[[Snapshot], str] | None = None
+    # Only a patch of a webhook configuration may go without the Lease. The guards verify that.
+    needs_lease: bool = True
+    # A repair that only removes its check's own record needs no approval. The guards verify that too.
+    undoes: bool = False
+    # Set this warning where the `later` writes must be made even if the run ends. It is shown if they could not be.
+    leaves_open: str = ""
+    # A repair that only rolls back leaves this status.
+    leaves: Status = Status.REPAIRED
 
 
 @dataclass(frozen=True)
-class Repair:
-    name: str
-    # Made in order. The first that meets a changed cluster ends the attempt.
-    writes: tuple[Write, ...]
-    # Shown in the plan and counted against the limit, but decided afresh once `writes` are made.
-    later: tuple[Write, ...] = ()
-    # How many looks at the cluster, half a second apart, must agree first.
-    looks: int = 1
-    # After the writes: what is still missing for the repair to count as done, or "".
-    missing: Callable[[Snapshot], str] | None = None
-    needs_lease: bool = True
-    # It only removes its check's own record, so it needs no approval. The guards verify this, and `needs_lease`.
-    undoes: bool = False
-    # Where its `later` writes must follow even if the run ends: the warning for when they could not.
-    leaves_open: str = ""
-    # What the finding is once the writes are made, where they back out and do not mend.
-    leaves: Status = Status.REPAIRED
+class Hints:
+    """How the engine should treat a finding."""
+
+    # The wait is part of normal life, or the repair only tidies up. An audit passes such a finding.
+    routine: bool = False
+    # A single module waits for this finding to clear. A runbook waits for every finding anyway.
+    awaited: bool = False
+    # The finding is blocked, yet worth waiting for. For example, a down node may still be booting.
+    may_clear: bool = False
+    # The state must not outlast the run, so the check is run once more at the end, to undo it.
+    temporary: bool = False
+    # The finding is dropped where another check has more to say about the same object.
+    generic: bool = False
+    # This notice takes this status when it is a blocker's only cause.
+    dormant: Status | None = None
+    # The time of the first write for this finding is kept under this key in `Context.memos`.
+    memo: str = ""
 
 
 @dataclass(frozen=True)
 class Finding:
     object: Ref
-    reason: str
+    reason: Reason
     status: Status
     message: str
     evidence: tuple[str, ...] = ()
     next_step: str = ""
     repair: Repair | None = None
-
-    # The objects that this one depends on, nearest first. The first with a finding is its cause.
+    # The objects that this one depends on, nearest first. The first that has a finding is the cause.
     causes: tuple[Key, ...] = ()
-    # Further objects whose trouble this finding explains.
+    # Other objects whose trouble this finding explains.
     covers: tuple[Key, ...] = ()
-    # Replaces the object's UID and the repair's name in the id, where those change between steps.
+    # The id is made from this text, where the object's UID or the repair's name changes between steps.
     identity: str = ""
-    # A wait that is part of normal life, or a repair that is only tidying: an audit passes it.
-    routine: bool = False
-    # A repair module on its own waits for this to clear, as a runbook does for every wait.
-    awaited: bool = False
-    # Blocked, yet worth waiting for: a down node may still be booting.
-    may_clear: bool = False
-    # A state that must not outlast the run, so there is a last look, in which it is undone.
-    temporary: bool = False
-    # Dropped where another check has more to say about the same object.
-    generic: bool = False
-    # For a notice: what it becomes where it alone explains something that is in the way.
-    dormant: Status | None = None
-    # Once this is written for, the rest of the runbook finds the time under this key in `Context.memos`.
-    memo: str = ""
+    hints: Hints = Hints()
+    refusal: str = ""  # The reason code of whatever stopped the repair.
+    failed: bool = False  # A read, a write or the user's input failed, which fails the module.
 
-    # Set by the survey, the writer and the loop.
-    check: str = ""
-    stage: Stage = Stage.API
-    records: tuple[str, ...] = ()  # The annotations that are its check's own.
-    caused_by: str = ""
-    refusal: str = ""
-    failed: bool = False  # A read or a write failed.
-    made: tuple[Write, ...] = ()
-
-    @cached_property
-    def id(self) -> str:
-        subject = self.object.uid or "/".join(self.object.key)
-        identity = self.identity or f"{subject} {self.repair.name if self.repair else self.reason}"
-        return f"{self.check}-{digest(identity)}"
+    def hinted(self, **hints: Any) -> Self:
+        return replace(self, hints=replace(self.hints, **hints))
 
     @property
     def unresolved(self) -> bool:
@@ -118,7 +93,7 @@ class Finding:
 
     @property
     def in_the_way(self) -> bool:
-        return self.unresolved and not self.routine
+        return self.unresolved and not self.hints.routine
 
     @property
     def planned(self) -> tuple[Write, ...]:
@@ -131,80 +106,26 @@ class Finding:
     def risk(self) -> int:
         return sum(write.risky for write in self.planned)
 
-    def as_dict(self) -> dict[str, Any]:
-        """The public form. Cluster text leaves through here, and so is cleaned here."""
-        evidence = [clean(fact) for fact in self.evidence if fact]
-        if len(evidence) > MOST_EVIDENCE:
-            evidence[MOST_EVIDENCE:] = [f"And {len(evidence) - MOST_EVIDENCE} more."]
-        return {
-            "id": self.id,
-            "check": self.check,
-            "reason": self.reason,
-            "object": _public(self.object),
-            "status": self.status.value,
-            "message": clean(self.message),
-            "evidence": evidence,
-            "actions": [_action(write, done=True) for write in self.made]
-            + [_action(write, done=False) for write in self.planned],
-            "next_step": clean(self.next_step, 4000),
-            "caused_by": self.caused_by or None,
-            "refusal": self.refusal or None,
-            "routine": self.routine,
-        }
+
+AnyFinding = TypeVar("AnyFinding", bound=Finding)
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
-
-
-def _public(ref: Ref) -> dict[str, str | None]:
-    return {
-        "api_version": ref.kind.api_version or None,
-        "kind": ref.kind.name,
-        "namespace": clean(ref.namespace) or None,
-        "name": clean(ref.name),
-        "uid": ref.uid or None,
-    }
-
-
-def _action(write: Write, *, done: bool) -> dict[str, Any]:
-    return {
-        "verb": write.verb,
-        "object": _public(write.target.ref),
-        "summary": clean(write.summary),
-        "risky": write.risky,
-        "done": done,
-    }
-
-
-def unreadable(ref: Ref, error: UnknownRecord) -> Finding:
-    """For a record that stops the work on one object, and on no other."""
-    return Finding(ref, error.reason, Status.BLOCKED, str(error), failed=True)
-
-
-def refuse(finding: Finding, code: str, why: str, next_step: str = "") -> Finding:
+def refuse(finding: AnyFinding, reason: Reason, why: str, next_step: str = "") -> AnyFinding:
+    """Turn a planned repair into a refusal. `why` completes "not repaired: ..."."""
     return replace(
         finding,
-        status=Status.NOTICE if finding.routine else Status.BLOCKED,
-        refusal=code,
+        status=Status.NOTICE if finding.hints.routine else Status.BLOCKED,
+        refusal=reason,
         message=f"{finding.message.removesuffix('.')}; not repaired: {why.removesuffix('.')}.",
         evidence=(*finding.evidence, *(f"Not done: {write.summary}." for write in finding.planned)),
         next_step=next_step,
     )
 
 
-def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API) -> Finding:
-    """What could not be read is a finding too, so that it never passes for healthy."""
-    passing = isinstance(error, RequestError) and error.passing
-    status = Status.WAITING if passing else Status.BLOCKED
-    return Finding(
-        Ref(CLUSTER, check),
-        error.reason,
-        status,
-        str(error),
-        causes=(cause_keys.DISCOVERY,) if error.reason == PARTIAL_DISCOVERY else (),
-        check=check,
-        stage=stage,
-        awaited=True,
-        failed=True,
-    )
+def unreadable(ref: Ref, error: UnknownRecord) -> Finding:
+    """A damaged record stops the work on its own object, and on no other."""
+    return Finding(ref, error.reason, Status.BLOCKED, str(error), failed=True)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]

@@ -22,6 +22,7 @@ API_SERVICE = Kind("APIService", "apiregistration.k8s.io", "apiservices", "v1", 
 ATTACHMENT = Kind("VolumeAttachment", "storage.k8s.io", "volumeattachments", "v1", namespaced=False)
 AUTOSCALER = Kind("HorizontalPodAutoscaler", "autoscaling", "horizontalpodautoscalers", "v2")
 ENDPOINT_SLICE = Kind("EndpointSlice", "discovery.k8s.io", "endpointslices", "v1")
+CRON_JOB = Kind("CronJob", "batch", "cronjobs", "v1")
 JOB = Kind("Job", "batch", "jobs", "v1")
 LEASE = Kind("Lease", "coordination.k8s.io", "leases", "v1")
 STORAGE_CLASS = Kind("StorageClass", "storage.k8s.io", "storageclasses", "v1", namespaced=False)
@@ -37,6 +38,8 @@ VALIDATING_WEBHOOKS = Kind(
     "ValidatingWebhookConfiguration", _ADMISSION, "validatingwebhookconfigurations", "v1", namespaced=False
 )
 
+# In a declaration, this stands for the kinds that only the API server's discovery can name.
+ANY_KIND = Kind("*", "*", "*")
 # Not a Kubernetes kind: the object of a finding about the API server, or about a check as a whole.
 CLUSTER = Kind("Cluster", "", "", namespaced=False)
 

@@ -8,7 +8,8 @@ import difflib
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeVar
+from enum import Enum, auto
+from typing import Any, NamedTuple, TypeVar
 
 from .errors import OptionError
 from .text import clean
@@ -91,28 +92,55 @@ def unknown(what: str, given: str, known: Iterable[str]) -> str:
     return f"There is no {what} named {quoted(given)}; {hint}"
 
 
-def option(parse: Callable[[Any], T], default: object, **spec: Any) -> T:
-    """A field of an options class. `spec` is its entry in the module's argument spec."""
-    spec = {"type": "str", "default": default, **spec}
+class Empty(Enum):
+    """What a variable means when it is set to a list without entries."""
+
+    UNSET = auto()  # It is no answer, so a value of lower precedence holds.
+    PERMITS_NOTHING = auto()  # Each entry permits a write, so it is the strictest answer.
+    CONSENTS_TO_NOTHING = auto()  # Each entry consents to a loss, so even a blank text is the strictest answer.
+
+
+class About(NamedTuple):
+    """What `make generate` needs to know of an option."""
+
+    doc: str  # Whole sentences, with `code` in backticks. It serves the option and its variable alike.
+    variable: str = ""
+    empty: Empty = Empty.UNSET
+    runbooks: tuple[str, ...] = ()  # Where set, only these runbooks take the variable.
+    since: str = ""  # The release that added the option to an older module.
+
+
+def documented(doc: str, **keys: Any) -> dict[str, Any]:
+    """An entry of an argument spec. The keys of `About` go under `context`, which Ansible leaves to the author."""
+    about = {name: keys.pop(name) for name in About._fields if name in keys}
+    return {"type": "str", **keys, "context": {"doc": doc, **about}}
+
+
+def option(parse: Callable[[Any], T], default: object, *, doc: str, **more: Any) -> T:
+    """A field of an options class. This and the functions below take the keywords of `documented`."""
+    spec = documented(doc, default=default, **more)
     value = dataclasses.field(default_factory=lambda: parse(default), metadata={"parse": parse, "spec": spec})
     return value  # noqa: RET504
 
 
-def optional(parse: Callable[[Any], T], **spec: Any) -> T | None:
-    return dataclasses.field(default=None, metadata={"parse": parse, "spec": {"type": "str", **spec}})
+def optional(parse: Callable[[Any], T], *, doc: str, **more: Any) -> T | None:
+    return dataclasses.field(default=None, metadata={"parse": parse, "spec": documented(doc, **more)})
 
 
-def required(parse: Callable[[Any], T]) -> T:
-    value: T = dataclasses.field(metadata={"parse": parse, "spec": {"type": "str", "required": True}})
+def required(parse: Callable[[Any], T], *, doc: str) -> T:
+    value: T = dataclasses.field(metadata={"parse": parse, "spec": documented(doc, required=True)})
     return value
 
 
-def switch(default: bool) -> bool:
-    return option(boolean, default, type="bool")
+def switch(default: bool, *, doc: str, **more: Any) -> bool:
+    return option(boolean, default, type="bool", doc=doc, **more)
 
 
-def many(parse: Callable[[str], T], *default: str) -> tuple[T, ...]:
-    return option(lambda value: tuple(map(parse, words(value))), list(default), type="list", elements="str")
+def many(parse: Callable[[str], T], *default: str, doc: str, **more: Any) -> tuple[T, ...]:
+    def parse_each(value: object) -> tuple[T, ...]:
+        return tuple(map(parse, words(value)))
+
+    return option(parse_each, list(default), type="list", elements="str", doc=doc, **more)
 
 
 def argument_spec(options: type[Any], only: Collection[str] | None = None) -> dict[str, dict[str, Any]]:

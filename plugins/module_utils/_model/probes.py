@@ -5,14 +5,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from .objects import Kind, Obj
 
 Answer = TypeVar("Answer", covariant=True)
 
 
+class Right(NamedTuple):
+    """An RBAC rule that a probe needs. Only the repair ClusterRole grants it."""
+
+    group: str
+    resource: str
+    verbs: tuple[str, ...]
+    purpose: str  # This completes "Needed to ...".
+
+
 class Probe(Generic[Answer]):
+    right: ClassVar[Right | None] = None
     # For how many seconds a wait may reuse the answer. A write never rests on a reused one.
     keep: ClassVar[float] = 5
 
@@ -34,6 +44,8 @@ class RunningContainers(Probe[Mapping[str, frozenset[str]]]):
     """What a node's kubelet really runs: container names by pod UID."""
 
     node: str
+
+    right = Right("", "nodes/proxy", ("get",), "ask a kubelet which containers run")
 
 
 @dataclass(frozen=True)
@@ -69,3 +81,4 @@ class Inventory(Probe[tuple[Obj, ...]]):
     namespace: str
 
     keep = 2
+    right = Right("*", "*", ("list",), "list all that a vanished namespace holds, Secrets too")

@@ -14,9 +14,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from .errors import RequestError
-from .findings import Finding
-from .objects import Kind, Obj
+from .objects import Kind, Obj, Ref
 from .probes import Probe
+from .stages import Stage
+from .writes import Write
 
 T = TypeVar("T")
 
@@ -38,31 +39,36 @@ class Source(Protocol):
     def ask(self, probe: Probe[T]) -> T: ...
 
 
+class Repaired(NamedTuple):
+    """The object of a finding, and the writes that this run has made for that finding."""
+
+    object: Ref
+    writes: tuple[Write, ...]
+
+
 @dataclass(frozen=True)
 class Context:
-    """What a check may know of the run that it is part of."""
+    """What a check may know of the run that it is part of. Times are the API server's."""
 
     namespaces: tuple[str, ...] = ()
     absent_nodes: tuple[str, ...] = ()
     started: float = 0.0
-    memos: Mapping[str, float] = field(default_factory=dict)  # When each was first written for.
-    repaired: tuple[Finding, ...] = ()  # The findings that this run has written for.
-    errands: Mapping[str, bool] = field(default_factory=dict)  # Whether each succeeded, by token.
-    cleared: float = 0.0  # When this run last saw something that Flux may need come back.
-    audits: bool = False  # It will not write, and is no plan for a run that will.
+    memos: Mapping[str, float] = field(default_factory=dict)  # This maps each key to the time of its first write.
+    repaired: tuple[Repaired, ...] = ()
+    handoffs: Mapping[str, bool] = field(default_factory=dict)  # Whether each one succeeded, by its token.
+    cleared: Mapping[Stage, float] = field(default_factory=dict)  # When a blocker of each stage last went away.
+    audits: bool = False  # The run will not write, and is not check mode of a run that would.
     waits: bool = False
     needs_approval: bool = False
-    ending: bool = False  # The last look: take back whatever must not outlast the run.
-    undo_only: bool = False  # There may be little time, so read nothing but what that needs.
-    proxy_skew: float = 0.0  # How far the clock of a proxy in front of the API server is ahead of the server's.
+    ending: bool = False  # This is the last read, so undo whatever must not outlast the run.
+    undo_only: bool = False  # There may be little time, so read only what the undoing needs.
+    proxy_skew: float = 0.0  # How far the clock of a proxy in front of the API server is ahead.
 
 
 class Snapshot:
     def __init__(self, source: Source, context: Context) -> None:
         self.run = context
         self.now = source.now()
-        self.earlier: list[Finding] = []  # What the checks before this one have found.
-        self.surveyed: set[str] = set()  # The names of those checks.
         self._source = source
         self._known: dict[Hashable, Any] = {}
 

@@ -7,12 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .._model.errors import RequestError
+from .._model.kinds import (
+    CLAIM,
+)
 from .._model.objects import Data, Obj
 from .._model.probes import RunningContainers
+from .._model.reads import Read
 from .._model.snapshot import Snapshot
 from .._model.text import listing
+from . import pods
 from .mounts import Access, accesses_of
 from .pods import containers_of, finished, node_of, running_by_status, statuses_of
+
+READS: tuple[Read, ...] = (CLAIM, RunningContainers, *pods.READS)
 
 
 @dataclass(frozen=True)

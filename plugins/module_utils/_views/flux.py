@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from .._model.kinds import NAMESPACE
 from .._model.objects import Data, Key, Kind, Obj, Ref
+from .._model.reads import Read
 from .._model.snapshot import Snapshot
 from .unknown_names import object_suggestion
 
@@ -30,6 +31,8 @@ KINDS = {
         HELM_RELEASE,
     )
 }
+
+READS: tuple[Read, ...] = (NAMESPACE, *KINDS.values())
 
 
 def find(cluster: Snapshot, key: Key) -> Obj | None:

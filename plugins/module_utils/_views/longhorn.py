@@ -4,7 +4,9 @@
 from __future__ import annotations
 
 from .._model.objects import Kind, Obj
+from .._model.reads import Read
 from .._model.snapshot import Snapshot
+from . import node_health
 from .node_health import health_of
 
 LONGHORN_NODE = Kind("Node", "longhorn.io", "nodes")
@@ -15,6 +17,8 @@ SETTING = Kind("Setting", "longhorn.io", "settings")
 
 MANAGER = "longhorn-manager"
 DRIVER = "driver.longhorn.io"
+
+READS: tuple[Read, ...] = (LONGHORN_VOLUME, REPLICA, *node_health.READS)
 
 
 def why_only_on(cluster: Snapshot, volume: Obj, node: str) -> str:

@@ -78,7 +78,8 @@ def _is_scratch(volume: Volume, spec: Data, patterns: Sequence[re.Pattern[str]])
 
 def _never_ran(pod: Obj) -> bool:
     return pod.text("status.phase") == "Pending" and all(
-        status.get("state.waiting") is not None and not status.flag("ranBefore") for status in statuses_of(pod).values()
+        status.get("state.waiting") is not None and not (status.number("restartCount") or status.part("lastState"))
+        for status in statuses_of(pod).values()
     )
 
 

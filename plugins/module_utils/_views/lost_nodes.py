@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from .._model.findings import Finding, Status
+from .._model.findings import Finding, Hints, Status
 from .._model.objects import Obj
 from .._model.text import listing, span
 from .node_health import Liveness, NodeHealth
@@ -19,6 +19,13 @@ from .reasons import (
 from .volumes import FAILOVER, describe_attachment
 
 DETACH_PATIENCE = 600.0  # Kubernetes' own forced detach comes after six minutes.
+REASONS = (
+    VOLUME_OWNER_NODE_DOWN,
+    VOLUME_OWNER_NODE_GONE,
+    VOLUME_OWNER_CLOCK_SKEW,
+    VOLUME_DETACHING,
+    VOLUME_DETACH_STUCK,
+)
 
 
 def stuck_since(attachments: Sequence[Obj], since: float) -> float:
@@ -41,7 +48,7 @@ def on_lost_node(
     if node.liveness is not Liveness.GONE and not node.out_of_service:
         message = f"{trouble}, and its {node}; it may still be writing."
         how = f"If {node.name} does not come back, run the storage-failover runbook: {FAILOVER}"
-        return verdict(VOLUME_OWNER_NODE_DOWN, Status.BLOCKED, message, next_step=how, may_clear=True)
+        return verdict(VOLUME_OWNER_NODE_DOWN, Status.BLOCKED, message, next_step=how, hints=Hints(may_clear=True))
     waited = now - stuck_since(attachments, since)
     if waited > DETACH_PATIENCE:
         stuck = listing(map(describe_attachment, attachments), 2) or "the pod has not been removed"
@@ -50,10 +57,10 @@ def on_lost_node(
         return verdict(VOLUME_DETACH_STUCK, Status.BLOCKED, message, next_step=how)
     if node.liveness is not Liveness.GONE:
         message = f"{trouble}; {node.name} is out of service, so Kubernetes is releasing it."
-        return verdict(VOLUME_DETACHING, Status.WAITING, message, awaited=True, causes=())
+        return verdict(VOLUME_DETACHING, Status.WAITING, message, hints=Hints(awaited=True), causes=())
     message = (
         f"{trouble}, and its {node}; Kubernetes will detach the volume by itself, "
         "but a deleted Node is no proof of power-off."
     )
     how = f"Make sure now that the machine behind {node.name} is off: if it runs, it may still be writing."
-    return verdict(VOLUME_OWNER_NODE_GONE, Status.WAITING, message, next_step=how, awaited=True)
+    return verdict(VOLUME_OWNER_NODE_GONE, Status.WAITING, message, next_step=how, hints=Hints(awaited=True))

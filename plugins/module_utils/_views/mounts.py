@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Where a pod's containers can write. It holds only the volumes that can hold data: see _kube/trim.py."""
+"""Where a pod's containers can write. Volumes that cannot hold data were dropped as the pod was read."""
 
 from __future__ import annotations
 

@@ -10,6 +10,7 @@ from enum import Enum, auto
 from .._model.kinds import LEASE, NODE
 from .._model.objects import Data, Obj, Ref
 from .._model.probes import LeaseMoves
+from .._model.reads import Fields, Read
 from .._model.snapshot import Query, Snapshot
 from .._model.text import span
 from .._model.writes import OUT_OF_SERVICE
@@ -17,6 +18,8 @@ from .._model.writes import OUT_OF_SERVICE
 LEASE_DURATION = 40
 CLOCK_TOLERANCE = 15.0
 RENEWAL_INTERVAL = 12.0  # A kubelet renews every 10 s.
+
+READS: tuple[Read, ...] = (NODE, Fields(LEASE, "metadata.managedFields"), LeaseMoves)
 
 
 class Liveness(Enum):

@@ -5,7 +5,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from .._model.kinds import (
+    NODE,
+)
 from .._model.objects import Data, Json, Obj
+from .._model.permissions import Allow, annotation
 from .._model.records import record, recorded, unknown_record
 from .._model.text import stamp
 from .._model.writes import OUT_OF_SERVICE, Patch, annotate
@@ -15,6 +19,8 @@ from .scheduling import tolerates
 RECORD = "coldstart.k8s/out-of-service"
 TAINT = {"key": OUT_OF_SERVICE, "value": "nodeshutdown", "effect": "NoExecute"}
 _NOTE = {"namespace": str, "claim": str, "wanted": bool, "kind": str, "workload": str}
+
+MAY_SET_OR_LIFT = Allow(Patch, NODE, "spec.taints", annotation(RECORD))
 
 
 def record_of(node: Obj) -> Data:

@@ -9,12 +9,35 @@ from collections.abc import Mapping, Sequence
 
 from .._model.kinds import CLAIM, DAEMON_SET, DEPLOYMENT, NODE, POD, REPLICA_SET, WORKLOAD_KINDS
 from .._model.objects import Data, Key, Obj
+from .._model.reads import CONTAINER_GROUPS, Fields, Read
 from .._model.snapshot import Snapshot
 
 _NETWORK_PLUGINS = re.compile(
     r"\b(cilium|calico|flannel|canal|weave-net|kube-router|antrea|kindnet|aws-node|ovn|cni\b)"
 )
 _CLUSTER_DNS = frozenset({"coredns", "kube-dns", "node-local-dns", "dns-default"})
+
+_CONTAINER_FIELDS = (
+    *("name", "restartPolicy", "securityContext.privileged", "volumeDevices.name"),
+    *(f"volumeMounts.{field}" for field in ("name", "mountPath", "readOnly", "mountPropagation")),
+)
+_SPEC_FIELDS = (
+    *("nodeName", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),
+    *("hostNetwork", "hostPID", "shareProcessNamespace", "restartPolicy", "volumes.name"),
+    # The rest of a volume's source can hold a secret, as the attributes of an inline CSI volume do.
+    *(f"volumes.*.{field}" for field in ("claimName", "path", "medium", "readOnly")),
+    *(f"{group}.{field}" for group in CONTAINER_GROUPS for field in _CONTAINER_FIELDS),
+)
+_STATUS_GROUPS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
+_STATUS_FIELDS = (
+    *("phase", "reason", "message", "conditions"),
+    *(f"{group}.{field}" for group in _STATUS_GROUPS for field in ("name", "state", "restartCount", "lastState")),
+)
+# Every view of pods, their mounts and their containers reads only these fields.
+READS: tuple[Read, ...] = (
+    Fields(POD, *(f"spec.{field}" for field in _SPEC_FIELDS), *(f"status.{field}" for field in _STATUS_FIELDS)),
+    *(Fields(kind, *(f"spec.template.spec.{field}" for field in _SPEC_FIELDS)) for kind in WORKLOAD_KINDS.values()),
+)
 
 
 def node_of(pod: Obj) -> str:
@@ -63,14 +86,11 @@ def _claims_at(spec: Data, source: str) -> dict[str, str]:
 
 
 def containers_of(pod: Data) -> list[Data]:
-    return [
-        each for group in ("initContainers", "containers", "ephemeralContainers") for each in pod.each(f"spec.{group}")
-    ]
+    return [each for group in CONTAINER_GROUPS for each in pod.each(f"spec.{group}")]
 
 
 def statuses_of(pod: Obj) -> dict[str, Data]:
-    groups = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
-    return {each.text("name"): each for group in groups for each in pod.each(f"status.{group}")}
+    return {each.text("name"): each for group in _STATUS_GROUPS for each in pod.each(f"status.{group}")}
 
 
 def running_by_status(pod: Obj) -> frozenset[str]:

@@ -9,11 +9,15 @@ from dataclasses import dataclass
 
 from .._model.kinds import ATTACHMENT, CLAIM, NODE, POD, VOLUME
 from .._model.objects import Key, Obj
+from .._model.reads import Read
 from .._model.snapshot import Snapshot
+from . import pods
 from .pods import claims_of, finished
 from .scheduling import VOLUME_AFFINITY, fits_terms
 
 FAILOVER = "ansible-playbook coldstart.k8s.storage_failover"
+
+READS: tuple[Read, ...] = (ATTACHMENT, CLAIM, NODE, VOLUME, *pods.READS)
 
 
 @dataclass(frozen=True)

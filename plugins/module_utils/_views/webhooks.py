@@ -5,7 +5,10 @@ from __future__ import annotations
 
 from .._model.kinds import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
 from .._model.objects import Data, Obj
+from .._model.reads import Read
 from .._model.snapshot import Snapshot
+
+READS: tuple[Read, ...] = (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
 
 
 def configurations(cluster: Snapshot) -> list[Obj]:

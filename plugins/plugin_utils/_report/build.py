@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._engine.guards import OVER_THE_LIMIT
 from ...module_utils._model.errors import Abandoned, ColdstartError
-from ...module_utils._model.findings import Status, failure
-from ...module_utils._model.reasons import RUN_FAILED, YOUR_TASKS_FAILED
+from ...module_utils._model.findings import Status
+from ...module_utils._model.reasons import RUN_FAILED, TOO_MANY_RISKY_ACTIONS, YOUR_TASKS_FAILED, Reason
 from ...module_utils._model.text import clean, count
+from ...module_utils._model.tracked import failure
 
 SCHEMA = 1
 Report = dict[str, Any]
@@ -53,7 +53,7 @@ def build(
 
 def _failure(message: object, reason: str, check: str = "api") -> dict[str, Any]:
     error = ColdstartError(clean(str(message)))
-    error.reason = reason
+    error.reason = Reason(reason, "", remedy="")  # A module's result holds only the code.
     return failure(error, check).as_dict()
 
 
@@ -130,7 +130,7 @@ def particulars(report: Report) -> dict[str, str]:
 
 def held_back(report: Report) -> str:
     """The repairs that the limit refused. They can stand anywhere in a long report, so each format says it on top."""
-    refused = [finding for finding in report["findings"] if finding["refusal"] == OVER_THE_LIMIT]
+    refused = [finding for finding in report["findings"] if finding["refusal"] == TOO_MANY_RISKY_ACTIONS]
     if not refused:
         return ""
     return f"The limit of risky actions held back {count(len(refused), 'repair')}. {refused[0]['next_step']}"

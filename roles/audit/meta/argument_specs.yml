@@ -4,8 +4,171 @@ argument_specs:
     short_description: Run every check without writing
     description:
       - Fails on a finding that is repairable, blocked, or waiting for longer than is normal.
-      - It also takes the variables of the C(coldstart.k8s.preflight) role.
+      - Every type is C(raw), so that a blank answer to a survey is valid. A list may also be given with commas.
     options:
+      # BEGIN GENERATED variables
+      coldstart_wait:
+        type: raw
+        description: Whether to wait until the repairs have taken effect. The default is C(true).
+      coldstart_wait_timeout:
+        type: raw
+        description: The deadline of the whole run, in seconds or in a form such as C(90s) or C(1h30m).
+          If it is unset, an audit or a single repair has 5 minutes. A wait for the cluster has 15 minutes,
+          or Flux's longest C(spec.timeout) plus two minutes.
+      coldstart_namespaces:
+        type: raw
+        description: The only namespaces to check and repair. Nodes and other cluster-wide objects are still
+          checked.
+      coldstart_absent_nodes:
+        type: raw
+        description: Nodes that are meant to be off, and so do not fail the run. Listing a node is no proof
+          that it is powered off.
+      coldstart_max_risky_actions:
+        type: raw
+        description: The most force-deletes, claim deletes, namespace deletes, fences and out-of-service
+          taints that one run may make. If the plan has more, none of them is made. The default is C(10).
+      coldstart_approved:
+        type: raw
+        description: The ids of the findings that may be repaired. If it is unset, all may be. An empty
+          value approves nothing.
+      coldstart_expect_cluster:
+        type: raw
+        description: The UID of the namespace C(kube-system). On any other cluster, the run stops before
+          it writes.
+      coldstart_kubeconfig:
+        type: raw
+        description: A kubeconfig, as a path, as text or as a mapping. If it is unset, the run tries C(KUBECONFIG),
+          then C(~/.kube/config), and then the service account of its pod.
+      coldstart_context:
+        type: raw
+        description: The kubeconfig context to use, in place of the current one.
+      coldstart_host:
+        type: raw
+        description: The URL of the API server. If you also give credentials, no kubeconfig is needed.
+      coldstart_api_key:
+        type: raw
+        description: A bearer token for the API server.
+      coldstart_username:
+        type: raw
+        description: The user name for basic authentication.
+      coldstart_password:
+        type: raw
+        description: The password for basic authentication.
+      coldstart_validate_certs:
+        type: raw
+        description: Whether to verify the API server's certificate. If it is unset, the kubeconfig decides.
+      coldstart_ca_cert:
+        type: raw
+        description: The path of the certificate authority of the API server.
+      coldstart_client_cert:
+        type: raw
+        description: The path of a client certificate.
+      coldstart_client_key:
+        type: raw
+        description: The path of the client certificate's key.
+      coldstart_proxy:
+        type: raw
+        description: The URL of an HTTP proxy. If it is unset, the kubeconfig's proxy or C(HTTPS_PROXY)
+          is used.
+      coldstart_no_proxy:
+        type: raw
+        description: The hosts, domains and networks to reach without the proxy, separated by commas.
+      coldstart_persist_config:
+        type: raw
+        description: Whether to save the tokens that a kubeconfig's auth provider refreshes.
+      coldstart_impersonate_user:
+        type: raw
+        description: The user to act as.
+      coldstart_impersonate_groups:
+        type: raw
+        description: The groups to act as, together with that user.
+      coldstart_proxy_headers:
+        type: raw
+        description: Headers for the proxy, as a mapping with C(proxy_basic_auth), C(basic_auth) or C(user_agent).
+      coldstart_report_dir:
+        type: raw
+        description: The folder for each host's JSON, Markdown and HTML report. It is created if it is missing.
       coldstart_fail_on_findings:
         type: raw
-        description: Whether findings fail the run. A cluster that cannot be read always does. Unset, true.
+        description: Whether a finding that is in the way fails the run. A cluster that cannot be read always
+          fails it. The default is C(true).
+      coldstart_checks:
+        type: raw
+        description: The names of the checks to run. If it is unset, all of them run.
+      coldstart_certificate_warning:
+        type: raw
+        description: A certificate is reported when it has less than this time left. The default is C(720h).
+      coldstart_uncordon_nodes:
+        type: raw
+        description: Nodes that may be uncordoned. An unknown name fails the run.
+      coldstart_webhooks:
+        type: raw
+        description: Webhooks that may be set to C(failurePolicy=Ignore) while they block their own backend.
+          Give the name of a configuration, its C(Kind/name), or the name of one webhook.
+      coldstart_longhorn_storage_nodes:
+        type: raw
+        description: Nodes that are meant to store Longhorn's data, even if they hold no replica now. An
+          unknown name fails the run.
+      coldstart_stale_volume_grace:
+        type: raw
+        description: How long a terminating pod must be past its C(deletionTimestamp) before it may be force-deleted.
+          The default is C(2m).
+      coldstart_stop_sidecars:
+        type: raw
+        description: Whether to log in to the node and stop a pod's leftover sidecars before the pod is
+          force-deleted. The default is C(false).
+      coldstart_flux_required:
+        type: raw
+        description: The only Flux objects to wait for. Each must exist and must not be suspended. Write
+          a Kustomization as C(namespace/name), and any other kind as C(Kind/namespace/name).
+      coldstart_flux_ignored:
+        type: raw
+        description: Flux objects that are neither waited for nor repaired, each as C(namespace/name) or
+          C(Kind/namespace/name). An unknown name that is close to a real one fails the run.
+      coldstart_flux_fresh:
+        type: raw
+        description: Whether to ask each Flux object to reconcile, sources first, and to wait until it has.
+          The default is C(false).
+      coldstart_flux_heal:
+        type: raw
+        description: Whether to repair what holds Flux up. The runbook replaces immutable Jobs, requests
+          reconciliations and resets HelmReleases. The module C(flux_wait) only replaces the Jobs. The default
+          is C(true).
+      coldstart_flux_rerun_completed:
+        type: raw
+        description: Whether a Job that has completed may be replaced. Flux then runs it a second time.
+          The default is C(false).
+      coldstart_flux_resume:
+        type: raw
+        description: Suspended Flux objects to resume, each as C(namespace/name) or C(Kind/namespace/name).
+      coldstart_stuck_pod_grace:
+        type: raw
+        description: How long a pod must be stuck before it is deleted for its controller to replace. A
+          dead pod is deleted at once. The default is C(5m).
+      coldstart_critical_workloads:
+        type: raw
+        description: Deployments, StatefulSets and DaemonSets that must be ready, each as C(Kind/namespace/name).
+          One with no replicas is scaled to 1. Add C(=N) to have it scaled up to N replicas.
+      coldstart_orphan_kinds:
+        type: raw
+        description: The kinds to search for objects whose namespace is gone, each as C(Kind.group). Such
+          objects of these kinds may be deleted. Pods and claims are always searched. C(*) searches every
+          kind, but allows no delete. The default is C(Symphony.eno.azure.io), C(Composition.eno.azure.io),
+          C(ResourceSlice.eno.azure.io).
+      coldstart_orphan_grace:
+        type: raw
+        description: How old the newest object of a missing namespace must be before that namespace counts
+          as gone. The default is C(5m).
+      coldstart_orphan_confirmations:
+        type: raw
+        description: How many reads, half a second apart, must find the same objects in a missing namespace
+          before any is deleted. The default is C(5).
+      coldstart_discard_namespaces:
+        type: raw
+        description: Missing namespaces whose whole content may be destroyed, including claims and their
+          data.
+      coldstart_clusters:
+        type: raw
+        description: An inventory pattern in which each host stands for one cluster. The default is C(localhost).
+          Give it as an extra variable, since Ansible chooses the hosts before it reads their variables.
+      # END GENERATED

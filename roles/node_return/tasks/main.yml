@@ -3,14 +3,15 @@
   when: _coldstart_preflight.hooks is defined
   block:
     - name: Lift our taint from each node that is back
-      coldstart.k8s.cluster_wait:
-        heal: true
+      coldstart.k8s.cluster_repair:
         checks: [node_return]
         options:
           node_return:
+            # BEGIN GENERATED options
             nodes: "{{ lookup('coldstart.k8s.variable', 'coldstart_failover_nodes', default=omit) }}"
+            # END GENERATED
       module_defaults:
-        coldstart.k8s.cluster_wait: "{{ _coldstart_shared }}"
+        coldstart.k8s.cluster_repair: "{{ _coldstart_shared }}"
       register: _coldstart_result
       failed_when: false  # The report says why, and then fails.
 

@@ -2,6 +2,7 @@
 # Each variable beside the module option that it sets. The defaults are the modules' own.
 # The lookup passes over an empty answer, which would hide a limit that is set elsewhere.
 _coldstart_shared:
+  # BEGIN GENERATED shared options
   kubeconfig: "{{ lookup('coldstart.k8s.variable', 'coldstart_kubeconfig', default=omit) }}"
   context: "{{ lookup('coldstart.k8s.variable', 'coldstart_context', default=omit) }}"
   host: "{{ lookup('coldstart.k8s.variable', 'coldstart_host', default=omit) }}"
@@ -14,48 +15,51 @@ _coldstart_shared:
   client_key: "{{ lookup('coldstart.k8s.variable', 'coldstart_client_key', default=omit) }}"
   proxy: "{{ lookup('coldstart.k8s.variable', 'coldstart_proxy', default=omit) }}"
   no_proxy: "{{ lookup('coldstart.k8s.variable', 'coldstart_no_proxy', default=omit) }}"
-  proxy_headers: "{{ lookup('coldstart.k8s.variable', 'coldstart_proxy_headers', default=omit) }}"
   persist_config: "{{ lookup('coldstart.k8s.variable', 'coldstart_persist_config', default=omit) }}"
   impersonate_user: "{{ lookup('coldstart.k8s.variable', 'coldstart_impersonate_user', default=omit) }}"
   impersonate_groups: "{{ lookup('coldstart.k8s.variable', 'coldstart_impersonate_groups', default=omit) }}"
-  expect_cluster: "{{ lookup('coldstart.k8s.variable', 'coldstart_expect_cluster', default=omit) }}"
+  proxy_headers: "{{ lookup('coldstart.k8s.variable', 'coldstart_proxy_headers', default=omit) }}"
   wait: "{{ lookup('coldstart.k8s.variable', 'coldstart_wait', default=omit) }}"
   wait_timeout: "{{ lookup('coldstart.k8s.variable', 'coldstart_wait_timeout', default=omit) }}"
   namespaces: "{{ lookup('coldstart.k8s.variable', 'coldstart_namespaces', default=omit) }}"
   absent_nodes: "{{ lookup('coldstart.k8s.variable', 'coldstart_absent_nodes', default=omit) }}"
   max_risky_actions: "{{ lookup('coldstart.k8s.variable', 'coldstart_max_risky_actions', default=omit) }}"
   approved: "{{ lookup('coldstart.k8s.variable', 'coldstart_approved', default=omit) }}"
+  expect_cluster: "{{ lookup('coldstart.k8s.variable', 'coldstart_expect_cluster', default=omit) }}"
+  # END GENERATED
 
 _coldstart_options:
+  # BEGIN GENERATED options of checks
   certificates:
     warning: "{{ lookup('coldstart.k8s.variable', 'coldstart_certificate_warning', default=omit) }}"
   node_cordon:
     nodes: "{{ lookup('coldstart.k8s.variable', 'coldstart_uncordon_nodes', default=omit) }}"
   webhook_deadlock:
     webhooks: "{{ lookup('coldstart.k8s.variable', 'coldstart_webhooks', default=omit) }}"
+  longhorn_nodes:
+    storage_nodes: "{{ lookup('coldstart.k8s.variable', 'coldstart_longhorn_storage_nodes', default=omit) }}"
   stale_volume_owner:
     grace: "{{ lookup('coldstart.k8s.variable', 'coldstart_stale_volume_grace', default=omit) }}"
     stop_sidecars: "{{ lookup('coldstart.k8s.variable', 'coldstart_stop_sidecars', default=omit) }}"
-  longhorn_nodes:
-    storage_nodes: "{{ lookup('coldstart.k8s.variable', 'coldstart_longhorn_storage_nodes', default=omit) }}"
+  flux_immutable_job:
+    rerun_completed: "{{ lookup('coldstart.k8s.variable', 'coldstart_flux_rerun_completed', default=omit) }}"
   flux_wait:
     required: "{{ lookup('coldstart.k8s.variable', 'coldstart_flux_required', default=omit) }}"
     ignored: "{{ lookup('coldstart.k8s.variable', 'coldstart_flux_ignored', default=omit) }}"
     fresh: "{{ lookup('coldstart.k8s.variable', 'coldstart_flux_fresh', default=omit) }}"
     heal: "{{ lookup('coldstart.k8s.variable', 'coldstart_flux_heal', default=omit) }}"
-  flux_immutable_job:
-    rerun_completed: "{{ lookup('coldstart.k8s.variable', 'coldstart_flux_rerun_completed', default=omit) }}"
-  flux_reconcile:
-    resume: "{{ lookup('coldstart.k8s.variable', 'coldstart_flux_resume', default=omit) }}"
   stuck_pods:
     grace: "{{ lookup('coldstart.k8s.variable', 'coldstart_stuck_pod_grace', default=omit) }}"
   workloads:
     workloads: "{{ lookup('coldstart.k8s.variable', 'coldstart_critical_workloads', default=omit) }}"
+  flux_reconcile:
+    resume: "{{ lookup('coldstart.k8s.variable', 'coldstart_flux_resume', default=omit) }}"
   orphaned_namespace:
     kinds: "{{ lookup('coldstart.k8s.variable', 'coldstart_orphan_kinds', default=omit) }}"
     grace: "{{ lookup('coldstart.k8s.variable', 'coldstart_orphan_grace', default=omit) }}"
     confirmations: "{{ lookup('coldstart.k8s.variable', 'coldstart_orphan_confirmations', default=omit) }}"
     discard_namespaces: "{{ lookup('coldstart.k8s.variable', 'coldstart_discard_namespaces', default=omit) }}"
+  # END GENERATED
 
 # For the user's tasks. Without it, one that is delegated to a node would inherit the play's local connection.
 _coldstart_connection: >-

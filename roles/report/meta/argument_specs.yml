@@ -18,6 +18,8 @@ argument_specs:
       report_fail_on_findings:
         type: raw
         description: Whether findings fail the run. Unset, true.
+      # BEGIN GENERATED variables
       coldstart_report_dir:
         type: raw
-        description: The folder for each host's JSON, Markdown and HTML report. It is created if missing.
+        description: The folder for each host's JSON, Markdown and HTML report. It is created if it is missing.
+      # END GENERATED

@@ -6,15 +6,14 @@
   when: ('before' in _coldstart_hooks or 'storage_ready' in _coldstart_hooks) and not ansible_check_mode
 
 - name: Repair and wait
-  coldstart.k8s.cluster_wait:
-    heal: true
+  coldstart.k8s.cluster_repair:
     checks: "{{ lookup('coldstart.k8s.variable', 'coldstart_checks', default=omit) }}"
     options: "{{ _coldstart_options }}"
     up_to: "{{ _coldstart_up_to | default(omit) }}"
     previous: "{{ _coldstart_result }}"
     confirmed: "{{ _coldstart_stops.results | selectattr('stopped', 'defined') | map(attribute='item.subject') }}"
   module_defaults:
-    coldstart.k8s.cluster_wait: "{{ _coldstart_shared }}"
+    coldstart.k8s.cluster_repair: "{{ _coldstart_shared }}"
   register: _coldstart_result
   failed_when: false  # The report says why, and then fails.
 

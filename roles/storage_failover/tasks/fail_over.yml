@@ -7,14 +7,16 @@
 
 - name: Prove each down node off, taint it, and wait for its workloads
   coldstart.k8s.volume_failover:
+    # BEGIN GENERATED options
     nodes: "{{ lookup('coldstart.k8s.variable', 'coldstart_failover_nodes', default=omit) }}"
     down_for: "{{ lookup('coldstart.k8s.variable', 'coldstart_node_down_for', default=omit) }}"
     fence_devices: "{{ lookup('coldstart.k8s.variable', 'coldstart_fence_devices', default=omit) }}"
-    fence_devices_file: "{{ lookup('coldstart.k8s.variable', 'coldstart_fence_devices_file', default=omit) }}"
     fence_timeout: "{{ lookup('coldstart.k8s.variable', 'coldstart_fence_timeout', default=omit) }}"
-    fence_tasks: "{{ 'fence' in _coldstart_hooks }}"
     powered_off_nodes: "{{ lookup('coldstart.k8s.variable', 'coldstart_powered_off_nodes', default=omit) }}"
     nebula_clusters: "{{ lookup('coldstart.k8s.variable', 'coldstart_nebula_clusters', default=omit) }}"
+    fence_devices_file: "{{ lookup('coldstart.k8s.variable', 'coldstart_fence_devices_file', default=omit) }}"
+    # END GENERATED
+    fence_tasks: "{{ 'fence' in _coldstart_hooks }}"
     nebula_options: "{{ _coldstart_nebula_options }}"
     previous: "{{ _coldstart_result }}"
     confirmed: "{{ _coldstart_confirmed }}"

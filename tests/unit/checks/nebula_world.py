@@ -3,7 +3,7 @@
 
 import itertools
 
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.nebula.check import NEBULA_STORAGED
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.nebula.check import nebula_storaged
 from ansible_collections.coldstart.k8s.plugins.module_utils._model import metad
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import NODE
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.objects import Obj
@@ -51,7 +51,7 @@ class NebulaWorld(World):
             self._tend(number, f"node-{number}")
 
     def decide(self, **options):
-        return self.findings(NEBULA_STORAGED, name="graph", namespace="nebula", **options)
+        return self.findings(nebula_storaged, name="graph", namespace="nebula", **options)
 
     def run(self, rounds=80, **options):
         """Decide and write for up to so many half minutes, and return what is left."""

@@ -108,7 +108,7 @@ def test_it_is_opened_with_a_record_and_restored_exactly(name):
     cluster.carry_out(*opening.repair.writes)
     assert [each["failurePolicy"] for each in cluster.find(KIND, "policy")["webhooks"]] == ["Ignore", "Ignore"]
 
-    ours = {"memos": {opening.memo: NOW}, "waits": True}
+    ours = {"memos": {opening.hints.memo: NOW}, "waits": True}
     assert verdicts(cluster.findings(CHECK, context=ours)) == ["WebhookDeadlock waiting"]
     assert writes(cluster.findings(CHECK, context=ours | {"ending": True}))
     assert writes(World(cluster.objects, endpoints()).findings(CHECK, context=ours))
@@ -168,7 +168,7 @@ def test_one_that_flux_has_closed_is_not_waited_for_and_is_opened_again():
     (opening,) = cluster.findings(CHECK, webhooks="policy")
     cluster.carry_out(*opening.repair.writes)
     cluster.change(KIND, "policy", {"webhooks": configuration()["webhooks"]})
-    run = {"webhooks": "policy", "context": {"waits": True, "memos": {opening.memo: NOW}}}
+    run = {"webhooks": "policy", "context": {"waits": True, "memos": {opening.hints.memo: NOW}}}
     cluster.carry_out(*writes(cluster.findings(CHECK, **run)))
     assert [each.summary[:4] for each in writes(cluster.findings(CHECK, **run))] == ["Open"]
 
@@ -218,7 +218,7 @@ def test_a_run_that_does_not_wait_leaves_it_open_and_says_so():
     cluster = world()
     (opening,) = cluster.findings(CHECK, webhooks="policy", context={"ending": True})
     cluster.carry_out(*opening.repair.writes)
-    (left,) = cluster.findings(CHECK, webhooks="policy", context={"ending": True, "memos": {opening.memo: NOW}})
+    (left,) = cluster.findings(CHECK, webhooks="policy", context={"ending": True, "memos": {opening.hints.memo: NOW}})
     assert (verdicts([left]), left.next_step) == (["WebhookDeadlock waiting"], "The next run closes it.")
 
 

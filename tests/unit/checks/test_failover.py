@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import pytest
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.check import VOLUME_FAILOVER
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.check import volume_failover
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.power_off import devices
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.single_node import (
-    NODE_FENCE,
-    NODE_OUT_OF_SERVICE,
+    node_fence,
+    node_out_of_service,
 )
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import RequestError
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.fencing import IsPoweredOff
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.metad import Address, MetadView, View
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.snapshot import Repaired
 from ansible_collections.coldstart.k8s.plugins.module_utils._views.node_health import health_of
 from ansible_collections.coldstart.k8s.plugins.module_utils._views.out_of_service import proven_off
 
@@ -148,41 +149,41 @@ CASES = {
 
 @pytest.mark.parametrize(("cluster", "options", "expected"), CASES.values(), ids=CASES)
 def test_guards_and_proof(cluster, options, expected):
-    assert outcome(cluster.findings(VOLUME_FAILOVER, **options)) == expected
+    assert outcome(cluster.findings(volume_failover, **options)) == expected
 
 
 def test_absent_nodes_count_only_for_etcd():
     absent = {"absent_nodes": ("node-2",)}
-    assert outcome(world(down_node("node-2")).findings(VOLUME_FAILOVER, context=absent, **DEVICE)) == ["fence"]
+    assert outcome(world(down_node("node-2")).findings(volume_failover, context=absent, **DEVICE)) == ["fence"]
     members = world(down_node("node-2"), etcd(1, 2, 3))
-    assert outcome(members.findings(VOLUME_FAILOVER, context=absent, **DEVICE)) == "EtcdQuorumAtRisk blocked"
-    assert outcome(world().findings(VOLUME_FAILOVER, context={"absent_nodes": ("node-1",)})) == UNPROVEN
+    assert outcome(members.findings(volume_failover, context=absent, **DEVICE)) == "EtcdQuorumAtRisk blocked"
+    assert outcome(world().findings(volume_failover, context={"absent_nodes": ("node-1",)})) == UNPROVEN
 
 
 def test_a_node_that_strands_nothing_or_is_not_named_is_left_alone():
-    assert world(claim("shop/data", "ReadWriteMany")).findings(VOLUME_FAILOVER, **WORD) == []
+    assert world(claim("shop/data", "ReadWriteMany")).findings(volume_failover, **WORD) == []
     for volume in (None, {"spec": {"claimRef": {"name": "other"}}}):
         assert (
             world(claim("shop/other"))
             .change("Pod", "db-0", None)
             .change("PersistentVolume", "data", volume)
-            .findings(VOLUME_FAILOVER, **WORD)
+            .findings(volume_failover, **WORD)
             == []
         )
-    assert not writes(world().findings(VOLUME_FAILOVER, nodes="node-2", **WORD))
+    assert not writes(world().findings(volume_failover, nodes="node-2", **WORD))
 
 
 def test_the_fence_and_the_taint_share_an_id_and_rest_on_the_node_and_its_lease():
-    fence, taint = (world(off=off).findings(VOLUME_FAILOVER, **DEVICE)[0] for off in (False, True))
+    fence, taint = (world(off=off).findings(volume_failover, **DEVICE)[0] for off in (False, True))
     assert (fence.id, fence.risk, taint.risk) == (taint.id, 2, 1)
     assert [each.kind.name for each in taint.planned[0].rests_on] == ["Node", "Lease"]
-    assert world(down_node("node-1", 100)).findings(VOLUME_FAILOVER, **DEVICE)[0].id != fence.id
+    assert world(down_node("node-1", 100)).findings(volume_failover, **DEVICE)[0].id != fence.id
 
 
 @pytest.mark.parametrize(("confirmed", "expected"), [(True, ["patch"]), (False, "FenceNotConfirmed blocked")])
 def test_fence_tasks_must_confirm(confirmed, expected):
-    context = {"errands": {WORD["powered_off_nodes"]: confirmed}}
-    assert outcome(world().findings(VOLUME_FAILOVER, fence_tasks=True, context=context)) == expected
+    context = {"handoffs": {WORD["powered_off_nodes"]: confirmed}}
+    assert outcome(world().findings(volume_failover, fence_tasks=True, context=context)) == expected
 
 
 def test_startup_reports_stranded_volumes_and_can_do_nothing_about_them():
@@ -202,14 +203,14 @@ def test_startup_reports_stranded_volumes_and_can_do_nothing_about_them():
     ],
 )
 def test_the_modules_alone_keep_the_guards(changes, fence, taint):
-    assert outcome(world(changes).findings(NODE_FENCE, node="node-1", agent="fence_redfish")) == fence
-    assert outcome(world(changes).findings(NODE_OUT_OF_SERVICE, node="node-1", powered_off=True)) == taint
-    assert not writes(world(changes).findings(NODE_OUT_OF_SERVICE, node="node-1"))
+    assert outcome(world(changes).findings(node_fence, node="node-1", agent="fence_redfish")) == fence
+    assert outcome(world(changes).findings(node_out_of_service, node="node-1", powered_off=True)) == taint
+    assert not writes(world(changes).findings(node_out_of_service, node="node-1"))
 
 
 def tainted():
     cluster = world(marked("other"))
-    cluster.carry_out(*writes(cluster.findings(VOLUME_FAILOVER, **WORD)))
+    cluster.carry_out(*writes(cluster.findings(volume_failover, **WORD)))
     return cluster
 
 
@@ -224,12 +225,12 @@ def revive(cluster):
 
 def test_the_taint_alone_is_not_success():
     cluster = tainted()
-    assert verdicts(cluster.findings(VOLUME_FAILOVER)) == ["VolumeMoving waiting"]
-    assert verdicts(evict(cluster).findings(VOLUME_FAILOVER)) == ["VolumeMoving waiting"]
+    assert verdicts(cluster.findings(volume_failover)) == ["VolumeMoving waiting"]
+    assert verdicts(evict(cluster).findings(volume_failover)) == ["VolumeMoving waiting"]
     cluster.objects.append(database(on="node-2", ready=False))
-    assert verdicts(cluster.findings(VOLUME_FAILOVER)) == ["VolumeMoving waiting"]
+    assert verdicts(cluster.findings(volume_failover)) == ["VolumeMoving waiting"]
     cluster.change("Pod", "db-0", database(on="node-2"))
-    assert cluster.findings(VOLUME_FAILOVER) == []
+    assert cluster.findings(volume_failover) == []
 
 
 def test_the_taint_is_lifted_only_from_a_live_and_empty_node():
@@ -255,7 +256,7 @@ def test_only_our_own_taint_is_lifted():
 
 def test_our_taint_from_an_earlier_outage_proves_nothing():
     cluster = tainted().change("Node", "node-1", {"status": {"conditions": conditions(100, Ready="Unknown")}})
-    assert outcome(cluster.findings(VOLUME_FAILOVER, **WORD)) == UNPROVEN
+    assert outcome(cluster.findings(volume_failover, **WORD)) == UNPROVEN
 
 
 def outdated():
@@ -275,12 +276,12 @@ def outdated():
 )
 def test_only_our_taint_on_a_down_node_is_proof(cluster, proven, alone):
     assert proven_off(health_of(cluster.snapshot(), "node-1")) == proven
-    assert verdicts(cluster.findings(NODE_OUT_OF_SERVICE, node="node-1", powered_off=True)) == alone
+    assert verdicts(cluster.findings(node_out_of_service, node="node-1", powered_off=True)) == alone
 
 
 def test_a_node_that_is_off_is_not_fenced_again_and_absent_lifts_the_taint():
-    assert world(off=True).findings(NODE_FENCE, node="node-1", agent="fence_redfish") == []
-    assert verdicts(revive(evict(tainted())).findings(NODE_OUT_OF_SERVICE, node="node-1", state="absent")) == [
+    assert world(off=True).findings(node_fence, node="node-1", agent="fence_redfish") == []
+    assert verdicts(revive(evict(tainted())).findings(node_out_of_service, node="node-1", state="absent")) == [
         "NodeReturned repairable"
     ]
     assert not writes(revive(evict(tainted())).findings("node_return", nodes="node-2, node-9"))
@@ -290,7 +291,7 @@ def test_a_node_that_is_off_is_not_fenced_again_and_absent_lifts_the_taint():
 def test_a_volume_has_not_moved_while_anything_of_it_is_on_the_node(left):
     cluster = World(tainted().objects, pod("shop/next", "node-2", claim="data"))
     cluster.change(*{"Pod": ("VolumeAttachment", "data-on-node-1"), "VolumeAttachment": ("Pod", "db-0")}[left], None)
-    assert verdicts(cluster.findings(VOLUME_FAILOVER)) == ["VolumeMoving waiting"]
+    assert verdicts(cluster.findings(volume_failover)) == ["VolumeMoving waiting"]
 
 
 @pytest.mark.parametrize(
@@ -307,8 +308,8 @@ def test_a_volume_has_not_moved_while_anything_of_it_is_on_the_node(left):
 )
 def test_it_waits_only_for_a_pod_that_will_come(owner, then, waits):
     cluster = world(database(owner=owner))
-    cluster.carry_out(*writes(cluster.findings(VOLUME_FAILOVER, **WORD)))
-    assert bool(World(evict(cluster).objects, then).findings(VOLUME_FAILOVER)) == waits
+    cluster.carry_out(*writes(cluster.findings(volume_failover, **WORD)))
+    assert bool(World(evict(cluster).objects, then).findings(volume_failover)) == waits
 
 
 def storage_host(offline=(0,), volume=LOCAL, **fields):
@@ -350,7 +351,7 @@ LISTED = {
 
 @pytest.mark.parametrize(("cluster", "listed", "taints"), LISTED.values(), ids=LISTED)
 def test_local_volumes_are_a_reason_only_for_a_listed_host_that_metad_calls_offline(cluster, listed, taints):
-    assert bool(writes(cluster.findings(VOLUME_FAILOVER, nebula_clusters=listed, **WORD))) == taints
+    assert bool(writes(cluster.findings(volume_failover, nebula_clusters=listed, **WORD))) == taints
 
 
 @pytest.mark.parametrize(
@@ -410,7 +411,7 @@ SCOPE = {
 
 @pytest.mark.parametrize(("cluster", "options", "expected"), SCOPE.values(), ids=SCOPE)
 def test_which_nodes_and_volumes_a_failover_is_about(cluster, options, expected):
-    assert verdicts(cluster.findings(VOLUME_FAILOVER, **options)) == expected
+    assert verdicts(cluster.findings(volume_failover, **options)) == expected
 
 
 @pytest.mark.parametrize("cluster", [world(UNWELL), world().change("Node", "node-1", None)])
@@ -420,18 +421,18 @@ def test_startup_leaves_unready_and_deleted_nodes_to_other_checks(cluster):
 
 def test_a_guard_that_cannot_be_read_stops_the_failover():
     cluster = World(world().objects, unreadable=["SelfNodeRemediation"])
-    assert verdicts(cluster.findings(VOLUME_FAILOVER, **WORD)) == ["Forbidden blocked"]
+    assert verdicts(cluster.findings(volume_failover, **WORD)) == ["Forbidden blocked"]
 
 
 def test_somebody_elses_taint_on_a_live_node_is_not_taken_for_done():
     cluster = world(node("node-1", spec={"taints": [TAINT]}))
-    assert outcome(cluster.findings(NODE_OUT_OF_SERVICE, node="node-1", powered_off=True)) == "NodeStillAlive blocked"
+    assert outcome(cluster.findings(node_out_of_service, node="node-1", powered_off=True)) == "NodeStillAlive blocked"
 
 
 def test_only_the_run_that_set_the_taint_tells_of_the_move():
     cluster = World(evict(tainted()).objects, database(on="node-2"))
-    ours = {"repaired": tuple(world().findings(VOLUME_FAILOVER, **WORD)[:1])}
-    assert verdicts(cluster.findings(VOLUME_FAILOVER, context=ours)) == ["VolumeMoved repaired"]
+    ours = {"repaired": (Repaired(world().findings(volume_failover, **WORD)[0].object, ()),)}
+    assert verdicts(cluster.findings(volume_failover, context=ours)) == ["VolumeMoved repaired"]
 
 
 @pytest.mark.parametrize(
@@ -444,7 +445,7 @@ def test_only_the_run_that_set_the_taint_tells_of_the_move():
     ],
 )
 def test_a_storage_hosts_volume_is_given_up_only_where_it_is_local(volume, offline, listed, status, advice):
-    findings = storage_host(offline, volume, **TOLERANT).findings(VOLUME_FAILOVER, nebula_clusters=listed, **WORD)
+    findings = storage_host(offline, volume, **TOLERANT).findings(volume_failover, nebula_clusters=listed, **WORD)
     (pinned,) = (each for each in findings if each.reason == "VolumeCannotMove")
     assert (pinned.status, bool(writes(findings))) == (status, status == "notice")
     assert pinned.next_step.startswith(advice)
@@ -467,6 +468,6 @@ def test_somebody_elses_taint_on_a_down_node_is_not_called_left_over():
 
 
 def test_an_ignored_local_volume_is_not_given_up_for_a_rebuild():
-    findings = storage_host(**things.IGNORED).findings(VOLUME_FAILOVER, nebula_clusters="nebula/graph", **WORD)
+    findings = storage_host(**things.IGNORED).findings(volume_failover, nebula_clusters="nebula/graph", **WORD)
     assert verdicts(findings) == ["VolumeCannotMove blocked"]
     assert "is annotated coldstart.k8s/ignore" in findings[0].message

@@ -4,10 +4,10 @@
 import json
 
 import pytest
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.check import VOLUME_FAILOVER
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.check import volume_failover
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.single_node import (
-    NODE_FENCE,
-    NODE_OUT_OF_SERVICE,
+    node_fence,
+    node_out_of_service,
 )
 
 from tests.unit import things
@@ -64,17 +64,17 @@ def test_nothing_ignored_is_harmed_in_any_namespace(beside, taint, fence, namesp
     def decide(check, **options):
         return outcomes(world(beside).findings(check, context={"namespaces": namespaces}, **options))
 
-    assert decide(VOLUME_FAILOVER, **WORD) == taint
-    assert decide(NODE_OUT_OF_SERVICE, node="node-1", powered_off=True) == taint
-    assert decide(NODE_FENCE, node="node-1", agent="fence_redfish") == fence
-    assert decide(VOLUME_FAILOVER, **DEVICE) == (fence if taint == PATCH else taint)
-    assert (decide(VOLUME_FAILOVER, fence_tasks=True) == ["delegate"]) == ((taint, fence) == (PATCH, FENCE))
+    assert decide(volume_failover, **WORD) == taint
+    assert decide(node_out_of_service, node="node-1", powered_off=True) == taint
+    assert decide(node_fence, node="node-1", agent="fence_redfish") == fence
+    assert decide(volume_failover, **DEVICE) == (fence if taint == PATCH else taint)
+    assert (decide(volume_failover, fence_tasks=True) == ["delegate"]) == ((taint, fence) == (PATCH, FENCE))
 
 
 @pytest.mark.parametrize("kind", ["Job", "StatefulSet"])
 def test_an_owner_that_cannot_be_read_may_be_ignored(kind):
     cluster = World(world(vault(owner=f"{kind}/vault")).objects, unreadable=[kind])
-    assert verdicts(cluster.findings(VOLUME_FAILOVER, **WORD)) == ["Forbidden blocked"]
+    assert verdicts(cluster.findings(volume_failover, **WORD)) == ["Forbidden blocked"]
 
 
 WAITS = [{"key": "node.kubernetes.io/unreachable", "operator": "Exists"}]
@@ -100,14 +100,14 @@ SCRATCH = {
 @pytest.mark.parametrize(("volumes", "tolerations", "fields", "expected"), SCRATCH.values(), ids=SCRATCH)
 def test_the_taint_destroys_only_scratch(volumes, tolerations, fields, expected):
     cluster = world(vault(spec={"volumes": volumes, "tolerations": tolerations}, **fields), claim("vault/keys"))
-    assert outcome(cluster.findings(VOLUME_FAILOVER, context={"namespaces": ("shop",)}, **WORD)) == expected
-    assert outcome(cluster.findings(NODE_OUT_OF_SERVICE, node="node-1", powered_off=True)) == expected
+    assert outcome(cluster.findings(volume_failover, context={"namespaces": ("shop",)}, **WORD)) == expected
+    assert outcome(cluster.findings(node_out_of_service, node="node-1", powered_off=True)) == expected
 
 
 @pytest.mark.parametrize(("path", "expected"), [("/tmp", PATCH), ("/data", "PodDataAtRisk blocked")])
 def test_a_waiting_pods_temporary_files_hold_no_node_up(path, expected):
     waiting = things.mounting(vault(spec={"tolerations": WAITS}), {"emptyDir": {}}, path=path)
-    assert outcome(world(waiting).findings(VOLUME_FAILOVER, **WORD)) == expected
+    assert outcome(world(waiting).findings(volume_failover, **WORD)) == expected
 
 
 def test_an_ephemeral_claim_neither_pins_its_pod_nor_is_a_reason_to_taint():
@@ -115,10 +115,10 @@ def test_an_ephemeral_claim_neither_pins_its_pod_nor_is_a_reason_to_taint():
     scratch = merged(own, {"metadata": {"ownerReferences": things.owned_by("Pod", "db-0")}})
     data = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
     cluster = world(scratch, volume, attachment("db-0-tmp", "node-1"), database(spec={"volumes": [data, EPHEMERAL]}))
-    findings = cluster.findings(VOLUME_FAILOVER, **WORD)
+    findings = cluster.findings(volume_failover, **WORD)
     assert verdicts(findings) == ["StrandedVolumes repairable", "VolumeStranded waiting"]
     assert "tmp of Pod shop/db-0" in findings[0].evidence[-1]
-    assert cluster.change("PersistentVolumeClaim", "data", None).findings(VOLUME_FAILOVER, **WORD) == []
+    assert cluster.change("PersistentVolumeClaim", "data", None).findings(volume_failover, **WORD) == []
 
 
 def static(name, *numbers, namespace="kube-system", **fields):
@@ -184,30 +184,30 @@ CONTROL_PLANES = {
 @pytest.mark.parametrize(("objects", "expected"), CONTROL_PLANES.values(), ids=CONTROL_PLANES)
 def test_the_control_plane_survives_a_fence(objects, expected):
     cluster, narrowed = world(objects), {"namespaces": ("shop",)}
-    assert outcome(cluster.findings(VOLUME_FAILOVER, context=narrowed, **DEVICE)) == expected
-    assert outcome(cluster.findings(NODE_FENCE, node="node-1", agent="fence_redfish")) == expected
-    assert outcome(cluster.findings(VOLUME_FAILOVER, fence_tasks=True)) == (
+    assert outcome(cluster.findings(volume_failover, context=narrowed, **DEVICE)) == expected
+    assert outcome(cluster.findings(node_fence, node="node-1", agent="fence_redfish")) == expected
+    assert outcome(cluster.findings(volume_failover, fence_tasks=True)) == (
         ["delegate"] if expected == FENCE else expected
     )
-    assert outcome(world(objects, off=True).findings(VOLUME_FAILOVER, **DEVICE)) == PATCH
+    assert outcome(world(objects, off=True).findings(volume_failover, **DEVICE)) == PATCH
 
 
 @pytest.mark.parametrize(("controllers", "expected"), [(THREE, "Forbidden blocked"), ((2, 3, 4), FENCE)])
 def test_no_k0s_controller_is_fenced_without_the_right_to_list_the_members(controllers, expected):
     cluster = world(labelled(K0S, controllers))
     cluster.unreadable = ["EtcdMember"]
-    assert outcome(cluster.findings(VOLUME_FAILOVER, **DEVICE)) == expected
+    assert outcome(cluster.findings(volume_failover, **DEVICE)) == expected
 
 
 @pytest.mark.parametrize(("plug", "expected"), [(1, "FenceFailed blocked"), (2, PATCH)])
 def test_a_device_that_is_also_a_live_nodes_proves_nothing(plug, expected):
     devices = {f"node-{at}": {"agent": "a", "options": {"plug": each}} for at, each in ((1, 1), (2, plug))}
-    assert outcome(world(off=True).findings(VOLUME_FAILOVER, fence_devices=devices)) == expected
+    assert outcome(world(off=True).findings(volume_failover, fence_devices=devices)) == expected
 
 
 @pytest.mark.parametrize("token", [f"node-1@{ago(301)}", f"node-2@{ago(300)}"])
 def test_a_confirmation_counts_for_one_node_and_one_outage(token):
-    findings = world().findings(VOLUME_FAILOVER, fence_tasks=True, context={"errands": {token: True}})
+    findings = world().findings(volume_failover, fence_tasks=True, context={"handoffs": {token: True}})
     assert outcome(findings) == ["delegate"]
 
 
@@ -216,7 +216,7 @@ def test_our_taint_proves_nothing_once_the_machine_has_run_again():
     cluster.time += 300
     for other in ("node-2", "node-3"):
         cluster.change("Lease", other, {"spec": {"renewTime": ago(-300)}})
-    assert outcome(cluster.findings(VOLUME_FAILOVER)) == UNPROVEN
+    assert outcome(cluster.findings(volume_failover)) == UNPROVEN
 
 
 def longhorn(locality, *replicas, attribute=None):
@@ -246,7 +246,7 @@ LONGHORN = {
 
 @pytest.mark.parametrize(("objects", "expected"), LONGHORN.values(), ids=LONGHORN)
 def test_a_longhorn_volume_moves_only_to_a_healthy_replica(objects, expected):
-    assert outcome(world(objects).findings(VOLUME_FAILOVER, context={"namespaces": ("shop",)}, **WORD)) == expected
+    assert outcome(world(objects).findings(volume_failover, context={"namespaces": ("shop",)}, **WORD)) == expected
 
 
 def with_record(make_node, name, text):
@@ -273,11 +273,11 @@ DAMAGED = [
 @pytest.mark.parametrize("text", DAMAGED)
 def test_a_damaged_record_holds_up_only_its_own_node(text):
     back = World(with_record(node, "node-0", text), with_record(node, "node-1", record())).findings("node_return")
-    down = world(with_record(down_node, "node-0", text)).findings(VOLUME_FAILOVER, **WORD)
+    down = world(with_record(down_node, "node-0", text)).findings(volume_failover, **WORD)
     for findings in (back, down):
         assert [each.target.name for each in writes(findings)] == ["node-1"]
         assert [(each.reason, each.object.name) for each in findings if each.failed] == [("UnknownRecord", "node-0")]
-    alone = world(with_record(down_node, "node-1", text)).findings(NODE_OUT_OF_SERVICE, node="node-1", powered_off=True)
+    alone = world(with_record(down_node, "node-1", text)).findings(node_out_of_service, node="node-1", powered_off=True)
     assert verdicts(alone) == ["UnknownRecord blocked"]
 
 
@@ -289,5 +289,5 @@ def test_a_misspelt_node_fails_the_way_back():
 def test_a_printed_command_quotes_what_came_from_the_cluster():
     odd = down_node("node-1", status={"conditions": [{"type": "Ready", "lastTransitionTime": "$(reboot)"}]})
     assert (
-        world(odd).findings(VOLUME_FAILOVER)[0].next_step.endswith(" -e 'coldstart_powered_off_nodes=node-1@$(reboot)'")
+        world(odd).findings(volume_failover)[0].next_step.endswith(" -e 'coldstart_powered_off_nodes=node-1@$(reboot)'")
     )

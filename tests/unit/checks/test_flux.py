@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import json
-from dataclasses import replace
 
 import pytest
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.error_parser import NamedJob, immutable_jobs
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.options import Options
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.wait import patience
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.wait import flux_wait
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import OptionError
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import NODE
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.objects import Ref
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.snapshot import Repaired
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.stages import Stage
 
 from tests.unit import things
 from tests.unit.things import condition, flux
@@ -309,7 +312,7 @@ def test_the_wait_is_stretched_to_the_longest_timeout():
     cluster = World(
         flux("Kustomization", "a", spec={"timeout": "30m"}), flux("HelmRelease", "b", spec={"timeout": "5m"})
     )
-    assert patience(cluster.snapshot(), Options()) == 32 * 60
+    assert flux_wait.patience(cluster.snapshot(), Options()) == 32 * 60
 
 
 def test_a_ready_release_does_not_vouch_for_its_workload():
@@ -326,10 +329,10 @@ def test_a_locked_release_is_asked_once_and_again_when_a_cause_clears():
     (token,) = request.body["metadata"]["annotations"].values()
     cluster.carry_out(request)
     cluster.time += 40
-    assert not writes(cluster.findings(*CHECKS, context={"cleared": NOW + 10}))
+    assert not writes(cluster.findings(*CHECKS, context={"cleared": {Stage.NODES: NOW + 10}}))
     cluster.change("HelmRelease", "app", {"status": {"lastHandledReconcileAt": token}})
     assert not writes(cluster.findings(*CHECKS))
-    assert writes(cluster.findings(*CHECKS, context={"cleared": NOW + 10}))
+    assert writes(cluster.findings(*CHECKS, context={"cleared": {Stage.NODES: NOW + 10}}))
 
 
 def test_nothing_is_asked_while_its_cause_stands_or_in_a_routine_run():
@@ -590,9 +593,9 @@ def asked(seconds_ago):
 @pytest.mark.parametrize(
     ("fields", "context", "asks"),
     [
-        ({}, {"cleared": NOW}, True),
-        ({}, {"repaired": tuple(World(failing(name="other")).findings("flux_wait"))}, True),
-        (asked(0), {"cleared": NOW, "started": NOW - 5}, False),
+        ({}, {"cleared": {Stage.NODES: NOW}}, True),
+        ({}, {"repaired": (Repaired(Ref(NODE, "node-1"), ()),)}, True),
+        (asked(0), {"cleared": {Stage.NODES: NOW}, "started": NOW - 5}, False),
     ],
     ids=["a cause has cleared", "something was repaired", "but only once"],
 )
@@ -629,7 +632,7 @@ def test_fresh_waits_for_the_answer_and_asks_once():
     cluster = World(flux("Kustomization", "app"))
     (request,) = cluster.findings("flux_wait", fresh=True)
     cluster.carry_out(*request.planned)
-    options = {"fresh": True, "context": {"repaired": (replace(request, made=request.planned),)}}
+    options = {"fresh": True, "context": {"repaired": (Repaired(request.object, request.planned),)}}
     assert verdicts(cluster.findings("flux_wait", **options)) == ["FluxNotFresh waiting"]
     cluster.change(
         "Kustomization",

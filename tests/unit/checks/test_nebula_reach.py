@@ -4,8 +4,8 @@
 import json
 
 import pytest
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.check import VOLUME_FAILOVER
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.nebula.check import NEBULA_STORAGED
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.check import volume_failover
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.nebula.check import nebula_storaged
 
 from tests.lab.nebula import LABELS, host
 from tests.unit import things
@@ -27,7 +27,7 @@ def test_a_node_is_fenced_only_while_metad_calls_its_host_offline(online):
     if online:
         world.graph.offline.discard(host(0))
     options = {"name": "graph", "namespace": "nebula", "nebula_clusters": "nebula/graph", "fence_tasks": True}
-    planned = writes(world.findings(NEBULA_STORAGED, VOLUME_FAILOVER, **options))
+    planned = writes(world.findings(nebula_storaged, volume_failover, **options))
     assert ("delegate" in [each.verb for each in planned]) != online
 
 

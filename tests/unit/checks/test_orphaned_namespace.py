@@ -95,7 +95,7 @@ def test_first_step(cluster, options, expected):
 def recreated():
     cluster = world(symphony(metadata={"finalizers": ["eno.azure.io/cleanup"]}))
     (first,) = cluster.findings(CHECK)
-    assert (first.repair.looks, first.risk) == (5, 1)
+    assert (first.repair.confirmations, first.risk) == (5, 1)
     cluster.carry_out(*first.repair.writes)
     return cluster, first.id
 

@@ -3,8 +3,8 @@
 
 import copy
 
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.check import VOLUME_FAILOVER
-from ansible_collections.coldstart.k8s.plugins.module_utils._checks.nebula.check import NEBULA_STORAGED
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.check import volume_failover
+from ansible_collections.coldstart.k8s.plugins.module_utils._checks.nebula.check import nebula_storaged
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import RequestError
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import (
@@ -85,7 +85,7 @@ def test_a_repaired_state_plans_nothing(cluster):
             ]
             cluster.answers[Inventory] = ()
         cluster.carry_out(*plan[0].repair.writes)
-        memos[plan[0].memo] = cluster.time
+        memos[plan[0].hints.memo] = cluster.time
         made += (each.summary for each in plan[0].repair.writes)
         assert len(made) == len(set(made))
 
@@ -115,7 +115,7 @@ def test_missing_and_null_fields_crash_no_check(cluster, data):
     cluster.answers[Inventory] = ()
     cluster.answers[test_failover.IsPoweredOff] = False
     damage(cluster, data)
-    findings = cluster.findings(*CHECKS, **OPTIONS) + cluster.findings(VOLUME_FAILOVER, **test_failover.DEVICE)
+    findings = cluster.findings(*CHECKS, **OPTIONS) + cluster.findings(volume_failover, **test_failover.DEVICE)
     assert all(each.as_dict()["message"] for each in findings)
 
 
@@ -125,7 +125,7 @@ def test_nor_the_failover_of_a_storage_host(rounds, data):
     cluster.run(rounds)
     damage(cluster, data)
     assert all(
-        each.as_dict()["message"] for each in cluster.findings(NEBULA_STORAGED, name="graph", namespace="nebula")
+        each.as_dict()["message"] for each in cluster.findings(nebula_storaged, name="graph", namespace="nebula")
     )
 
 
@@ -190,9 +190,9 @@ def test_nothing_without_proof_is_tainted(its_node, word, device_says_off, tasks
         "fence_tasks": tasks_confirmed is not None,
     }
     options |= test_failover.DEVICE if device_says_off is not None else {}
-    context = {"errands": {} if tasks_confirmed is None else {f"node-1@{since}": tasks_confirmed}}
+    context = {"handoffs": {} if tasks_confirmed is None else {f"node-1@{since}": tasks_confirmed}}
     planned = writes(
-        test_failover.world(its_node, off=device_says_off).findings(VOLUME_FAILOVER, context=context, **options)
+        test_failover.world(its_node, off=device_says_off).findings(volume_failover, context=context, **options)
     )
     if planned:
         assert (its_node[1]["spec"]["renewTime"] in (ago(41), ago(900)), since) == (True, ago(300))

@@ -244,7 +244,7 @@ def test_it_is_done_once_the_successor_has_the_volume():
 
 @pytest.mark.parametrize(("errands", "expected"), [({}, ["delegate"]), (True, ["delete"]), (False, [])])
 def test_sidecars_are_stopped_before_the_delete(errands, expected):
-    context = {"errands": errands if errands == {} else {old()["metadata"]["uid"]: errands}}
+    context = {"handoffs": errands if errands == {} else {old()["metadata"]["uid"]: errands}}
     assert [each.verb for each in writes(world().findings(CHECK, stop_sidecars=True, context=context))] == expected
     assert not writes(world(runs=("app", "proxy")).findings(CHECK, stop_sidecars=True, context=context))
 

@@ -133,7 +133,7 @@ def test_verdict(objects, expected):
 def test_old_dead_pods_all_go_but_not_those_that_follow_our_delete():
     (first,) = world(dead()).findings(CHECK)
     pods = [dead(name=f"web-{each}", age=age) for each, age in enumerate((900, 900, 5, 4))]
-    findings = world(pods, dead("Evicted", age=3)).findings(CHECK, context={"memos": {first.memo: NOW - 5}})
+    findings = world(pods, dead("Evicted", age=3)).findings(CHECK, context={"memos": {first.hints.memo: NOW - 5}})
     assert sorted(each.target.name for each in writes(findings)) == ["web-0", "web-1", "web-a"]
     assert verdicts(findings)[0] == "PodFailsAgain blocked"
 
@@ -163,7 +163,9 @@ def test_an_operators_pod_is_recycled_once_in_a_run():
     assert ([each.verb for each in first.planned], bool(first.repair.missing(cluster.snapshot()))) == (["delete"], True)
     assert first.repair.missing(world().snapshot()) == ""
     assert first.repair.missing(world(unknown(metadata={"uid": "new"})).snapshot()) == ""
-    assert verdicts(cluster.findings(CHECK, context={"memos": {first.memo: NOW - 400}})) == ["PodFailsAgain blocked"]
+    assert verdicts(cluster.findings(CHECK, context={"memos": {first.hints.memo: NOW - 400}})) == [
+        "PodFailsAgain blocked"
+    ]
 
 
 def outcomes(findings):

@@ -4,10 +4,11 @@
 from dataclasses import dataclass
 
 import pytest
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.check import EARLIER_CHECKS, Check
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.check import EVERY_EARLIER_CHECK, check
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import RequestError
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.findings import Finding, Repair, Stage, Status
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.findings import Finding, Repair, Status
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import (
+    ANY_KIND,
     ATTACHMENT,
     CLAIM,
     DEPLOYMENT,
@@ -19,7 +20,9 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import 
     VOLUME,
 )
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.objects import Obj
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.options import NoOptions
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.permissions import Allow, annotation
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.reasons import Reason
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.stages import Stage
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.writes import (
     Create,
     Delete,
@@ -38,6 +41,13 @@ OURS, ANOTHERS = "coldstart.k8s/careless", "coldstart.k8s/out-of-service"
 NOTES = {"annotations": {OURS: '{"version":1,"policies":{"a":"Fail"}}', ANOTHERS: "{}"}}
 TAINT = {"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}
 PROTECTION = "kubernetes.io/pvc-protection"
+CARELESS = Reason("Careless", "It is broken.", remedy="Mend it.")
+# Even with all of this declared, the other guards must hold.
+EVERYTHING = [
+    Allow(Create, ANY_KIND),
+    Allow(Delete, ANY_KIND, force=True),
+    Allow(Patch, ANY_KIND, "metadata", "spec", "status", "webhooks"),
+]
 
 
 def obj(kind, key="shop/thing", **fields):
@@ -62,13 +72,16 @@ def forget(target, key=OURS, **more):
     return patch(target, **annotate({key: None}), **more)
 
 
-def planning(*planned, name="careless", then=None, consults=(), **repair):
+def planning(*planned, name="careless", then=None, after=(), declares=None, **repair):
     def decide(*_):
-        yield Finding(pod.ref, "Careless", Status.REPAIRABLE, "It is broken.", repair=Repair("mend", planned, **repair))
+        yield Finding(pod.ref, CARELESS, Status.REPAIRABLE, "It is broken.", repair=Repair("mend", planned, **repair))
         if then:
             raise then
 
-    return Check(name, Stage.WORKLOADS, NoOptions, decide, consults=consults, records=(OURS,))
+    writes = EVERYTHING if declares is None else declares
+    return check(name, stage=Stage.WORKLOADS, reads=[], writes=writes, records=[OURS], reasons=[CARELESS], after=after)(
+        decide
+    )
 
 
 def refusals(*checks, **settings):
@@ -130,17 +143,21 @@ class Quiet(Delete):
 users_own = obj(VALIDATING_WEBHOOKS, "policy", metadata=NOTES, webhooks=[{"name": "b", "failurePolicy": "Ignore"}])
 held = {"finalizers": [PROTECTION, "example.com/keep"], "deletionTimestamp": ago(5)}
 errand = AskThePlaybook(pod, "Ask", token="a", subject="a")
+WITH_HANDOFF = [*EVERYTHING, Allow(AskThePlaybook, POD)]
+UNCORDON = [Allow(Patch, NODE, "spec.unschedulable", annotation(OURS))]
 UNSAFE = {
     "no write": planning(),
-    "an unknown type of write": planning(Evict(pod, "Evict it")),
-    "a force-delete that denies its risk": planning(Quiet(pod, "Delete it", force=True)),
+    "an unknown type of write": planning(Evict(pod, "Evict it"), declares=[Allow(Evict, POD)]),
+    "a force-delete that denies its risk": planning(
+        Quiet(pod, "Delete it", force=True), declares=[Allow(Quiet, POD, force=True)]
+    ),
     "an undo that closes a webhook which the user keeps open": planning(
         forget(users_own, webhooks=[{"name": "b", "failurePolicy": "Fail"}]), undoes=True
     ),
     "an undo that forgets an open webhook": planning(forget(hooks, webhooks=hooks.get("webhooks")), undoes=True),
     "a preview": planning(Preview(pod, "Think of it")),
-    "a playbook's step after a patch": planning(patch(pod, spec={}), errand),
-    "a playbook's step before a delete": planning(errand, delete(pod)),
+    "a playbook's step after a patch": planning(patch(pod, spec={}), errand, declares=WITH_HANDOFF),
+    "a playbook's step before a delete": planning(errand, delete(pod), declares=WITH_HANDOFF),
     "a deleted attachment": planning(delete(obj(ATTACHMENT, "a"))),
     "a deleted attachment, later": planning(delete(pod), later=(delete(obj(ATTACHMENT, "a")),)),
     "a patched attachment": planning(patch(obj(ATTACHMENT, "a"), status={"attached": False})),
@@ -161,13 +178,31 @@ UNSAFE = {
     "an undo that drops a webhook": planning(forget(hooks, webhooks=[]), undoes=True),
     "a pod's patch without the Lease": planning(patch(pod, spec={}), needs_lease=False),
     "a webhook's delete without the Lease": planning(delete(hooks), needs_lease=False),
+    "a write where none is declared": planning(delete(pod), declares=[]),
+    "an undeclared verb": planning(delete(node), declares=UNCORDON),
+    "an undeclared verb, later": planning(
+        patch(node, spec={"unschedulable": None}), later=(delete(node),), declares=UNCORDON
+    ),
+    "an undeclared kind": planning(patch(pod, spec={"unschedulable": None}), declares=UNCORDON),
+    "an undeclared field": planning(patch(node, spec={"unschedulable": None, "taints": []}), declares=UNCORDON),
+    "the removal of a declared field's parent": planning(patch(node, spec=None), declares=UNCORDON),
+    "an annotation that begins like a declared one": planning(forget(node, f"{OURS}.too"), declares=UNCORDON),
+    "undeclared force": planning(delete(pod, force=True), declares=[Allow(Delete, POD)]),
+    "an undeclared step of the playbook": planning(errand),
+    "a pod's containers, which were pruned": planning(patch(pod, spec={"containers": [{"name": "app"}]})),
+    "a template's volumes, which were pruned": planning(patch(noted, spec={"template": {"spec": {"volumes": []}}})),
 }
 
 
-@pytest.mark.parametrize("check", UNSAFE.values(), ids=UNSAFE)
-def test_an_unsafe_repair_is_refused_and_fails_the_run(check):
-    (finding,) = World().findings(check)
+@pytest.mark.parametrize("careless", UNSAFE.values(), ids=UNSAFE)
+def test_an_unsafe_repair_is_refused_and_fails_the_run(careless):
+    (finding,) = World().findings(careless)
     assert (finding.refusal, finding.status, finding.failed, finding.planned) == ("UnsafeRepair", "blocked", True, ())
+
+
+def test_what_is_declared_may_be_written():
+    assert refusals(planning(patch(node, spec={"unschedulable": None}), forget(node), declares=UNCORDON)) == [""]
+    assert refusals(planning(errand, declares=WITH_HANDOFF)) == [""]
 
 
 def test_true_exemptions_hold():
@@ -187,9 +222,9 @@ def test_a_write_may_not_harm_what_is_ignored():
 def test_a_crash_is_a_finding_that_stops_its_repairs_and_its_dependants():
     findings = World().findings(
         planning(delete(pod), then=KeyError("sesame")),
-        planning(delete(pod), name="dependant", consults=("careless",)),
-        planning(delete(pod), name="indirect", consults=("dependant",)),
-        planning(delete(pod), name="last", consults=(EARLIER_CHECKS,)),
+        planning(delete(pod), name="dependant", after=("careless",)),
+        planning(delete(pod), name="indirect", after=("dependant",)),
+        planning(delete(pod), name="last", after=(EVERY_EARLIER_CHECK,)),
         planning(delete(pod), name="unrelated"),
     )
     (crash,) = (each for each in findings if each.failed)

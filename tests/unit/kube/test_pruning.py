@@ -3,18 +3,21 @@
 
 import json
 
-from ansible_collections.coldstart.k8s.plugins.module_utils._kube.pruning import trimmed
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import POD
+import pytest
+from ansible_collections.coldstart.k8s.plugins.module_utils._kube.pruning import Pruner
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import CRON_JOB, DEPLOYMENT, POD
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.reads import Fields
+from ansible_collections.coldstart.k8s.plugins.module_utils._views import pods
 from ansible_collections.coldstart.k8s.plugins.module_utils._views.pods import claims_of
 
 from tests.unit.things import pod
 
 
-def with_volumes(**sources):
+def with_volumes(*reads, **sources):
     mounts = [{"name": name, "mountPath": f"/{name}"} for name in sources]
     app = {"name": "app", "volumeMounts": mounts, "env": [{"name": "KEY", "value": "hunter2"}], "args": ["hunter2"]}
     volumes = [{"name": name, **source} for name, source in sources.items()]
-    return trimmed(POD, pod("shop/db-0", spec={"containers": [app], "volumes": volumes}))
+    return Pruner(reads or pods.READS).pruned(POD, pod("shop/db-0", spec={"containers": [app], "volumes": volumes}))
 
 
 def test_every_volume_that_can_hold_data_is_kept_without_its_secrets():
@@ -34,3 +37,39 @@ def test_an_ephemeral_volume_is_a_claim_named_after_its_pod():
         work={"ephemeral": {"volumeClaimTemplate": {}}}, data={"persistentVolumeClaim": {"claimName": "a"}}
     )
     assert claims_of(kept.part("spec")) == {"work": "db-0-work", "data": "a"}
+
+
+def test_only_declared_fields_are_kept():
+    raw = pod("shop/db-0", status={"podIP": "10.0.0.1", "containerStatuses": [{"name": "app", "restartCount": 99}]})
+    kept = Pruner([Fields(POD, "status.containerStatuses.restartCount")]).pruned(POD, raw)
+    assert (kept.get("status"), kept.get("spec")) == ({"containerStatuses": [{"restartCount": 99}]}, None)
+
+
+def test_a_read_only_volume_is_kept_where_its_source_is_declared():
+    sources = {"settings": {"configMap": {"name": "a", "items": []}}, "token": {"projected": {}}}
+    kept = with_volumes(*pods.READS, Fields(POD, "spec.volumes.configMap.name"), **sources)
+    assert kept.get("spec.volumes") == [{"name": "settings", "configMap": {"name": "a"}}]
+
+
+@pytest.mark.parametrize(
+    ("kind", "path"),
+    [
+        *((POD, path) for path in ("spec", "spec.*", "spec.containers", "spec.initContainers.env.value", "*")),
+        *(
+            (DEPLOYMENT, path)
+            for path in ("spec", "spec.template.spec.containers.*", "spec.template.spec.containers.env")
+        ),
+        (CRON_JOB, "spec.jobTemplate"),
+    ],
+)
+def test_no_declaration_can_keep_env_values(kind, path):
+    with pytest.raises(ValueError, match="env values"):
+        Fields(kind, path)
+
+
+def test_a_kind_that_is_read_without_fields_keeps_no_env_value():
+    spec = {"containers": [{"name": "app", "env": [{"name": "KEY", "value": "hunter2"}]}]}
+    metadata = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}}
+    raw = {"metadata": metadata, "spec": {"schedule": "@daily", "jobTemplate": {"spec": {"template": {"spec": spec}}}}}
+    kept = Pruner([CRON_JOB]).pruned(CRON_JOB, raw)
+    assert (kept.text("spec.schedule"), "hunter2" in json.dumps(kept.raw)) == ("@daily", False)

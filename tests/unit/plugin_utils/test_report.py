@@ -1,21 +1,21 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import json
-from pathlib import Path
+from functools import partial
 
 import jsonschema
 import pytest
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.findings import Finding, Status
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.findings import Status
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import POD
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.objects import Ref
-from ansible_collections.coldstart.k8s.plugins.plugin_utils._report import files
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.stages import Stage
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.tracked import TrackedFinding
 from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.build import artifact, build, passes
 from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.html import page
 from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.markdown import markdown
 from ansible_collections.coldstart.k8s.plugins.plugin_utils._report.summary import summary
 from markdown_it import MarkdownIt
 
-from tests.browser import chromium
 from tests.running import REPOSITORY
 from tests.unit import things
 from tests.unit.checks.test_stale_volume_owner import world as stale_owner
@@ -25,6 +25,7 @@ SCHEMA = json.loads((REPOSITORY / "docs" / "report.schema.json").read_text())
 HOSTILE = (
     "</pre><img src=//example.com/a onerror=b()> ``` [a](javascript:b) | # **c** @all http://example.com \x1b[2J\n- d"
 )
+tracked = partial(TrackedFinding, check="any", stage=Stage.API)
 
 
 def report_of(findings, runbook="startup", check_mode=False):
@@ -46,14 +47,14 @@ def outage(pods=500):
 
 
 def hostile():
-    root = Finding(Ref(POD, HOSTILE, HOSTILE), "Reason", Status.BLOCKED, HOSTILE, (HOSTILE,), HOSTILE)
-    return report_of([root, Finding(Ref(POD, "b"), "Reason", Status.WAITING, HOSTILE, caused_by=root.id)])
+    root = tracked(Ref(POD, HOSTILE, HOSTILE), "Reason", Status.BLOCKED, HOSTILE, (HOSTILE,), HOSTILE)
+    return report_of([root, tracked(Ref(POD, "b"), "Reason", Status.WAITING, HOSTILE, caused_by=root.id)])
 
 
 def unrelated(amount):
     return report_of(
         [
-            Finding(Ref(POD, f"p{each}"), "Reason", Status.REPAIRABLE, "word " * 60, next_step="Look.")
+            tracked(Ref(POD, f"p{each}"), "Reason", Status.REPAIRABLE, "word " * 60, next_step="Look.")
             for each in range(amount)
         ]
     )
@@ -83,7 +84,7 @@ def test_a_fleets_artifacts_fit_an_awx_event_and_plan_only_what_they_show(cluste
 
 
 def test_a_plan_passes_but_an_audit_in_check_mode_and_an_unread_cluster_do_not():
-    findings = [Finding(Ref(POD, "a"), "Reason", Status.BLOCKED, "Stuck.")]
+    findings = [tracked(Ref(POD, "a"), "Reason", Status.BLOCKED, "Stuck.")]
     assert passes(report_of(findings, check_mode=True), fail_on_findings=True)
     assert not passes(report_of(findings, "audit", check_mode=True), fail_on_findings=True)
     assert not passes(build({"msg": "No kubeconfig."}, "startup", check_mode=True), fail_on_findings=False)
@@ -99,29 +100,9 @@ def test_hostile_text_makes_no_markdown_and_no_terminal_code():
     assert sum(token.type == "td_open" for token in tokens) == 6
 
 
-def test_the_page_in_a_browser(tmp_path):
-    with chromium() as page:
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(first := Path(files.write(hostile(), tmp_path, "hostile")[-1]).as_uri())
-        assert page.locator("#causes pre").inner_text() == hostile()["first_blocker"]["next_step"]
-        assert (page.locator("img, script").count(), requests) == (0, [first])
-
-        page.goto(Path(files.write(outage(20), tmp_path, "outage")[-1]).as_uri())
-        root = page.locator("#causes section > ul > li")
-        assert root.inner_text().startswith("FIRST BLOCKER")
-        assert not root.locator("li").first.is_visible()
-        page.get_by_text("Causes 20 symptoms").click()
-        assert root.locator("li:visible").count() == 20
-        page.locator("#timeline a").first.click()
-        assert page.locator(":target > h3").inner_text() == "blocked NodeDown Node node-1"
-        page.set_viewport_size({"width": 380, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 380
-
-
 @pytest.mark.parametrize("render", [summary, markdown, page])
 def test_repairs_that_the_limit_held_back_are_named_however_much_comes_first(render):
-    blockers = [Finding(Ref(POD, f"p{each}"), "Reason", Status.BLOCKED, "word " * 60) for each in range(30)]
+    blockers = [tracked(Ref(POD, f"p{each}"), "Reason", Status.BLOCKED, "word " * 60) for each in range(30)]
     refused = stale_owner().findings("stale_volume_owner", settings={"max_risky_actions": 0})
     text = render(report_of([*blockers, *refused]), "localhost").replace("\\", "")
     assert "held back 1 repair." in text

@@ -6,13 +6,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._model import cause_keys
-from ..._model.check import Check
-from ..._model.findings import Finding, Stage, Status
-from ..._model.kinds import API_SERVICE, NAMESPACE
+from ..._model.check import check
+from ..._model.findings import Finding, Hints, Status
+from ..._model.kinds import (
+    API_SERVICE,
+    ENDPOINT_SLICE,
+    NAMESPACE,
+    SERVICE,
+)
 from ..._model.objects import Obj
 from ..._model.options import NoOptions
 from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
+from ..._views import node_health, pods
 from .backends import backend_of
 
 API_SERVICE_UNAVAILABLE = Reason(
@@ -27,7 +34,14 @@ NAMESPACE_HELD_UP = Reason(
 )
 
 
-def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+@check(
+    "api_services",
+    stage=Stage.ADMISSION,
+    reads=[API_SERVICE, ENDPOINT_SLICE, NAMESPACE, SERVICE, *node_health.READS, *pods.READS],
+    reasons=[API_SERVICE_UNAVAILABLE, NAMESPACE_HELD_UP],
+)
+def api_services(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """Report unavailable APIServices, and the namespaces that cannot finish terminating without them."""
     down = [each for each in cluster.list(API_SERVICE) if each.part("spec.service") and not each.holds("Available")]
     yield from (_unavailable(cluster, each) for each in down)
     for namespace in cluster.list(NAMESPACE) if down else ():
@@ -42,7 +56,7 @@ def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                 (said.text("message"),),
                 "Bring that API back. Never force-finalize the namespace: that orphans what is in it.",
                 causes=tuple(each.key for each in named),
-                generic=True,
+                hints=Hints(generic=True),
             )
 
 
@@ -64,6 +78,3 @@ def _unavailable(cluster: Snapshot, api: Obj) -> Finding:
         causes=backend.keys,
         covers=(cause_keys.DISCOVERY,),
     )
-
-
-API_SERVICES = Check("api_services", Stage.ADMISSION, NoOptions, decide)

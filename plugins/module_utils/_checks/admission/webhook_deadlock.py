@@ -9,15 +9,25 @@ from functools import partial
 from typing import NamedTuple
 
 from ..._model import cause_keys
-from ..._model.check import Check
-from ..._model.findings import Finding, Repair, Stage, Status, unreadable
+from ..._model.check import ModuleDoc, check
+from ..._model.findings import Finding, Hints, Repair, Status, unreadable
+from ..._model.kinds import (
+    ENDPOINT_SLICE,
+    MUTATING_WEBHOOKS,
+    NAMESPACE,
+    SERVICE,
+    VALIDATING_WEBHOOKS,
+)
 from ..._model.objects import Data, Key, Obj
-from ..._model.options import many
+from ..._model.options import Empty, many
+from ..._model.permissions import Allow, annotation
 from ..._model.reasons import Reason
 from ..._model.records import UnknownRecord, record, recorded, unknown_record
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import listing
 from ..._model.writes import Patch, annotate
+from ..._views import node_health, pods, webhooks
 from ..._views.webhooks import configurations, fails_closed
 from .backends import Backend, backend_of
 from .webhook_rules import closed_namespaces, guards_built_ins, victims
@@ -49,7 +59,13 @@ OPENED = "coldstart.k8s/webhook-opened"
 
 @dataclass(frozen=True)
 class Options:
-    webhooks: tuple[str, ...] = many(str)
+    webhooks: tuple[str, ...] = many(
+        str,
+        variable="coldstart_webhooks",
+        empty=Empty.PERMITS_NOTHING,
+        doc="Webhooks that may be set to `failurePolicy=Ignore` while they block their own backend. Give the name "
+        "of a configuration, its `Kind/name`, or the name of one webhook.",
+    )
 
     def lists(self, configuration: Obj, webhook: Data) -> bool:
         names = (configuration.name, f"{configuration.kind.name}/{configuration.name}", webhook.text("name"))
@@ -66,8 +82,29 @@ class Outage(NamedTuple):
         return self.webhook.text("name")
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+@check(
+    "webhook_deadlock",
+    stage=Stage.ADMISSION,
+    options=Options,
+    reads=[ENDPOINT_SLICE, NAMESPACE, SERVICE, *node_health.READS, *pods.READS, *webhooks.READS],
+    writes=[Allow(Patch, kind, "webhooks", annotation(OPENED)) for kind in (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)],
+    records=[OPENED],
+    reasons=[WEBHOOK_DEADLOCK, WEBHOOK_LEFT_OPEN, WEBHOOK_UNAVAILABLE, WEBHOOK_SERVICE_MISSING],
+    module=ModuleDoc("0.1.0", "Let the policy engine start", {"webhooks": ["policy"]}),
+)
+def webhook_deadlock(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     # The open ones come first, so that no trouble with another keeps them from being closed.
+    """Open a listed webhook that blocks its own backend, and close it again.
+
+    The check finds webhooks that fail closed, have no ready backend, and block the pods of that backend or of the
+    network plugin. It judges by their rules, selectors and endpoints.
+
+    To open a webhook, it records the `failurePolicy` and sets it to `Ignore`. Until the webhook is closed again,
+    requests pass it unchecked.
+
+    It closes the webhook when the backend is up or the wait runs out. If the run does not wait, or is killed, the
+    next run closes it.
+    """
     for configuration in sorted(configurations(cluster), key=lambda each: OPENED not in each.annotations):
         if OPENED in configuration.annotations:
             try:
@@ -122,7 +159,7 @@ def _unavailable(cluster: Snapshot, configuration: Obj, outages: Sequence[Outage
         next_step=how,
         causes=tuple(key for each in outages for key in each.backend.keys),
         covers=_symptoms(cluster, outages),
-        dormant=None if everybodys else status,
+        hints=Hints(dormant=None if everybodys else status),
     )
 
 
@@ -153,7 +190,7 @@ def _deadlock(
     opening = _set(configuration, "Open", dict.fromkeys(before, "Ignore"), record(policies=before))
     closing, warning = _set(configuration, "Close", before, None), "the webhook may still be OPEN, as it cannot be read"
     repair = Repair("open", (opening,), later=(closing,), needs_lease=False, leaves_open=warning)
-    return verdict(Status.REPAIRABLE, f"{trouble}.", repair=repair, memo=_memo(configuration))
+    return verdict(Status.REPAIRABLE, f"{trouble}.", repair=repair, hints=Hints(memo=_memo(configuration)))
 
 
 def _open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str], options: Options) -> Finding:
@@ -178,8 +215,7 @@ def _open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str], op
             f"{subject} is open, and lets everything pass, until {down[0].backend.ref} has a ready endpoint.",
             next_step="The next run closes it." * (not cluster.run.waits),
             causes=down[0].backend.keys * cluster.run.waits,  # If it outlasts the run, it has to be a root.
-            awaited=True,
-            temporary=True,
+            hints=Hints(awaited=True, temporary=True),
         )
     restored = {each.text("name"): policies[each.text("name")] for each in still_open}
     closing = _set(configuration, "Close", restored, None)
@@ -204,6 +240,3 @@ def _set(configuration: Obj, verb: str, policies: Mapping[str, str], note: str |
 
 def _memo(configuration: Obj) -> str:
     return f"opened {configuration.uid}"
-
-
-WEBHOOK_DEADLOCK = Check("webhook_deadlock", Stage.ADMISSION, Options, decide, records=(OPENED,))

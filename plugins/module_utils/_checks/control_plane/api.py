@@ -5,14 +5,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._model.check import Check
-from ..._model.findings import Finding, Stage, Status
-from ..._model.kinds import CLUSTER, NAMESPACE
+from ..._model.check import Earlier, check
+from ..._model.findings import Finding, Status
+from ..._model.kinds import (
+    CLUSTER,
+    NAMESPACE,
+)
 from ..._model.objects import Ref
 from ..._model.options import NoOptions
 from ..._model.probes import FailingReadyChecks
 from ..._model.reasons import API_NOT_READY, Reason
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import listing
 
 API_READINESS_UNKNOWN = Reason(
@@ -27,7 +31,9 @@ NAMESPACE_NOT_FOUND = Reason(
 )
 
 
-def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+@check("api", stage=Stage.API, reads=[FailingReadyChecks], reasons=[API_READINESS_UNKNOWN])
+def api(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """Report an API server that answers, but fails its own readiness checks."""
     failing = cluster.ask(FailingReadyChecks())
     if failing is None:
         message = "The API server's readiness could not be read, since /readyz is not served at this address (404)."
@@ -47,15 +53,13 @@ def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         )
 
 
-def decide_scope(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
-    """In a misspelt namespace nothing is ever broken."""
-    vanished = {each.object.key for each in (*cluster.earlier, *cluster.run.repaired)}
+@check("scope", stage=Stage.API, reads=[NAMESPACE], reasons=[NAMESPACE_NOT_FOUND], after=["orphaned_namespace"])
+def scope(cluster: Snapshot, _: NoOptions, earlier: Earlier) -> Iterator[Finding]:
+    """Report a namespace in `coldstart_namespaces` that does not exist."""
+    # In a misspelt namespace nothing is ever broken.
+    vanished = {each.object.key for each in earlier.findings} | {each.object.key for each in cluster.run.repaired}
     for name in cluster.run.namespaces:
         if cluster.get(NAMESPACE, name) is None and NAMESPACE.key(name) not in vanished:
             message = f"The run is narrowed to the namespace {name}, which does not exist."
             how = "Check coldstart_namespaces."
             yield Finding(Ref(NAMESPACE, name), NAMESPACE_NOT_FOUND, Status.BLOCKED, message, next_step=how)
-
-
-SCOPE = Check("scope", Stage.API, NoOptions, decide_scope)
-API = Check("api", Stage.API, NoOptions, decide)

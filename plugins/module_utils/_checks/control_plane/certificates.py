@@ -8,16 +8,21 @@ from dataclasses import dataclass, replace
 from shlex import quote
 
 from ..._model import cause_keys
-from ..._model.check import Check
-from ..._model.findings import Finding, Stage, Status
-from ..._model.kinds import CLUSTER, SIGNING_REQUEST
+from ..._model.check import check
+from ..._model.findings import Finding, Status
+from ..._model.kinds import (
+    CLUSTER,
+    SIGNING_REQUEST,
+)
 from ..._model.objects import Obj, Ref
 from ..._model.options import NoOptions, duration, option
 from ..._model.probes import CertificateExpiries
 from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import count, span, stamp
 from ..._model.x509 import decoded, expiries_in, requested_name
+from ..._views import node_health, webhooks
 from ..._views.node_health import health_of
 from ..._views.webhooks import configurations, fails_closed
 
@@ -45,10 +50,23 @@ _NODE_USER = "system:node:"
 
 @dataclass(frozen=True)
 class Options:
-    warning: float = option(duration, "720h")
+    warning: float = option(
+        duration,
+        "720h",
+        variable="coldstart_certificate_warning",
+        doc="A certificate is reported when it has less than this time left.",
+    )
 
 
-def decide_expiry(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+@check(
+    "certificates",
+    stage=Stage.API,
+    options=Options,
+    reads=[CertificateExpiries, *webhooks.READS],
+    reasons=[CERTIFICATE_EXPIRING, CERTIFICATE_EXPIRED],
+)
+def certificates(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Report certificates of the connection or of a webhook that have expired, or soon will."""
     for what, expiry in sorted(cluster.ask(CertificateExpiries()).items()):
         if expiry - cluster.now < options.warning:
             how = "Check the clocks, then renew it; with kubeadm: kubeadm certs check-expiration"
@@ -60,7 +78,7 @@ def decide_expiry(cluster: Snapshot, options: Options) -> Iterator[Finding]:
             if bundle and (expiry := max(expiries_in(decoded(bundle)), default=cluster.now)) < cluster.now:
                 what = f"the authority of the webhook {webhook.text('name')}"
                 finding = _expiring(cluster, configuration.ref, what, expiry, "Restart whatever issues it.")
-                yield replace(finding, covers=(cause_keys.webhook(webhook.text("name")),), may_clear=True)
+                yield replace(finding, covers=(cause_keys.webhook(webhook.text("name")),)).hinted(may_clear=True)
 
 
 def _expiring(cluster: Snapshot, ref: Ref, what: str, expiry: float, how: str) -> Finding:
@@ -71,7 +89,9 @@ def _expiring(cluster: Snapshot, ref: Ref, what: str, expiry: float, how: str) -
     return Finding(ref, reason, status, message, next_step=how, identity=f"{ref.uid} {what}")
 
 
-def decide_requests(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+@check("kubelet_csrs", stage=Stage.NODES, reads=[SIGNING_REQUEST, *node_health.READS], reasons=[KUBELET_CSR_PENDING])
+def kubelet_csrs(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """Report kubelets that wait for a certificate to be approved."""
     waiting: dict[tuple[str, str], list[Obj]] = {}
     for request in cluster.list(SIGNING_REQUEST):
         signer = request.text("spec.signerName")
@@ -103,7 +123,3 @@ def _node_of(request: Obj) -> str:
     user = request.text("spec.username")
     name = user if user.startswith(_NODE_USER) else requested_name(decoded(request.text("spec.request")))
     return name.removeprefix(_NODE_USER) if name.startswith(_NODE_USER) else ""
-
-
-CERTIFICATES = Check("certificates", Stage.API, Options, decide_expiry)
-KUBELET_REQUESTS = Check("kubelet_csrs", Stage.NODES, NoOptions, decide_requests)

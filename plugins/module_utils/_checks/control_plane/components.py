@@ -6,13 +6,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._model import cause_keys
-from ..._model.check import Check
-from ..._model.findings import Finding, Stage, Status
-from ..._model.kinds import LEASE, NODE
+from ..._model.check import check
+from ..._model.findings import Finding, Status
+from ..._model.kinds import (
+    LEASE,
+    NODE,
+)
 from ..._model.options import NoOptions
 from ..._model.reasons import Reason
 from ..._model.snapshot import Query, Snapshot
+from ..._model.stages import Stage
 from ..._model.text import span
+from ..._views import node_health, pods
 from ..._views.node_health import health_of
 from ..._views.pods import finished, node_of, unsettled_pods
 
@@ -32,7 +37,14 @@ LONGEST_ELECTION = 180.0
 _LEADERS = ("kube-controller-manager", "kube-scheduler")
 
 
-def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+@check(
+    "control_plane",
+    stage=Stage.API,
+    reads=[*node_health.READS, *pods.READS],
+    reasons=[CONTROLLER_NOT_RUNNING, STATIC_POD_NOT_READY],
+)
+def control_plane(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """Report a stopped controller manager or scheduler, and static pods that are not Ready."""
     for pod in unsettled_pods(cluster):
         static = pod.namespace == "kube-system" and pod.controller.text("kind") == NODE.name
         if static and not (pod.holds("Ready") or finished(pod)) and health_of(cluster, node_of(pod)).alive:
@@ -49,6 +61,3 @@ def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                 next_step="Read its log on the control-plane nodes, and check their clocks.",
                 covers=(cause_keys.CONTROLLERS,),
             )
-
-
-CONTROL_PLANE = Check("control_plane", Stage.API, NoOptions, decide)

@@ -7,8 +7,10 @@ from collections.abc import Iterable
 
 from ..._model.kinds import ATTACHMENT, CLAIM, DAEMON_SET, JOB, NODE, POD, VOLUME
 from ..._model.objects import Data, Obj
+from ..._model.reads import Read
 from ..._model.snapshot import Snapshot
 from ..._model.text import listing
+from ..._views import volumes
 from ..._views.losses import data_folders, scratch_of
 from ..._views.nebula.pods import NEBULA_CLUSTER, storaged_of
 from ..._views.out_of_service import outlasts_taint
@@ -17,6 +19,8 @@ from ..._views.scheduling import tolerates
 from ..._views.volumes import storage_of
 
 _UNREACHABLE = Data({"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"})
+
+READS: tuple[Read, ...] = (JOB, NEBULA_CLUSTER, *volumes.READS)
 
 
 def stopped_by_fence(cluster: Snapshot, node: str) -> tuple[Obj, ...]:

@@ -9,13 +9,14 @@ from functools import partial
 from typing import Any
 
 from ..._model import cause_keys
-from ..._model.check import Check
+from ..._model.check import check
 from ..._model.errors import RequestError
-from ..._model.fencing import FENCE_FAILED, Device, IsPoweredOff
-from ..._model.findings import Finding, Repair, Stage, Status, unreadable
+from ..._model.fencing import FENCE_FAILED, Device, IsPoweredOff, PowerOff
+from ..._model.findings import Finding, Repair, Status, unreadable
 from ..._model.kinds import NODE
 from ..._model.objects import Obj, Ref
 from ..._model.options import (
+    Empty,
     NoOptions,
     argument_spec,
     duration,
@@ -27,19 +28,23 @@ from ..._model.options import (
     optional,
     switch,
 )
+from ..._model.permissions import Allow
 from ..._model.records import UnknownRecord
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import count, listing
 from ..._model.writes import Write
+from ..._views import lost_nodes
+from ..._views.nebula import hosts
 from ..._views.nebula.access import MetadAccess
 from ..._views.node_health import Liveness, NodeHealth, health_of, health_of_all
-from ..._views.out_of_service import evicts, our_taint, outage, proven_off, set_taint
+from ..._views.out_of_service import MAY_SET_OR_LIFT, evicts, our_taint, outage, proven_off, set_taint
 from ..._views.reasons import NODE_NOT_FOUND, POWER_OFF_NOT_PROVEN
-from . import reasons
+from . import control_plane, preconditions, reasons
 from .affected import moved_by_taint, scratch_lost, stopped_by_fence
 from .control_plane import endangers_control_plane
 from .immovable import given_up, nebula_of, on_deleted_nodes, pinned
-from .power_off import devices, fence_by_tasks, power_off, three_ways, vouched_for, word_for
+from .power_off import FenceByTasks, devices, fence_by_tasks, power_off, three_ways, vouched_for, word_for
 from .preconditions import Objection, evicts_ignored, objection, taint_does_harm, too_soon
 from .progress import moves
 from .stranded import Stranded, stranded_on
@@ -47,14 +52,49 @@ from .stranded import Stranded, stranded_on
 
 @dataclass(frozen=True)
 class Options:
-    nodes: tuple[str, ...] = many(name)
-    down_for: float = option(duration, "60s")
-    fence_devices: Mapping[str, Device] = option(devices, {}, type="dict")
-    fence_timeout: float = option(duration, "90s")
-    fence_tasks: bool = switch(False)
-    powered_off_nodes: tuple[str, ...] = many(str)
-    nebula_clusters: tuple[tuple[str, str], ...] = many(object_name)
-    nebula_options: Mapping[str, Any] | None = optional(dict, type="dict")
+    nodes: tuple[str, ...] = many(
+        name,
+        variable="coldstart_failover_nodes",
+        doc="The nodes to fail over. If it is unset, every down node that still holds a volume is failed over.",
+    )
+    down_for: float = option(
+        duration,
+        "60s",
+        variable="coldstart_node_down_for",
+        doc="How long a node must have been down before it is fenced or tainted, so that a reboot is left alone.",
+    )
+    fence_devices: Mapping[str, Device] = option(
+        devices,
+        {},
+        type="dict",
+        variable="coldstart_fence_devices",
+        empty=Empty.PERMITS_NOTHING,
+        doc="A mapping from the name of a node to the `agent`, `options` and `secrets` of its fence device.",
+    )
+    fence_timeout: float = option(
+        duration, "90s", variable="coldstart_fence_timeout", doc="How long each call of a fence agent may take."
+    )
+    fence_tasks: bool = switch(
+        False,
+        doc="Set this if the playbook has tasks that can power nodes off. The module then returns those nodes in "
+        "`errands`.",
+    )
+    powered_off_nodes: tuple[str, ...] = many(
+        str,
+        variable="coldstart_powered_off_nodes",
+        empty=Empty.PERMITS_NOTHING,
+        doc="Nodes that you have seen to be powered off, each as the `name@time` that the finding prints. The time "
+        "is when the node's Ready condition last changed, so an entry counts for one outage only.",
+    )
+    nebula_clusters: tuple[tuple[str, str], ...] = many(
+        object_name,
+        variable="coldstart_nebula_clusters",
+        empty=Empty.PERMITS_NOTHING,
+        doc="The NebulaClusters whose storage hosts are failed over too, each as `namespace/name`.",
+    )
+    nebula_options: Mapping[str, Any] | None = optional(
+        dict, type="dict", doc="Further options of the module `nebula_storaged`, for each of those NebulaClusters."
+    )
 
     @property
     def options_by_nebula(self) -> list[dict[str, Any]]:
@@ -68,7 +108,46 @@ class Options:
         return [load(MetadAccess, {key: each[key] for key in known & each.keys()}) for each in self.options_by_nebula]
 
 
-def decide(cluster: Snapshot, options: Options, *, follow: bool = True) -> Iterator[Finding]:
+@check(
+    "stranded_volumes",
+    stage=Stage.STORAGE,
+    reads=preconditions.READS,
+    reasons=[
+        POWER_OFF_NOT_PROVEN,
+        reasons.VOLUME_STRANDED,
+        reasons.VOLUME_MOVING,
+        reasons.VOLUME_MOVED,
+        *preconditions.REASONS,
+    ],
+)
+def stranded_volumes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """Report the volumes that a down node still holds. Only the runbook `storage_failover` moves them."""
+    # This declaration has no writes and no means of proof, so that startup can never fence or taint a node.
+    return _decide(cluster, Options(), follow=False)
+
+
+@check(
+    "stranded_volumes",
+    stage=Stage.STORAGE,
+    options=Options,
+    reads=[IsPoweredOff, *preconditions.READS, *control_plane.READS, *hosts.READS],
+    writes=[Allow(PowerOff, NODE), Allow(FenceByTasks, NODE), MAY_SET_OR_LIFT],
+    reasons=[
+        reasons.STRANDED_VOLUMES,
+        reasons.FENCE_NOT_CONFIRMED,
+        FENCE_FAILED,
+        *stranded_volumes.reasons,
+        *control_plane.REASONS,
+        *lost_nodes.REASONS,
+    ],
+    runbooks=["storage_failover"],
+)
+def volume_failover(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Prove that a down node is off, taint it, and wait until its volumes are in use on other nodes."""
+    return _decide(cluster, options, follow=True)
+
+
+def _decide(cluster: Snapshot, options: Options, *, follow: bool) -> Iterator[Finding]:
     named = [health_of(cluster, each) for each in dict.fromkeys(options.nodes)]
     # Startup has other findings for a node that is unready but may still look after its volumes.
     lost = (each for each in health_of_all(cluster) if each.stopped or (follow and _unready(each)))
@@ -153,7 +232,7 @@ def _failover(cluster: Snapshot, node: NodeHealth, volumes: Sequence[Stranded], 
 def _proof(cluster: Snapshot, node: NodeHealth, target: Obj, options: Options) -> Objection | tuple[Write, ...]:
     """The fence that is still needed, if any, or what stands against going on."""
     device = options.fence_devices.get(node.name)
-    by_tasks = cluster.run.errands.get(word_for(node))
+    by_tasks = cluster.run.handoffs.get(word_for(node))
     proven = by_tasks or vouched_for(node, options.powered_off_nodes)
     if not (proven or device or options.fence_tasks):
         stale = any(word.partition("@")[0] == node.name for word in options.powered_off_nodes)
@@ -195,12 +274,3 @@ def _shared_with_live_node(cluster: Snapshot, device: Device, options: Options) 
 
 def _ways(node: NodeHealth, options: Options) -> str:
     return three_ways(node, [*map("/".join, options.nebula_clusters)])
-
-
-def report(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
-    """The same decision with no means of proof, so that startup can never fence or taint."""
-    return decide(cluster, Options(), follow=False)
-
-
-VOLUME_FAILOVER = Check("stranded_volumes", Stage.STORAGE, Options, decide)
-STRANDED_VOLUMES = Check("stranded_volumes", Stage.STORAGE, NoOptions, report)

@@ -5,8 +5,10 @@ from __future__ import annotations
 
 from ..._model.kinds import NODE, POD
 from ..._model.objects import Kind, Obj
+from ..._model.reads import Read
 from ..._model.snapshot import Query, Snapshot
 from ..._model.text import listing
+from ..._views import node_health, pods
 from ..._views.node_health import Liveness, health_of_all
 from ..._views.pods import active, node_of, workload_key
 from . import reasons
@@ -18,6 +20,9 @@ _MICROK8S = "node.kubernetes.io/microk8s-controlplane"
 _CONTROL_PLANE = (f"{_ROLE}control-plane", f"{_ROLE}master", f"{_ROLE}controlplane", _MICROK8S)
 _K0S_MEMBER = Kind("EtcdMember", "etcd.k0sproject.io", "etcdmembers", namespaced=False)
 _DQLITE_VOTERS = 3
+
+READS: tuple[Read, ...] = (_K0S_MEMBER, *node_health.READS, *pods.READS)
+REASONS = (reasons.ETCD_QUORUM_AT_RISK, reasons.LAST_API_SERVER)
 
 
 def endangers_control_plane(cluster: Snapshot, node: str) -> Objection | None:

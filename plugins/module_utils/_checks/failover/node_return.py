@@ -8,16 +8,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from ..._model.check import Check
-from ..._model.findings import Finding, Repair, Stage, Status, unreadable
+from ..._model.check import check
+from ..._model.findings import Finding, Hints, Repair, Status, unreadable
 from ..._model.objects import Obj
 from ..._model.options import many, name
 from ..._model.records import UnknownRecord
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import listing
 from ..._model.writes import OUT_OF_SERVICE
+from ..._views import node_health, volumes
 from ..._views.node_health import NodeHealth, health_of, health_of_all
-from ..._views.out_of_service import RECORD, lift_taint, our_taint
+from ..._views.out_of_service import MAY_SET_OR_LIFT, RECORD, lift_taint, our_taint
 from ..._views.reasons import NODE_NOT_FOUND
 from . import reasons
 from .affected import detached_by_taint, stays
@@ -26,10 +28,25 @@ from .stranded import pods_on
 
 @dataclass(frozen=True)
 class Options:
-    nodes: tuple[str, ...] = many(name)
+    nodes: tuple[str, ...] = many(
+        name,
+        variable="coldstart_failover_nodes",
+        runbooks=("node_return",),
+        doc="The nodes to put back in service. If it is unset, every node that this collection has tainted is checked.",
+    )
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+@check(
+    "node_return",
+    stage=Stage.NODES,
+    options=Options,
+    reads=[*node_health.READS, *volumes.READS],
+    writes=[MAY_SET_OR_LIFT],
+    reasons=[reasons.NODE_OUT_OF_SERVICE, reasons.NODE_RETURNED, reasons.FOREIGN_OUT_OF_SERVICE_TAINT, NODE_NOT_FOUND],
+    runbooks=["audit", "startup", "node_return"],
+)
+def node_return(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Remove our out-of-service taint from a node that is back, once its old pods and attachments are gone."""
     for node in [health_of(cluster, each) for each in options.nodes] or health_of_all(cluster):
         try:
             yield from way_back(cluster, node)
@@ -51,13 +68,13 @@ def way_back(cluster: Snapshot, node: NodeHealth) -> Iterator[Finding]:
             yield verdict(reasons.NODE_OUT_OF_SERVICE, status, message, next_step=f"Power {node.name} on.")
         elif leftovers := _leftovers(cluster.widened(), node.name):
             message = f"Node {node.name} is back, but stays out of service until {listing(leftovers, 3)} has gone."
-            yield verdict(reasons.NODE_OUT_OF_SERVICE, Status.WAITING, message, awaited=True)
+            yield verdict(reasons.NODE_OUT_OF_SERVICE, Status.WAITING, message, hints=Hints(awaited=True))
         else:
             message = f"Node {node.name} is back, and its old pods and attachments are gone."
             yield verdict(reasons.NODE_RETURNED, Status.REPAIRABLE, message, repair=lift)
     elif lift:
         message = f"Somebody has lifted our taint from node {node.name}, and left its record."
-        yield verdict(reasons.NODE_RETURNED, Status.REPAIRABLE, message, repair=lift, routine=True)
+        yield verdict(reasons.NODE_RETURNED, Status.REPAIRABLE, message, repair=lift, hints=Hints(routine=True))
     elif node.out_of_service and node.alive:
         message = f"Node {node.name} is Ready, but bears an out-of-service taint that is not ours."
         how = f"Ask whoever set it. To lift it: kubectl taint node {shlex.quote(node.name)} {OUT_OF_SERVICE}-"
@@ -67,6 +84,3 @@ def way_back(cluster: Snapshot, node: NodeHealth) -> Iterator[Finding]:
 def _leftovers(cluster: Snapshot, node: str) -> list[Obj]:
     """What could mount a volume that has moved on."""
     return [*(pod for pod in pods_on(cluster, node) if not stays(pod)), *detached_by_taint(cluster, node)]
-
-
-NODE_RETURN = Check("node_return", Stage.NODES, Options, decide)

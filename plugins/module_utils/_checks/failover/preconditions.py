@@ -7,13 +7,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..._model.findings import Status
+from ..._model.kinds import (
+    NAMESPACE,
+)
 from ..._model.objects import Kind, Obj
+from ..._model.reads import Read
+from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._model.text import listing, span
+from ..._views import longhorn
 from ..._views.losses import scratch_of
 from ..._views.node_health import Liveness, NodeHealth, health_of_all
 from ..._views.reasons import NODE_NOT_FOUND
-from . import reasons
+from . import affected, reasons
 from .affected import evicted_pods, waits_with_its_only_data
 from .stranded import stranded_on
 
@@ -31,9 +37,20 @@ _HEALTH_CHECK = Kind("NodeHealthCheck", "remediation.medik8s.io", "nodehealthche
 # By a part of the key of the taint that each sets on a node that it acts on.
 _TAINTS = {"medik8s.io/": "medik8s", "podmon": "podmon", "drbd.linbit.com/": "Piraeus"}
 
+READS: tuple[Read, ...] = (*_REMEDIATIONS, _HEALTH_CHECK, NAMESPACE, *affected.READS, *longhorn.READS)
+REASONS = (
+    reasons.NODE_STILL_ALIVE,
+    reasons.NODE_DOWN_TOO_BRIEFLY,
+    reasons.TOO_MANY_NODES_DOWN,
+    reasons.ANOTHER_REMEDIATION_ACTIVE,
+    reasons.VOLUME_CANNOT_MOVE,
+    reasons.POD_DATA_AT_RISK,
+    NODE_NOT_FOUND,
+)
+
 
 class Objection(NamedTuple):
-    reason: str
+    reason: Reason
     why: str  # Completes "node-1 is not fenced, since ...".
     next_step: str = ""
     status: Status = Status.BLOCKED

@@ -6,7 +6,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator, Sequence
 
-from ..._model.findings import Finding, Status
+from ..._model.findings import Finding, Hints, Status
 from ..._model.kinds import POD, WORKLOAD_KINDS
 from ..._model.objects import Data, Obj
 from ..._model.snapshot import Snapshot
@@ -29,7 +29,9 @@ def moves(cluster: Snapshot, node: Obj, still_there: Sequence[Stranded], *, foll
         message = f"The claim {claim.obj.ref.path} {'has left' if done else 'is leaving'} {node.name}: {state}."
         if not done:
             how = f"If it stays so: kubectl -n {shlex.quote(namespace)} get pods,events -o wide"
-            yield Finding(claim.obj.ref, reasons.VOLUME_MOVING, Status.WAITING, message, next_step=how, awaited=True)
+            yield Finding(
+                claim.obj.ref, reasons.VOLUME_MOVING, Status.WAITING, message, next_step=how, hints=Hints(awaited=True)
+            )
         elif ours:
             yield Finding(claim.obj.ref, reasons.VOLUME_MOVED, Status.REPAIRED, message)
 

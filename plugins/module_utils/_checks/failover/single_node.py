@@ -6,20 +6,26 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ..._model.check import Check
-from ..._model.fencing import Device, IsPoweredOff
-from ..._model.findings import Finding, Repair, Stage, Status, unreadable
+from ..._model.check import ModuleDoc, check
+from ..._model.fencing import FENCE_FAILED, Device, IsPoweredOff, PowerOff
+from ..._model.findings import Finding, Repair, Status, unreadable
+from ..._model.kinds import (
+    NODE,
+)
 from ..._model.options import duration, name, option, required, switch
+from ..._model.permissions import Allow
+from ..._model.reasons import Reason
 from ..._model.records import UnknownRecord
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.writes import Write
 from ..._views.node_health import Liveness, NodeHealth, health_of
-from ..._views.out_of_service import evicts, our_taint, proven_off, set_taint
+from ..._views.out_of_service import MAY_SET_OR_LIFT, evicts, our_taint, proven_off, set_taint
 from ..._views.reasons import POWER_OFF_NOT_PROVEN
-from . import reasons
+from . import control_plane, preconditions, reasons
 from .affected import moved_by_taint, scratch_lost, stopped_by_fence
 from .control_plane import endangers_control_plane
-from .node_return import way_back
+from .node_return import node_return, way_back
 from .power_off import agent_lines, power_off, word_for
 from .preconditions import Objection, objection, taint_does_harm, too_soon
 from .stranded import stranded_on
@@ -27,23 +33,47 @@ from .stranded import stranded_on
 
 @dataclass(frozen=True)
 class FenceOptions:
-    node: str = required(name)
-    agent: str = required(str)
-    agent_options: tuple[tuple[str, str], ...] = option(agent_lines, {}, type="dict")
-    agent_secrets: tuple[tuple[str, str], ...] = option(agent_lines, {}, type="dict", no_log=False)
-    agent_timeout: float = option(duration, "90s")
-    down_for: float = option(duration, "60s")
+    node: str = required(name, doc="The name of the node.")
+    agent: str = required(
+        str, doc="The name of the fence agent, such as `fence_redfish`, or its path. It runs where the module runs."
+    )
+    agent_options: tuple[tuple[str, str], ...] = option(
+        agent_lines, {}, type="dict", doc="The agent's options, under the names that it reads on standard input."
+    )
+    agent_secrets: tuple[tuple[str, str], ...] = option(
+        agent_lines,
+        {},
+        type="dict",
+        no_log=False,
+        doc="Further options of the agent. Their values are masked in all output.",
+    )
+    agent_timeout: float = option(duration, "90s", doc="How long each call of the agent may take.")
+    down_for: float = option(duration, "60s", doc="How long the node must have been down before it is fenced.")
 
 
 @dataclass(frozen=True)
 class TaintOptions:
-    node: str = required(name)
-    state: str = option(str, "present", choices=["present", "absent"])
-    powered_off: bool = switch(False)
-    down_for: float = option(duration, "60s")
+    node: str = required(name, doc="The name of the node.")
+    state: str = option(str, "present", choices=["present", "absent"], doc="Whether the node should have the taint.")
+    powered_off: bool = switch(
+        False,
+        doc="Set this to confirm that the machine is powered off. A machine that is only unreachable may still be "
+        "writing.",
+    )
+    down_for: float = option(duration, "60s", doc="How long the node must have been down before it is tainted.")
 
 
-def decide_fence(cluster: Snapshot, options: FenceOptions) -> Iterator[Finding]:
+@check(
+    "node_fence",
+    stage=Stage.NODES,
+    options=FenceOptions,
+    reads=[IsPoweredOff, *preconditions.READS, *control_plane.READS],
+    writes=[Allow(PowerOff, NODE)],
+    reasons=[reasons.NODE_POWERED_ON, FENCE_FAILED, *preconditions.REASONS, *control_plane.REASONS],
+    runbooks=[],
+)
+def node_fence(cluster: Snapshot, options: FenceOptions) -> Iterator[Finding]:
+    """Power one down node off with a fence agent, and prove that it is off."""
     node = health_of(cluster, options.node)
     device = Device(options.agent, options.agent_options, options.agent_secrets, options.agent_timeout)
     if against := objection(cluster, node) or too_soon(cluster, node, options.down_for):
@@ -56,7 +86,33 @@ def decide_fence(cluster: Snapshot, options: FenceOptions) -> Iterator[Finding]:
             yield _step(node, reasons.NODE_POWERED_ON, f"Node {node.name} is down, but has power.", fence)
 
 
-def decide_taint(cluster: Snapshot, options: TaintOptions) -> Iterator[Finding]:
+@check(
+    "node_out_of_service",
+    stage=Stage.NODES,
+    options=TaintOptions,
+    reads=preconditions.READS,
+    writes=[MAY_SET_OR_LIFT],
+    reasons=[reasons.NODE_POWERED_OFF, POWER_OFF_NOT_PROVEN, *preconditions.REASONS, *node_return.reasons],
+    runbooks=[],
+    module=ModuleDoc(
+        "0.1.0", "Take a node that you have switched off out of service", {"node": "node-1", "powered_off": True}
+    ),
+)
+def node_out_of_service(cluster: Snapshot, options: TaintOptions) -> Iterator[Finding]:
+    """Set or remove the out-of-service taint of one node.
+
+    The taint makes Kubernetes delete the node's pods and detach its volumes at once. If the machine still runs, that
+    gives its volumes two writers, so the module needs `powered_off=true`.
+
+    The module refuses while the node is Ready or renews its Lease, and until it has been down for `down_for`. It
+    also refuses if more than half of the nodes are down, or if medik8s, podmon or Piraeus is acting on the node.
+
+    It refuses if the taint would evict or detach anything that is annotated `coldstart.k8s/ignore`, in any
+    namespace, or would delete the only data of a pod that is set to wait for its node.
+
+    With `state=absent`, it removes only a taint that this collection has set. It does so once the node is Ready and
+    renews its Lease, and the evicted pods and their attachments are gone.
+    """
     node = health_of(cluster, options.node)
     try:
         yield from _taint(cluster, node, options)
@@ -90,7 +146,7 @@ def _taint(cluster: Snapshot, node: NodeHealth, options: TaintOptions) -> Iterat
         yield _step(node, reasons.NODE_POWERED_OFF, message, taint, *scratch_lost(cluster, node.name))
 
 
-def _step(node: NodeHealth, reason: str, message: str, write: Write, *evidence: str) -> Finding:
+def _step(node: NodeHealth, reason: Reason, message: str, write: Write, *evidence: str) -> Finding:
     ref = write.target.ref
     repair = Repair(f"{reason} {word_for(node)}", (replace(write, rests_on=node.witnesses),))
     return Finding(ref, reason, Status.REPAIRABLE, message, (f"The {node}.", *evidence), repair=repair)
@@ -101,7 +157,3 @@ def _refusal(node: NodeHealth, verb: str, against: Objection) -> Finding:
     # One step does not wait out a guard: its caller has to decide what happens next.
     how = against.next_step or "Run again in a minute."
     return Finding(node.ref, against.reason, Status.BLOCKED, message, (f"The {node}.",), how)
-
-
-NODE_FENCE = Check("node_fence", Stage.NODES, FenceOptions, decide_fence)
-NODE_OUT_OF_SERVICE = Check("node_out_of_service", Stage.NODES, TaintOptions, decide_taint)

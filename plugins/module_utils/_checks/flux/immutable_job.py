@@ -7,29 +7,74 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ..._model.check import Check
-from ..._model.findings import Finding, Repair, Stage, Status, unreadable
-from ..._model.kinds import CLAIM, JOB, POD
+from ..._model.check import ModuleDoc, check
+from ..._model.findings import Finding, Repair, Status, unreadable
+from ..._model.kinds import (
+    CLAIM,
+    JOB,
+    POD,
+)
 from ..._model.objects import Obj, Ref
+from ..._model.permissions import Allow, annotation
+from ..._model.reasons import Reason
 from ..._model.records import UnknownRecord, checked_record, record
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import listing, without_dumps
 from ..._model.writes import Delete, Patch, annotate
 from ..._views.flux import HELM_RELEASE, KUSTOMIZATION, current, retry_command, target_of
 from ..._views.losses import dependents, lost_with
 from ..._views.pods import finished, running_by_status
-from . import reasons
+from . import reasons, reset_safety
 from .error_parser import NamedJob, immutable_jobs
 from .options import Options, counted
 from .release import owned_by
-from .requests import pending, request, requested_at
+from .requests import MAY_RESET, REQUESTED, pending, request, requested_at
 from .reset_safety import reached_by_reset, reset_danger
 
 UNFINISHED = "coldstart.k8s/job-repair"
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+@check(
+    "flux_immutable_job",
+    stage=Stage.FLUX,
+    options=Options,
+    own_options=("rerun_completed",),
+    reads=reset_safety.READS,
+    writes=[
+        Allow(Delete, JOB),
+        *(Allow(Patch, kind, annotation(UNFINISHED), annotation(REQUESTED)) for kind in (KUSTOMIZATION, HELM_RELEASE)),
+        MAY_RESET,
+    ],
+    records=[UNFINISHED],
+    reasons=[
+        reasons.IMMUTABLE_JOB,
+        reasons.IMMUTABLE_JOB_COMPLETED,
+        reasons.IMMUTABLE_JOB_RUNNING,
+        reasons.IMMUTABLE_JOB_HOLDS_DATA,
+        reasons.IMMUTABLE_JOB_NOT_OWNED,
+        reasons.IMMUTABLE_JOB_AMBIGUOUS,
+        reasons.IMMUTABLE_JOB_ERROR_TRUNCATED,
+        reasons.HELM_RESET_COULD_UNINSTALL,
+    ],
+    module=ModuleDoc("0.1.0", "Replace the migration Jobs that block Flux"),
+)
+def flux_immutable_job(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     # A run that is narrowed to a Job's namespace must still find the owner, which lives elsewhere.
+    """Delete the failed Job that keeps Flux from applying a new template.
+
+    The check deletes a failed Job, with its pods, if a current error of a Kustomization or HelmRelease names the Job
+    and the Job has that owner's labels. A running Job is never deleted.
+
+    Nor is a Job deleted if a claim would be deleted with it, or if one of its pods has the ignore annotation. The
+    kubelet has already removed the emptyDir volumes of its finished pods.
+
+    The check then asks Flux to reconcile, and resets a HelmRelease. It refuses the whole repair if that reset could
+    lead Flux to uninstall a release that holds data. Use the module `flux_wait` to wait for the result.
+
+    A release holds data if an uninstall could reach a claim, a PersistentVolume, a StatefulSet with storage or a
+    CustomResourceDefinition, in any namespace. That includes everything in a namespace that its chart made.
+    """
     for owner in counted(cluster.widened(), options):
         if owner.kind not in (KUSTOMIZATION, HELM_RELEASE) or owner.deleted:
             continue
@@ -90,7 +135,7 @@ def _judge(cluster: Snapshot, owner: Obj, named: NamedJob, error: str, options: 
 
 def _refusal(
     cluster: Snapshot, owner: Obj, named: NamedJob, jobs: list[Obj], options: Options, by_hand: str
-) -> tuple[str, str, str] | None:
+) -> tuple[Reason, str, str] | None:
     job = jobs[0]
     if not named.certain:
         why = "or so it seems, but Flux cut the error off before its cause"
@@ -155,6 +200,3 @@ def _unfinished(cluster: Snapshot, owner: Obj, findings: list[Finding | None]) -
 def _reconcile(cluster: Snapshot, owner: Obj) -> Patch:
     affected = (*target_of(cluster, owner), *reached_by_reset(cluster, owner))
     return request(owner, cluster.now, reset=owner.kind == HELM_RELEASE, also={UNFINISHED: None}, affects=affected)
-
-
-FLUX_IMMUTABLE_JOB = Check("flux_immutable_job", Stage.FLUX, Options, decide, records=(UNFINISHED,))

@@ -7,7 +7,7 @@ import difflib
 from dataclasses import dataclass
 
 from ..._model.objects import Key, Obj
-from ..._model.options import many, object_name, quoted, switch
+from ..._model.options import Empty, many, object_name, quoted, switch
 from ..._model.snapshot import Snapshot
 from ..._views.flux import HELM_CHART, HELM_RELEASE, KINDS, KUSTOMIZATION, find, needs, suspended, with_upstream
 
@@ -26,12 +26,40 @@ def flux_object(text: str) -> Key:
 
 @dataclass(frozen=True)
 class Options:
-    required: tuple[Key, ...] = many(flux_object)
-    ignored: tuple[Key, ...] = many(flux_object)
-    fresh: bool = switch(False)
-    heal: bool = switch(True)
-    rerun_completed: bool = switch(False)
-    resume: tuple[Key, ...] = many(flux_object)
+    required: tuple[Key, ...] = many(
+        flux_object,
+        variable="coldstart_flux_required",
+        doc="The only Flux objects to wait for. Each must exist and must not be suspended. Write a Kustomization as"
+        " `namespace/name`, and any other kind as `Kind/namespace/name`.",
+    )
+    ignored: tuple[Key, ...] = many(
+        flux_object,
+        variable="coldstart_flux_ignored",
+        doc="Flux objects that are neither waited for nor repaired, each as `namespace/name` or "
+        "`Kind/namespace/name`. An unknown name that is close to a real one fails the run.",
+    )
+    fresh: bool = switch(
+        False,
+        variable="coldstart_flux_fresh",
+        doc="Whether to ask each Flux object to reconcile, sources first, and to wait until it has.",
+    )
+    heal: bool = switch(
+        True,
+        variable="coldstart_flux_heal",
+        doc="Whether to repair what holds Flux up. The runbook replaces immutable Jobs, requests reconciliations "
+        "and resets HelmReleases. The module `flux_wait` only replaces the Jobs.",
+    )
+    rerun_completed: bool = switch(
+        False,
+        variable="coldstart_flux_rerun_completed",
+        doc="Whether a Job that has completed may be replaced. Flux then runs it a second time.",
+    )
+    resume: tuple[Key, ...] = many(
+        flux_object,
+        variable="coldstart_flux_resume",
+        empty=Empty.PERMITS_NOTHING,
+        doc="Suspended Flux objects to resume, each as `namespace/name` or `Kind/namespace/name`.",
+    )
 
 
 def misspelt(cluster: Snapshot, options: Options) -> dict[Key, Obj]:

@@ -6,14 +6,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache, partial
 
-from ..._model.check import EARLIER_CHECKS, Check
-from ..._model.findings import Finding, Repair, Stage, Status, refuse, unreadable
+from ..._model.check import EVERY_EARLIER_CHECK, Earlier, check
+from ..._model.findings import Finding, Hints, Repair, Status, refuse, unreadable
 from ..._model.objects import Key, Obj
+from ..._model.permissions import Allow
 from ..._model.records import UnknownRecord
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.writes import Patch, annotate
 from ..._views.flux import (
     HELM_RELEASE,
+    KINDS,
     command,
     current,
     find,
@@ -24,10 +27,10 @@ from ..._views.flux import (
     suspended,
     target_of,
 )
-from . import reasons
+from . import reasons, reset_safety
 from .obstacles import Obstacles, obstacles
 from .options import Options, counted
-from .requests import SPENT, lost_resets, pending, request, requested_at, standing_reset
+from .requests import MAY_REQUEST, MAY_RESET, SPENT, lost_resets, pending, request, requested_at, standing_reset
 from .reset_safety import reached_by_reset, reset_danger
 
 MOST_LOST_RESETS = 3
@@ -37,12 +40,37 @@ _GROUND = frozenset({"nodes", "webhook_deadlock", "api_services", "longhorn_node
 _RETRYING = (reasons.FLUX_FAILING, reasons.FLUX_DEPENDENCY_NOT_READY)
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
-    yield from filter(None, (_resume(cluster, key) for key in options.resume if cluster.covers(key.namespace)))
+@check(
+    "flux_reconcile",
+    stage=Stage.FLUX,
+    options=Options,
+    own_options=("resume",),
+    reads=reset_safety.READS,
+    writes=[*MAY_REQUEST, MAY_RESET, *(Allow(Patch, kind, "spec.suspend") for kind in KINDS.values())],
+    records=[SPENT],
+    reasons=[
+        reasons.FLUX_RETRY_DUE,
+        reasons.FLUX_SUSPENDED,
+        reasons.FLUX_RESUME_MISSING,
+        reasons.FLUX_DELETING,
+        reasons.HELM_RETRIES_EXHAUSTED,
+        reasons.HELM_RESET_SPENT,
+        reasons.HELM_RESET_LOST,
+        reasons.HELM_RESET_WORKED,
+        reasons.HELM_RESET_COULD_UNINSTALL,
+    ],
+    after=[EVERY_EARLIER_CHECK],
+)
+def flux_reconcile(cluster: Snapshot, options: Options, earlier: Earlier) -> Iterator[Finding]:
+    """Ask Flux to retry once a cause has cleared, reset a HelmRelease once, and resume the objects that you list."""
+    listed = (_resume(cluster, key) for key in options.resume if cluster.covers(key.namespace))
+    resumes = list(filter(None, listed))
+    yield from resumes
     if not options.heal:
         return
-    unready = {each.object.key: each for each in cluster.earlier if each.check == "flux_wait" and each.generic}
-    look_around = cache(partial(obstacles, cluster))  # Only once something is unready, since it can take further reads.
+    unready = {each.object.key: each for each in earlier.findings if each.check == "flux_wait" and each.hints.generic}
+    # This is called only once something is unready, since it can take further reads.
+    look_around = cache(partial(obstacles, cluster, earlier, resumes))
     for obj in counted(cluster, options):
         try:
             was_reset = obj.kind == HELM_RELEASE and bool(standing_reset(obj))
@@ -69,7 +97,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
                 message,
                 repair=repair,
                 causes=(obj.key,),
-                routine=True,
+                hints=Hints(routine=True),
             )
 
 
@@ -82,15 +110,16 @@ def _clear(cluster: Snapshot, obj: Obj, finding: Finding, known: Obstacles) -> b
 
 def _due(cluster: Snapshot, obj: Obj, finding: Finding) -> bool:
     run, asked = cluster.run, requested_at(obj) or 0
+    cleared = max((time for stage, time in run.cleared.items() if stage is not Stage.FLUX), default=0)
     if obj.kind.version == "v2beta1" and "another operation" in finding.message:
         return False  # Only later controllers unlock a pending release.
-    if finding.routine:  # In a healthy cluster this passes within seconds.
-        return bool(run.cleared or run.repaired) and asked < run.started
-    return asked < run.cleared or asked < run.started - ASK_AGAIN
+    if finding.hints.routine:  # In a healthy cluster this passes within seconds.
+        return bool(cleared or run.repaired) and asked < run.started
+    return asked < cleared or asked < run.started - ASK_AGAIN
 
 
 def _reset(cluster: Snapshot, release: Obj, stalled: Finding, known: Obstacles) -> Iterator[Finding]:
-    below = [each for each in known.in_the_way if each.stage < Stage.FLUX]
+    below = known.beneath_flux
     awaited = [*below, *known.unread, *(each for each in known.in_the_way if each.object.key in stalled.causes[1:])]
     causes = (*stalled.causes[1:], *(each.object.key for each in below))
     verdict = partial(Finding, release.ref, evidence=(stalled.message,), causes=causes)
@@ -114,7 +143,7 @@ def _reset(cluster: Snapshot, release: Obj, stalled: Finding, known: Obstacles) 
         evidence = (stalled.message, *(f"Outside this run's namespaces: {each.message}" for each in outside))
         how = "Run again without coldstart_namespaces, since it waits for something outside them." * bool(outside)
         yield verdict(reasons.HELM_RETRIES_EXHAUSTED, Status.WAITING, message, evidence=evidence, next_step=how)
-    elif _clear(cluster, release, stalled, known) and cluster.surveyed >= _GROUND:
+    elif _clear(cluster, release, stalled, known) and _GROUND.issubset(known.finished_checks):
         reset = request(release, cluster.now, reset=True, affects=reached_by_reset(cluster, release))
         state = "Helm made no attempt after our last reset" if lost else "all that it needs is healthy"
         yield verdict(
@@ -129,7 +158,9 @@ def _forget_reset(release: Obj) -> Finding:
     forget = Patch(release, f"Remove the note of our reset from {release}", body=annotate({SPENT: None}))
     repair = Repair("forget", (forget,), undoes=True)
     message = f"{release} is Ready after our reset."
-    return Finding(release.ref, reasons.HELM_RESET_WORKED, Status.REPAIRABLE, message, repair=repair, routine=True)
+    return Finding(
+        release.ref, reasons.HELM_RESET_WORKED, Status.REPAIRABLE, message, repair=repair, hints=Hints(routine=True)
+    )
 
 
 def _resume(cluster: Snapshot, key: Key) -> Finding | None:
@@ -156,6 +187,3 @@ def _resume(cluster: Snapshot, key: Key) -> Finding | None:
     if resets and (danger := reset_danger(cluster, obj)):
         return refuse(finding, reasons.HELM_RESET_COULD_UNINSTALL, f"its last attempt failed and, {danger}", how)
     return finding
-
-
-FLUX_RECONCILE = Check("flux_reconcile", Stage.FLUX, Options, decide, consults=(EARLIER_CHECKS,), records=(SPENT,))

@@ -4,9 +4,11 @@
 from __future__ import annotations
 
 from ..._model.objects import Data, Json, Obj, parse_time
+from ..._model.permissions import Allow, annotation
 from ..._model.records import checked_record, record
 from ..._model.text import micro_stamp
 from ..._model.writes import Patch, annotate
+from ..._views.flux import HELM_RELEASE, KINDS
 
 REQUESTED = "reconcile.fluxcd.io/requestedAt"
 RESET = "reconcile.fluxcd.io/resetAt"
@@ -14,6 +16,9 @@ SPENT = "coldstart.k8s/reset"
 _OURS = " coldstart.k8s"
 _FIELDS = {"time": int, "generation": int, "chart": str, "values": str, "attempt": str, "sent": int}
 _NOT_IN_EVERY_NOTE = ("attempt", "sent")
+
+MAY_REQUEST = tuple(Allow(Patch, kind, annotation(REQUESTED)) for kind in KINDS.values())
+MAY_RESET = Allow(Patch, HELM_RELEASE, *map(annotation, (REQUESTED, RESET, SPENT)))
 
 
 def request(

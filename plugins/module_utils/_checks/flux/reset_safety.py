@@ -11,8 +11,10 @@ from collections.abc import Iterator
 
 from ..._model.kinds import CLAIM, JOB, NAMESPACE, POD, SERVICE, STATEFUL_SET, VOLUME, WORKLOAD_KINDS
 from ..._model.objects import Data, Obj
+from ..._model.reads import Read
 from ..._model.snapshot import Snapshot
 from ..._model.text import listing
+from ..._views import flux, pods
 from ..._views.flux import HELM_RELEASE, KUSTOMIZATION, target_of
 from ..._views.losses import data_folders, rebuilds_its_state
 from ..._views.mounts import volumes_of
@@ -21,6 +23,8 @@ from .release import Release
 
 # With a definition go all of its custom resources, and the claims that those own.
 _HOLD_DATA = (CLAIM.name, VOLUME.name, STATEFUL_SET.name, "CustomResourceDefinition")
+
+READS: tuple[Read, ...] = (CLAIM, JOB, SERVICE, VOLUME, *flux.READS, *pods.READS)
 
 
 def reset_danger(cluster: Snapshot, release: Obj) -> str:

@@ -8,12 +8,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..._model import cause_keys
-from ..._model.check import Check
-from ..._model.findings import Finding, Repair, Stage, Status
-from ..._model.kinds import DEPLOYMENT
+from ..._model.check import check
+from ..._model.findings import Finding, Hints, Repair, Status
+from ..._model.kinds import (
+    DEPLOYMENT,
+    EVENT,
+)
 from ..._model.objects import Key, Obj, Ref
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import span, without_dumps
+from ..._views import flux
 from ..._views.flux import (
     KINDS,
     command,
@@ -31,7 +36,7 @@ from ..._views.flux import (
 from . import reasons
 from .last_run import last_failure, seconds
 from .options import Options, counted, misspelt
-from .requests import awaits_our_request, pending, request
+from .requests import MAY_REQUEST, awaits_our_request, pending, request
 
 NORMAL = 600.0  # For a reconciliation without a timeout of its own.
 MARGIN = 120.0
@@ -43,7 +48,34 @@ _SIGNS = {
 }
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+def _patience(cluster: Snapshot, options: Options) -> float:
+    return max((timeout + MARGIN for obj in counted(cluster, options) if (timeout := _timeout(obj))), default=0)
+
+
+@check(
+    "flux_wait",
+    stage=Stage.FLUX,
+    options=Options,
+    own_options=("required", "ignored", "fresh", "heal"),
+    reads=[EVENT, *flux.READS],
+    writes=MAY_REQUEST,
+    reasons=[
+        reasons.FLUX_RECONCILING,
+        reasons.FLUX_FAILING,
+        reasons.FLUX_STALLED,
+        reasons.FLUX_DELETING,
+        reasons.FLUX_DEPENDENCY_NOT_READY,
+        reasons.FLUX_DEPENDENCY_MISSING,
+        reasons.FLUX_DEPENDENCY_SUSPENDED,
+        reasons.FLUX_REQUIRED_MISSING,
+        reasons.FLUX_REQUIRED_SUSPENDED,
+        reasons.FLUX_IGNORED_MISSING,
+        reasons.FLUX_NOT_FRESH,
+    ],
+    patience=_patience,
+)
+def flux_wait(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Report the Flux objects that are not ready, and what each of them waits for."""
     for key in dict.fromkeys(options.required):
         if finding := _unusable(cluster, key):
             yield finding
@@ -53,7 +85,7 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         how = f"Correct or remove it in coldstart_flux_ignored. Until then, {meant} is left alone."
         yield Finding(ref, reasons.FLUX_IGNORED_MISSING, Status.BLOCKED, message, next_step=how)
     objects = counted(cluster, options)
-    asked = {write.target.key for each in cluster.run.repaired for write in each.made}
+    asked = {write.target.key for each in cluster.run.repaired for write in each.writes}
     stale = {
         obj.key
         for obj in objects
@@ -84,12 +116,8 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
                 Status.WAITING,
                 message,
                 causes=(*needs(obj), *_controller(obj)),
-                generic=True,
+                hints=Hints(generic=True),
             )
-
-
-def patience(cluster: Snapshot, options: Options) -> float:
-    return max((timeout + MARGIN for obj in counted(cluster, options) if (timeout := _timeout(obj))), default=0)
 
 
 def _timeout(obj: Obj) -> float:
@@ -111,7 +139,7 @@ def _unusable(cluster: Snapshot, key: Key) -> Finding | None:
             Status.BLOCKED,
             f"The required {obj} is suspended.",
             next_step=how,
-            generic=True,
+            hints=Hints(generic=True),
         )
     return None
 
@@ -131,11 +159,11 @@ def _unready(cluster: Snapshot, obj: Obj) -> Finding:
         ),
         next_step=shlex.join(["flux", "events", "--for", f"{obj.kind.name}/{obj.name}", "-n", obj.namespace]),
         causes=(*causes, *(key for sign, key in _SIGNS.items() if sign in error)),
-        generic=True,
+        hints=Hints(generic=True),
     )
     if obj.deleted:
         routine = cluster.now - obj.deleted < NORMAL
-        return verdict(reasons.FLUX_DELETING, Status.WAITING, f"{obj} is being deleted.", routine=routine)
+        return verdict(reasons.FLUX_DELETING, Status.WAITING, f"{obj} is being deleted.").hinted(routine=routine)
     if stalled(obj) and not awaits_our_request(obj):
         message = f"{obj} has stopped retrying ({current(obj, 'Stalled').text('reason')}): {said}."
         how = f"Mend the cause, then: {retry_command(obj)}"
@@ -151,7 +179,9 @@ def _unready(cluster: Snapshot, obj: Obj) -> Finding:
     since = (ready or obj.condition("Ready")).time("lastTransitionTime") or obj.created
     normal = cluster.now - since < max(NORMAL, _timeout(obj) + MARGIN)
     if ready.text("reason") == "DependencyNotReady":
-        return verdict(reasons.FLUX_DEPENDENCY_NOT_READY, Status.WAITING, f"{obj} waits: {said}.", routine=normal)
+        return verdict(reasons.FLUX_DEPENDENCY_NOT_READY, Status.WAITING, f"{obj} waits: {said}.").hinted(
+            routine=normal
+        )
     if ready.text("status") == "False":
         return verdict(reasons.FLUX_FAILING, Status.WAITING, f"{obj} is failing: {said}.")
     retrying = current(obj, "Reconciling").text("reason") == "ProgressingWithRetry"
@@ -161,15 +191,14 @@ def _unready(cluster: Snapshot, obj: Obj) -> Finding:
             f", and {failure}." if failure else "."
         )
         return verdict(
-            reasons.FLUX_RECONCILING, Status.WAITING, message, routine=normal and not retrying and not failure
-        )
+            reasons.FLUX_RECONCILING,
+            Status.WAITING,
+            message,
+        ).hinted(routine=normal and not retrying and not failure)
     # Nothing says when the spec changed. A controller that is down has a finding of its own.
     message = f"{obj} has not been reconciled since it changed."
-    return verdict(reasons.FLUX_RECONCILING, Status.WAITING, message, routine=normal or obj.holds("Ready"))
+    return verdict(reasons.FLUX_RECONCILING, Status.WAITING, message).hinted(routine=normal or obj.holds("Ready"))
 
 
 def _controller(obj: Obj) -> list[Key]:
     return [DEPLOYMENT.key(f"{obj.kind.group.partition('.')[0]}-controller", "flux-system")]
-
-
-FLUX_WAIT = Check("flux_wait", Stage.FLUX, Options, decide, patience)

@@ -8,20 +8,29 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from ..._model.check import Check
-from ..._model.findings import Finding, Repair, Stage, Status, refuse
-from ..._model.kinds import CLAIM, DAEMON_SET, NODE, POD, VOLUME
+from ..._model.check import ModuleDoc, check
+from ..._model.findings import Finding, Repair, Status, refuse
+from ..._model.kinds import (
+    CLAIM,
+    DAEMON_SET,
+    NODE,
+    POD,
+    VOLUME,
+)
 from ..._model.objects import Data, Obj, Ref
-from ..._model.options import many, name
+from ..._model.options import Empty, many, name
+from ..._model.permissions import Allow
 from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import count, listing
 from ..._model.writes import Patch
+from ..._views import node_health, volumes
 from ..._views.longhorn import ENGINE, LONGHORN_NODE, MANAGER, REPLICA
 from ..._views.losses import lost_with
 from ..._views.node_health import health_of
 from ..._views.pods import finished, node_of, pods_of
-from ..._views.reasons import POD_HOLDS_DATA
+from ..._views.reasons import NODE_NOT_FOUND, POD_HOLDS_DATA
 from ..._views.scheduling import (
     REQUIRED_AFFINITY,
     VOLUME_AFFINITY,
@@ -107,10 +116,49 @@ Verdict = Callable[..., Finding]
 
 @dataclass(frozen=True)
 class Options:
-    storage_nodes: tuple[str, ...] = many(name)
+    storage_nodes: tuple[str, ...] = many(
+        name,
+        variable="coldstart_longhorn_storage_nodes",
+        empty=Empty.PERMITS_NOTHING,
+        doc="Nodes that are meant to store Longhorn's data, even if they hold no replica now. An unknown name fails"
+        " the run.",
+    )
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+@check(
+    "longhorn_nodes",
+    stage=Stage.STORAGE,
+    options=Options,
+    reads=[LONGHORN_NODE, ENGINE, REPLICA, *node_health.READS, *volumes.READS],
+    writes=[Allow(Patch, NODE, "metadata.labels")],
+    reasons=[
+        LONGHORN_NODE_LABEL_MISSING,
+        LONGHORN_PLACEMENT_AMBIGUOUS,
+        LONGHORN_MANAGER_TAINT_NOT_TOLERATED,
+        LONGHORN_MANAGER_NOT_CREATED,
+        LONGHORN_MANAGER_NOT_INSTALLED,
+        LONGHORN_NODE_NOT_READY,
+        LONGHORN_NODE_OUT_OF_SYNC,
+        LONGHORN_NODE_GONE,
+        LONGHORN_NODE_RETIRED,
+        LONGHORN_NODE_STORES_NOTHING,
+        NODE_NOT_FOUND,
+        POD_HOLDS_DATA,
+    ],
+    module=ModuleDoc("0.1.0", "Bring Longhorn's managers back", {"storage_nodes": ["node-1", "node-2"]}),
+)
+def longhorn_nodes(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Restore the node labels that Longhorn's manager needs, or say why a node has no manager.
+
+    Where a Longhorn node has no manager pod, the check sets the labels that the pod template of the manager's
+    DaemonSet asks for. It does so only if the node holds replicas or is listed in `storage_nodes`. Longhorn may
+    still call such a node Ready, since only a running manager changes that.
+
+    It sets no label that would evict a DaemonSet's pod with data of its own, or displace a pod or a volume that has
+    the ignore annotation.
+
+    On a cluster without Longhorn, it does nothing.
+    """
     for listed in options.storage_nodes:
         if cluster.get(NODE, listed) is None and listed not in cluster.grouped(LONGHORN_NODE, "metadata.name"):
             yield node_not_found(cluster, listed, "to store Longhorn's data", "coldstart_longhorn_storage_nodes")
@@ -265,6 +313,3 @@ def _missing(storage: Obj, cluster: Snapshot) -> str:
     if current and not _manager_of(cluster, current):
         return "the node has no manager yet"
     return "Longhorn does not call the node ready yet" if current and not current.holds("Ready") else ""
-
-
-LONGHORN_NODES = Check("longhorn_nodes", Stage.STORAGE, Options, decide)

@@ -7,14 +7,21 @@ import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ..._model.check import Check
-from ..._model.findings import Finding, Stage, Status
-from ..._model.kinds import CLAIM, NODE, VOLUME
+from ..._model.check import check
+from ..._model.findings import Finding, Hints, Status
+from ..._model.kinds import (
+    ATTACHMENT,
+    CLAIM,
+    NODE,
+    VOLUME,
+)
 from ..._model.objects import Obj, Ref
 from ..._model.options import NoOptions
 from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import listing, span
+from ..._views import longhorn
 from ..._views.longhorn import LONGHORN_NODE, LONGHORN_VOLUME, REPLICA, SETTING
 from ..._views.node_health import health_of
 from ..._views.volumes import attachments_of_volume
@@ -35,7 +42,14 @@ NORMAL_ATTACH = 120.0
 PATIENCE = 600.0  # With all of its nodes back, Longhorn needs seconds.
 
 
-def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+@check(
+    "longhorn_volumes",
+    stage=Stage.STORAGE,
+    reads=[ATTACHMENT, SETTING, *longhorn.READS],
+    reasons=[LONGHORN_VOLUME_FAULTED, LONGHORN_VOLUME_STUCK],
+)
+def longhorn_volumes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """Report Longhorn volumes that are faulted, or that stay attaching or detaching."""
     for volume in cluster.everywhere(LONGHORN_VOLUME):
         faulted = volume.text("status.robustness") == "faulted"
         moving = volume.text("status.state") in ("attaching", "detaching")
@@ -75,8 +89,8 @@ def _judge(cluster: Snapshot, volume: Obj, claim: Ref, *, faulted: bool) -> Find
         Status.BLOCKED if stuck else Status.WAITING,
         f"{subject} is still {volume.text('status.state')} after {span(moving_for)}.",
         next_step=f"Read its attachment tickets: {tickets}",
-        routine=moving_for <= NORMAL_ATTACH,
-        may_clear=True,  # Longhorn keeps no time for a state, so the age is only an upper bound.
+        hints=Hints(routine=moving_for <= NORMAL_ATTACH, may_clear=True),
+        # Longhorn keeps no time for a state, so the age is only an upper bound.
     )
 
 
@@ -89,6 +103,3 @@ def _faulted(cluster: Snapshot, volume: Obj, subject: str, age: float, verdict: 
     why = f"has not been salvaged in {span(age)}" if automatic else "auto-salvage is off"
     how = "In Longhorn's UI, salvage the replica that failed last, or restore a backup. Delete no replica."
     return verdict(LONGHORN_VOLUME_FAULTED, Status.BLOCKED, f"{subject} is faulted, and {why}.", next_step=how)
-
-
-LONGHORN_VOLUMES = Check("longhorn_volumes", Stage.STORAGE, NoOptions, decide)

@@ -5,17 +5,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._model.check import Check
-from ..._model.findings import Finding, Stage, Status, unreadable
-from ..._model.kinds import POD
-from ..._model.metad import MetadView
+from ..._model.check import check
+from ..._model.findings import Finding, Status, unreadable
+from ..._model.kinds import (
+    CLAIM,
+    POD,
+    STORAGE_CLASS,
+)
+from ..._model.metad import METAD_INCOMPLETE, METAD_UNREACHABLE, MISSING_LIBRARY, MetadView, RecoverJob, SubmitJob
 from ..._model.objects import Obj, Ref
+from ..._model.permissions import Allow, annotation
 from ..._model.records import UnknownRecord
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
+from ..._model.writes import Delete, Patch
+from ..._views import node_health, volumes
+from ..._views.nebula import hosts
 from ..._views.nebula.hosts import hosts_of
 from ..._views.nebula.pods import NEBULA_CLUSTER
-from ..._views.nebula.state import Phase, Progress, State
+from ..._views.nebula.state import ANNOTATION, Phase, Progress, State
 from ..._views.pods import node_of
+from ..._views.reasons import POWER_OFF_NOT_PROVEN
 from . import reasons
 from .detect import watch
 from .host import Refusal, StorageHost, claims_to_replace
@@ -26,7 +36,42 @@ from .rebuild import rebuild
 _STEPS = {Phase.WATCHING: watch, Phase.REMOVING: remove, Phase.REBUILDING: rebuild, Phase.BALANCING: balance}
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+@check(
+    "nebula_storaged",
+    stage=Stage.STORAGE,
+    options=Options,
+    reads=[STORAGE_CLASS, *hosts.READS, *node_health.READS, *volumes.READS],
+    writes=[
+        Allow(Patch, NEBULA_CLUSTER, annotation(ANNOTATION)),
+        Allow(Delete, POD, force=True),
+        Allow(Delete, CLAIM),
+        Allow(Patch, CLAIM, "metadata.finalizers"),
+        Allow(SubmitJob, NEBULA_CLUSTER),
+        Allow(RecoverJob, NEBULA_CLUSTER),
+    ],
+    reasons=[
+        reasons.NEBULA_CLUSTER_MISSING,
+        reasons.NEBULA_OUTSIDE_NAMESPACES,
+        reasons.NEBULA_HOST_OFFLINE,
+        reasons.NEBULA_OPERATOR_ACTIVE,
+        reasons.NEBULA_QUORUM_AT_RISK,
+        reasons.NEBULA_DISK_STILL_USEFUL,
+        reasons.NEBULA_NO_NODE_FOR_REPLACEMENT,
+        reasons.NEBULA_TOO_FEW_HOSTS,
+        reasons.NEBULA_FOREIGN_JOB,
+        reasons.NEBULA_JOB_FAILED,
+        reasons.NEBULA_PLACEMENT_WRONG,
+        reasons.NEBULA_REPLACEMENT_PENDING,
+        reasons.NEBULA_HOST_RETURNED,
+        POWER_OFF_NOT_PROVEN,
+        METAD_UNREACHABLE,
+        METAD_INCOMPLETE,
+        MISSING_LIBRARY,
+    ],
+    runbooks=["storage_failover"],
+)
+def nebula_storaged(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Give a NebulaGraph storage host that stays offline a new disk."""
     nebula = cluster.get(NEBULA_CLUSTER, options.name, options.namespace)
     if nebula is None:
         ref = Ref(NEBULA_CLUSTER, options.name, options.namespace)
@@ -79,6 +124,3 @@ def _operator_at_work(nebula: Obj) -> Refusal | None:
         if what
         else None
     )
-
-
-NEBULA_STORAGED = Check("nebula_storaged", Stage.STORAGE, Options, decide)

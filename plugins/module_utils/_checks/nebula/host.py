@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ..._model import cause_keys
-from ..._model.findings import Finding, Repair, Status
+from ..._model.findings import Finding, Hints, Repair, Status
 from ..._model.kinds import CLAIM, NODE, POD, STATEFUL_SET, VOLUME
 from ..._model.metad import Address, Route, View
 from ..._model.objects import Key, Obj, Ref
+from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._model.writes import Delete, Patch, Preview, Write
 from ..._views.nebula.hosts import COREDUMP, is_claim_of
@@ -21,11 +22,9 @@ from ..._views.volumes import Claim, is_local
 from . import reasons
 from .options import Options
 
-OFFLINE = reasons.NEBULA_HOST_OFFLINE
-
 
 class Refusal(NamedTuple):
-    reason: str
+    reason: Reason
     why: str
     next_step: str
 
@@ -117,11 +116,15 @@ class StorageHost:
 
     def step(self, story: str, *writes: Write, last: bool = False) -> Finding:
         later = () if last else tuple(each for each in self._remaining() if not _among(each, writes))
-        return self._finding(OFFLINE, Status.REPAIRABLE, story, repair=Repair("fail over", writes, later))
+        return self._finding(
+            reasons.NEBULA_HOST_OFFLINE, Status.REPAIRABLE, story, repair=Repair("fail over", writes, later)
+        )
 
     def wait(self, story: str, *causes: Key) -> Finding:
         how = "Run again to carry on; the progress is kept in the cluster."
-        finding = self._finding(OFFLINE, Status.WAITING, story, next_step=how, awaited=True)
+        finding = self._finding(
+            reasons.NEBULA_HOST_OFFLINE, Status.WAITING, story, next_step=how, hints=Hints(awaited=True)
+        )
         remaining = (f"Still to do: {each.summary}." for each in self._remaining())
         return replace(finding, evidence=(*finding.evidence, *remaining), causes=(*causes, *finding.causes))
 
@@ -153,7 +156,7 @@ class StorageHost:
             yield Preview(self.nebula, f"Wait for {self.name} to come online on a new disk")
         yield Preview(self.nebula, f"Balance the {'data and the ' * moves}leaders of each space")
 
-    def _finding(self, reason: str, status: Status, story: str, **more: Any) -> Finding:
+    def _finding(self, reason: Reason, status: Status, story: str, **more: Any) -> Finding:
         progress = self.progress
         held = (
             f"{len(space.on(self.host))} of {space.name} (replica factor {space.replicas})"

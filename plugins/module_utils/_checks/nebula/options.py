@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._model.options import duration, many, option, quoted
+from ..._model.options import Empty, duration, many, option, quoted
 from ..._model.options import name as label
 from ..._views.nebula.access import MetadAccess
 from ..._views.nebula.state import REBALANCE, REBUILD
@@ -26,8 +26,38 @@ def _strategy(value: object) -> str:
 
 @dataclass(frozen=True)
 class Options(MetadAccess):
-    strategy: str = option(_strategy, REBUILD, choices=[REBUILD, REBALANCE])
-    discard_hosts: tuple[tuple[str, str], ...] = many(_discard)
-    failover_period: float = option(duration, "5m")
-    restart_tolerance: float = option(duration, "2m")
-    settle: float = option(duration, "1h")
+    strategy: str = option(
+        _strategy,
+        REBUILD,
+        choices=[REBUILD, REBALANCE],
+        variable="coldstart_nebula_strategy",
+        doc="With `rebuild`, the partitions stay where they are, and the other hosts refill the new disk. With "
+        "`rebalance`, the partitions are first moved off the host. That is experimental, as NebulaGraph's own "
+        "balancing is.",
+    )
+    discard_hosts: tuple[tuple[str, str], ...] = many(
+        _discard,
+        variable="coldstart_nebula_discard_hosts",
+        empty=Empty.CONSENTS_TO_NOTHING,
+        doc="Storage hosts whose disks may be destroyed, each as the `pod@claim-uid` that the finding prints.",
+    )
+    failover_period: float = option(
+        duration,
+        "5m",
+        variable="coldstart_nebula_failover_period",
+        doc="How long a storage host must be offline before its pod is restarted. The time counts from when a run "
+        "first saw it offline.",
+    )
+    restart_tolerance: float = option(
+        duration,
+        "2m",
+        variable="coldstart_nebula_restart_tolerance",
+        doc="How long a storage host has to come online after that restart.",
+    )
+    settle: float = option(
+        duration,
+        "1h",
+        variable="coldstart_nebula_settle",
+        doc="How long a rebuilt storage host is taken to need to refill. Until then, it does not count as a live "
+        "replica.",
+    )

@@ -5,17 +5,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._model.check import Check
-from ..._model.findings import Finding, Stage, Status
-from ..._model.kinds import POD
+from ..._model.check import check
+from ..._model.findings import Finding, Status
+from ..._model.kinds import (
+    POD,
+)
 from ..._model.options import NoOptions
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
+from ..._views import pods
 from ..._views.nebula.pods import NEBULA_CLUSTER, failover_command, storaged_of
 from ..._views.pods import rests_on
 from . import reasons
 
 
-def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+@check(
+    "nebula_pods", stage=Stage.STORAGE, reads=[NEBULA_CLUSTER, *pods.READS], reasons=[reasons.NEBULA_STORAGED_NOT_READY]
+)
+def nebula_pods(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """Report NebulaGraph's storage pods that are not Ready."""
     for nebula in cluster.list(NEBULA_CLUSTER):
         for pod in cluster.within(nebula.namespace, POD):
             if storaged_of(pod) == nebula.ref.path and not pod.holds("Ready"):
@@ -27,6 +35,3 @@ def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                     next_step=f"If it does not come back: {failover_command(nebula)}",
                     causes=tuple(rests_on(pod)),
                 )
-
-
-NEBULA_PODS = Check("nebula_pods", Stage.STORAGE, NoOptions, decide)

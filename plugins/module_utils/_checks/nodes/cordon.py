@@ -8,15 +8,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from ..._model.check import Check
-from ..._model.findings import Finding, Repair, Stage, Status
-from ..._model.kinds import DAEMON_SET, NODE
+from ..._model.check import ModuleDoc, check
+from ..._model.findings import Finding, Hints, Repair, Status
+from ..._model.kinds import (
+    DAEMON_SET,
+    NODE,
+)
 from ..._model.objects import Obj
-from ..._model.options import many, name
+from ..._model.options import Empty, many, name
+from ..._model.permissions import Allow
 from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.writes import Patch
+from ..._views import node_health
 from ..._views.node_health import health_of
+from ..._views.reasons import NODE_NOT_FOUND
 from ..._views.unknown_names import node_not_found
 
 NODE_CORDONED = Reason(
@@ -36,10 +43,29 @@ _REBOOT_LOCK = "weave.works/kured-node-lock"
 
 @dataclass(frozen=True)
 class Options:
-    nodes: tuple[str, ...] = many(name)
+    nodes: tuple[str, ...] = many(
+        name,
+        variable="coldstart_uncordon_nodes",
+        empty=Empty.PERMITS_NOTHING,
+        doc="Nodes that may be uncordoned. An unknown name fails the run.",
+    )
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+@check(
+    "node_cordon",
+    stage=Stage.NODES,
+    options=Options,
+    reads=[DAEMON_SET, *node_health.READS],
+    writes=[Allow(Patch, NODE, "spec.unschedulable")],
+    reasons=[NODE_CORDONED, NODE_REBOOT_LOCK_HELD, NODE_NOT_FOUND],
+    module=ModuleDoc("0.1.0", "Uncordon the nodes that were drained for the shutdown", {"nodes": ["node-1", "node-2"]}),
+)
+def node_cordon(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Uncordon the nodes that you list, and report any other cordon.
+
+    A listed node is uncordoned once it is Ready, renews its Lease, has no out-of-service taint and does not hold
+    kured's reboot lock. Any other cordon may be somebody's maintenance, so it is left alone.
+    """
     for listed in options.nodes:
         if cluster.get(NODE, listed) is None:
             yield node_not_found(cluster, listed, "to uncordon", "coldstart_uncordon_nodes")
@@ -56,7 +82,7 @@ def _unlisted(node: Obj) -> Finding:
         Status.NOTICE,
         f"Node {node.name} is cordoned{', it seems by kured' * by_kured}, and takes no new pods.",
         next_step=f"If nobody is working on it, run again with -e coldstart_uncordon_nodes={shlex.quote(node.name)}",
-        dormant=Status.BLOCKED,
+        hints=Hints(dormant=Status.BLOCKED),
     )
 
 
@@ -73,6 +99,3 @@ def _listed(cluster: Snapshot, node: Obj) -> Finding:
             return Finding(node.ref, NODE_REBOOT_LOCK_HELD, Status.BLOCKED, message, next_step=how)
     repair = Repair("uncordon", (Patch(node, f"Uncordon {node}", body={"spec": {"unschedulable": None}}),))
     return verdict(Status.REPAIRABLE, f"Node {node.name} is Ready, but still cordoned.", repair=repair)
-
-
-NODE_CORDON = Check("node_cordon", Stage.NODES, Options, decide)

@@ -7,14 +7,18 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..._model.cause_keys import NETWORK, kubelet_certificate
-from ..._model.check import Check
-from ..._model.findings import Finding, Stage, Status
-from ..._model.kinds import CLUSTER
+from ..._model.check import check
+from ..._model.findings import Finding, Hints, Status
+from ..._model.kinds import (
+    CLUSTER,
+)
 from ..._model.objects import Ref
 from ..._model.options import NoOptions
 from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import span
+from ..._views import node_health
 from ..._views.node_health import CLOCK_TOLERANCE, Liveness, health_of_all
 from ..._views.reasons import NODE_ABSENT
 
@@ -40,7 +44,9 @@ NODE_NOT_READY = Reason(
 )
 
 
-def decide_clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+@check("clocks", stage=Stage.API, reads=node_health.READS, reasons=[CLOCK_SKEW, PROXY_CLOCK_SKEW])
+def clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """Report nodes and proxies whose clocks disagree with the API server's."""
     if abs(skew := cluster.run.proxy_skew) > CLOCK_TOLERANCE:
         how_far = f"{span(abs(skew))} {'ahead of' if skew > 0 else 'behind'}"
         yield Finding(
@@ -62,11 +68,13 @@ def decide_clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
             Status.BLOCKED,
             f"Node {node.name} {node.state}.",
             next_step=f"Set the time on {where} (timedatectl, chronyc makestep) before renewing any certificate.",
-            may_clear=True,  # NTP may not have caught up yet.
+            hints=Hints(may_clear=True),  # NTP may not have caught up yet.
         )
 
 
-def decide_nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+@check("nodes", stage=Stage.NODES, reads=node_health.READS, reasons=[NODE_DOWN, NODE_NOT_READY, NODE_ABSENT])
+def nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """Report nodes that are down or not Ready."""
     for node in health_of_all(cluster):
         if node.alive or (node.liveness is Liveness.SKEWED and node.name not in cluster.run.absent_nodes):
             continue
@@ -93,9 +101,5 @@ def decide_nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                 Status.BLOCKED,
                 message,
                 next_step=how,
-                may_clear=True,
+                hints=Hints(may_clear=True),
             )
-
-
-CLOCKS = Check("clocks", Stage.API, NoOptions, decide_clocks)
-NODES = Check("nodes", Stage.NODES, NoOptions, decide_nodes)

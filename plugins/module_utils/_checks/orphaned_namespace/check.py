@@ -5,22 +5,80 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._model.check import Check
+from ..._model.check import ModuleDoc, check
 from ..._model.errors import RequestError
-from ..._model.findings import Finding, Stage, Status
-from ..._model.kinds import CLAIM, CLUSTER, NAMESPACE, POD
+from ..._model.findings import Finding, Status
+from ..._model.kinds import (
+    ANY_KIND,
+    CLAIM,
+    CLUSTER,
+    NAMESPACE,
+    POD,
+    VOLUME,
+)
 from ..._model.objects import Kind, Ref
-from ..._model.probes import NamespacedKinds
+from ..._model.permissions import Allow, annotation
+from ..._model.probes import Inventory, NamespacedKinds
 from ..._model.reasons import PARTIAL_DISCOVERY
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import listing
-from ..._model.writes import RECREATED
+from ..._model.writes import RECREATED, Create, Delete, Patch
+from ..._views.flux import HELM_RELEASE, KUSTOMIZATION
 from . import reasons
-from .contents import ENO, EVERY_KIND, Options
+from .contents import ENO, ENO_KINDS, EVERY_KIND, Options
 from .steps import next_step
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+@check(
+    "orphaned_namespace",
+    stage=Stage.LEFTOVERS,
+    options=Options,
+    reads=[
+        ANY_KIND,
+        *ENO_KINDS,
+        CLAIM,
+        NAMESPACE,
+        POD,
+        VOLUME,
+        HELM_RELEASE,
+        KUSTOMIZATION,
+        Inventory,
+        NamespacedKinds,
+    ],
+    writes=[
+        Allow(Create, NAMESPACE),
+        Allow(Patch, NAMESPACE, annotation(RECREATED)),
+        *(Allow(Delete, kind) for kind in (NAMESPACE, *ENO_KINDS, ANY_KIND)),
+    ],
+    records=[RECREATED],
+    reasons=[
+        reasons.ORPHANED_NAMESPACE,
+        reasons.ORPHANS_HOLD_DATA,
+        reasons.ORPHANS_MANAGED_BY_FLUX,
+        reasons.INCOMPLETE_INVENTORY,
+        reasons.NAMESPACE_IN_USE_AGAIN,
+        reasons.ORPHAN_FINALIZER_STUCK,
+        reasons.KIND_NOT_SERVED,
+    ],
+    module=ModuleDoc(
+        "0.1.0",
+        "Clear away eno's orphans, and report those of any other kind",
+        {"kinds": ["Symphony.eno.azure.io", "Composition.eno.azure.io", "ResourceSlice.eno.azure.io", "*"]},
+    ),
+)
+def orphaned_namespace(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Finish deleting the objects of a namespace that no longer exists.
+
+    The check finds objects whose namespace is gone. It creates that namespace again with a marker, and deletes it in
+    the normal way.
+
+    That destroys everything in the namespace. So the check lists all of its content before each step, and refuses if
+    it finds anything that is not of the given `kinds` and not already being deleted.
+
+    It never removes a finalizer, never deletes a namespace that lacks its marker, and refuses a namespace that Flux
+    will create again.
+    """
     kinds, unserved, gaps = _kinds_to_scan(cluster, options)
     objects = [*cluster.list(POD), *cluster.list(CLAIM)]
     objects += (obj for kind in kinds for obj in cluster.list(kind, metadata_only=True))
@@ -51,6 +109,3 @@ def _kinds_to_scan(cluster: Snapshot, options: Options) -> tuple[list[Kind], set
         if not matches and not discovery.gaps and wanted not in ENO:
             unserved.add(wanted)
     return [kind for kind in kinds if kind not in (POD, CLAIM)], unserved, gaps
-
-
-ORPHANED_NAMESPACE = Check("orphaned_namespace", Stage.LEFTOVERS, Options, decide, records=(RECREATED,))

@@ -8,14 +8,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from ..._model.objects import Obj
-from ..._model.options import duration, many, name, option, quoted, whole_number
+from ..._model.objects import Kind, Obj
+from ..._model.options import Empty, duration, many, name, option, quoted, whole_number
 from ..._model.probes import Inventory
 from ..._model.snapshot import Snapshot
 from ..._views.flux import HELM_RELEASE, KUSTOMIZATION
 
 EVERY_KIND = "*"
-ENO = tuple(f"{kind}.eno.azure.io" for kind in ("Symphony", "Composition", "ResourceSlice"))
+ENO_KINDS = (
+    Kind("Symphony", "eno.azure.io", "symphonies"),
+    Kind("Composition", "eno.azure.io", "compositions"),
+    Kind("ResourceSlice", "eno.azure.io", "resourceslices"),
+)
+ENO = tuple(f"{kind.name}.{kind.group}" for kind in ENO_KINDS)
 # Kubernetes puts these into every namespace.
 _DEFAULTS = frozenset({("", "ServiceAccount", "default"), ("", "ConfigMap", "kube-root-ca.crt")})
 
@@ -28,10 +33,35 @@ def _kind(text: str) -> str:
 
 @dataclass(frozen=True)
 class Options:
-    kinds: tuple[str, ...] = many(_kind, *ENO)
-    grace: float = option(duration, "5m")
-    confirmations: int = option(partial(whole_number, least=1), 5, type="int")
-    discard_namespaces: tuple[str, ...] = many(name)
+    kinds: tuple[str, ...] = many(
+        _kind,
+        *ENO,
+        variable="coldstart_orphan_kinds",
+        empty=Empty.PERMITS_NOTHING,
+        doc="The kinds to search for objects whose namespace is gone, each as `Kind.group`. Such objects of these "
+        "kinds may be deleted. Pods and claims are always searched. `*` searches every kind, but allows no "
+        "delete.",
+    )
+    grace: float = option(
+        duration,
+        "5m",
+        variable="coldstart_orphan_grace",
+        doc="How old the newest object of a missing namespace must be before that namespace counts as gone.",
+    )
+    confirmations: int = option(
+        partial(whole_number, least=1),
+        5,
+        type="int",
+        variable="coldstart_orphan_confirmations",
+        doc="How many reads, half a second apart, must find the same objects in a missing namespace before any is "
+        "deleted.",
+    )
+    discard_namespaces: tuple[str, ...] = many(
+        name,
+        variable="coldstart_discard_namespaces",
+        empty=Empty.CONSENTS_TO_NOTHING,
+        doc="Missing namespaces whose whole content may be destroyed, including claims and their data.",
+    )
 
     def names(self, obj: Obj) -> bool:
         return f"{obj.kind.name}.{obj.kind.group}".removesuffix(".") in self.kinds

@@ -13,7 +13,7 @@ from functools import partial
 
 from ..._model import cause_keys
 from ..._model.errors import RequestError
-from ..._model.findings import Finding, Repair, Status, digest, unreadable
+from ..._model.findings import Finding, Hints, Repair, Status, digest, unreadable
 from ..._model.kinds import CLAIM, NAMESPACE, VOLUME
 from ..._model.objects import IGNORE, Obj, Ref
 from ..._model.reasons import IGNORED
@@ -50,7 +50,7 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
             how,
             causes=(cause_keys.DISCOVERY,),
             identity=marker.text("id") if marker else "",
-            awaited=True,
+            hints=Hints(awaited=True),
         )
     # The plan is to destroy exactly these, so an approval covers no others.
     identity = marker.text("id") if marker else digest(" ".join([name, *(obj.uid for obj in objects)]))
@@ -78,7 +78,7 @@ def _begin(
     # Times have whole seconds, so only after one can a later arrival be told from these.
     if (left := newest + max(options.grace, 1) - cluster.now) > 0:
         message = f"Namespace {name} is missing, but its objects are new; it has {span(left)} more to appear."
-        return verdict(reasons.ORPHANED_NAMESPACE, Status.WAITING, message, routine=True)
+        return verdict(reasons.ORPHANED_NAMESPACE, Status.WAITING, message, hints=Hints(routine=True))
     if refusal := _refusal(cluster, name, objects, options, verdict):
         return refusal
     marked = annotate({RECREATED: record(id=identity, newest=int(newest))})["metadata"]
@@ -87,7 +87,7 @@ def _begin(
         "delete",
         (Create(namespace, f"Recreate {namespace} with our marker"),),
         later=(_delete(namespace), *_delete_named(namespace, objects, options)),
-        looks=options.confirmations,
+        confirmations=options.confirmations,
     )
     return verdict(reasons.ORPHANED_NAMESPACE, Status.REPAIRABLE, _trouble(name, objects), repair=repair)
 
@@ -150,7 +150,9 @@ def _finish(cluster: Snapshot, namespace: Obj, objects: Sequence[Obj], options: 
         return verdict(reasons.ORPHAN_FINALIZER_STUCK, Status.BLOCKED, message, next_step=how)
     held = f", held by the finalizer {finalizers}" if finalizers else ""
     message = f"{namespace} is terminating{held}."
-    return verdict(reasons.ORPHANED_NAMESPACE, Status.WAITING, message, causes=(cause_keys.DISCOVERY,), awaited=True)
+    return verdict(
+        reasons.ORPHANED_NAMESPACE, Status.WAITING, message, causes=(cause_keys.DISCOVERY,), hints=Hints(awaited=True)
+    )
 
 
 def _trouble(name: str, objects: Sequence[Obj]) -> str:

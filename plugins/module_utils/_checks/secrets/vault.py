@@ -6,12 +6,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._model import cause_keys
-from ..._model.check import Check
-from ..._model.findings import Finding, Stage, Status
+from ..._model.check import check
+from ..._model.findings import Finding, Status
 from ..._model.objects import Obj
 from ..._model.options import NoOptions
 from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
+from ..._views import node_health, pods
 from ..._views.node_health import health_of
 from ..._views.pods import node_of, statuses_of, unsettled_pods
 
@@ -26,7 +28,9 @@ AUTO_UNSEAL = 60.0
 _PROGRAMS = {"vault": "vault", "openbao": "bao"}
 
 
-def decide(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+@check("vault", stage=Stage.SECRETS, reads=[*node_health.READS, *pods.READS], reasons=[VAULT_SEALED])
+def vault(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
+    """Report a Vault or OpenBao that is sealed."""
     for pod in unsettled_pods(cluster):
         if not pod.deleted and pod.text("status.phase") == "Running":
             yield from filter(None, (_sealed(cluster, pod, product) for product in _PROGRAMS))
@@ -56,6 +60,3 @@ def _sealed(cluster: Snapshot, pod: Obj, product: str) -> Finding | None:
         next_step=how,
         covers=(cause_keys.VAULT,),
     )
-
-
-VAULT = Check("vault", Stage.SECRETS, NoOptions, decide)

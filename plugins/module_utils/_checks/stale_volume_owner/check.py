@@ -6,12 +6,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..._model.check import Check
-from ..._model.findings import Finding, Stage
-from ..._model.kinds import ATTACHMENT
+from ..._model.check import ModuleDoc, check
+from ..._model.findings import Finding
+from ..._model.kinds import (
+    ATTACHMENT,
+    EVENT,
+    POD,
+)
 from ..._model.options import duration, option
+from ..._model.permissions import Allow
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
+from ..._model.writes import Delete
+from ..._views import containers, lost_nodes, node_health, volumes
 from ..._views.pods import node_of, unsettled_pods
+from . import reasons
 from .handover import handovers, is_pending
 from .holders import judge_holder
 from .successors import judge_failed_detach, judge_successor
@@ -19,10 +28,55 @@ from .successors import judge_failed_detach, judge_successor
 
 @dataclass(frozen=True)
 class Options:
-    grace: float = option(duration, "2m")
+    grace: float = option(
+        duration,
+        "2m",
+        variable="coldstart_stale_volume_grace",
+        doc="How long a terminating pod must be past its `deletionTimestamp` before it may be force-deleted.",
+    )
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+@check(
+    "stale_volume_owner",
+    stage=Stage.STORAGE,
+    options=Options,
+    reads=[EVENT, *node_health.READS, *volumes.READS, *containers.READS],
+    writes=[Allow(Delete, POD, force=True)],
+    reasons=[
+        reasons.VOLUME_OWNER_TERMINATING,
+        reasons.SIDECAR_ONLY_STALE_CLAIM_OWNER,
+        reasons.UNSAFE_STALE_CLAIM_OWNER,
+        reasons.BARE_POD_HOLDS_CLAIM,
+        reasons.POD_HELD_BY_FINALIZER,
+        reasons.ROLLING_UPDATE_DEADLOCK,
+        *lost_nodes.REASONS,
+    ],
+    runbooks=[],
+    module=ModuleDoc(
+        "0.1.0", "Free the claims that only a sidecar keeps from moving", {"namespaces": ["shop"], "grace": "5m"}
+    ),
+)
+def stale_volume_owner(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Free a single-writer claim that a terminating pod holds.
+
+    The check finds pods that are long past their `deletionTimestamp` and hold a ReadWriteOnce or ReadWriteOncePod
+    claim that their successor needs.
+
+    It force-deletes such a pod only if a controller owns it, its node is alive, and none of its containers that
+    runs, or may yet start, can write where the successor will. It asks the kubelet what runs, since container
+    statuses freeze while a pod terminates.
+
+    Such a place is a claim of any mode, a host path, NFS, or any other volume but configMap, secret, projected,
+    downwardAPI, image and an emptyDir without mount propagation. A read-only mount of shared files does not count. A
+    privileged container does, and so does any container of a pod that shares a process namespace.
+
+    If the kubelet cannot be asked, a pod with shared storage is kept. So is a pod whose claims, volumes or workload
+    have the ignore annotation.
+
+    Pods on lost nodes, pods without a controller, stuck attachments and deadlocked rollouts are only reported.
+
+    With `wait`, the module succeeds once the successor has the volume.
+    """
     for pod in unsettled_pods(cluster):
         if is_pending(pod):
             yield from judge_successor(cluster, pod, options.grace)
@@ -31,6 +85,3 @@ def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     for attachment in cluster.list(ATTACHMENT):
         if attachment.part("status.detachError"):
             yield from judge_failed_detach(cluster, attachment, options.grace)
-
-
-STALE_VOLUME_OWNER = Check("stale_volume_owner", Stage.STORAGE, Options, decide)

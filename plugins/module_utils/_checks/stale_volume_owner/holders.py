@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ..._model.findings import Finding, Repair, Status
+from ..._model.findings import Finding, Hints, Repair, Status
 from ..._model.kinds import NODE
 from ..._model.objects import Obj
 from ..._model.snapshot import Snapshot
@@ -51,7 +51,7 @@ def judge_holder(cluster: Snapshot, pod: Obj, needs: Sequence[Handover], grace: 
     )
     if overdue <= grace:
         message = f"{holds}; it has {span(grace - overdue)} more to go by itself."
-        return verdict(reasons.VOLUME_OWNER_TERMINATING, Status.WAITING, message, routine=True)
+        return verdict(reasons.VOLUME_OWNER_TERMINATING, Status.WAITING, message, hints=Hints(routine=True))
     if not node.alive:
         return on_lost_node(verdict, holds, node, attachments, since, cluster.now)
     if not replaceable(pod):

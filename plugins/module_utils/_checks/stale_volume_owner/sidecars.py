@@ -6,16 +6,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ..._model.check import Check
+from ..._model.check import check
 from ..._model.findings import Finding, Repair, refuse
+from ..._model.kinds import (
+    POD,
+)
 from ..._model.options import switch
+from ..._model.permissions import Allow
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import listing
 from ..._model.writes import Handoff
 from ..._views.containers import inspect
 from ..._views.pods import node_of
-from . import check as plain
 from . import reasons
+from .check import Options as ModuleOptions
+from .check import stale_volume_owner
 
 
 class StopSidecars(Handoff):
@@ -23,12 +29,25 @@ class StopSidecars(Handoff):
 
 
 @dataclass(frozen=True)
-class Options(plain.Options):
-    stop_sidecars: bool = switch(False)
+class Options(ModuleOptions):
+    stop_sidecars: bool = switch(
+        False,
+        variable="coldstart_stop_sidecars",
+        doc="Whether to log in to the node and stop a pod's leftover sidecars before the pod is force-deleted.",
+    )
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
-    for finding in plain.decide(cluster, options):
+@check(
+    "stale_volume_owner",
+    stage=Stage.STORAGE,
+    options=Options,
+    reads=stale_volume_owner.reads,
+    writes=[*stale_volume_owner.permissions.writes, Allow(StopSidecars, POD)],
+    reasons=[*stale_volume_owner.reasons, reasons.SIDECARS_NOT_STOPPED],
+)
+def stale_volume_owner_with_sidecars(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Force-delete a terminating pod that holds a claim, if none of its remaining containers can write to it."""
+    for finding in stale_volume_owner.decide(cluster, options):
         yield _stop_first(cluster, finding, finding.repair) if options.stop_sidecars and finding.repair else finding
 
 
@@ -36,7 +55,7 @@ def _stop_first(cluster: Snapshot, finding: Finding, repair: Repair) -> Finding:
     """Only a pod that may be force-deleted gets here, so none of these containers can write to its data."""
     pod = repair.writes[0].target
     node, running = node_of(pod), inspect(cluster, pod).running
-    stopped = cluster.run.errands.get(pod.uid)
+    stopped = cluster.run.handoffs.get(pod.uid)
     if stopped or not running:
         return finding
     if stopped is False:
@@ -51,6 +70,3 @@ def _stop_first(cluster: Snapshot, finding: Finding, repair: Repair) -> Finding:
         details={"node": node, "containers": sorted(running)},
     )
     return replace(finding, repair=replace(repair, writes=(errand,), later=repair.writes))
-
-
-STALE_VOLUME_OWNER = Check(plain.STALE_VOLUME_OWNER.name, plain.STALE_VOLUME_OWNER.stage, Options, decide)

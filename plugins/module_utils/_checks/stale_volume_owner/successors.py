@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from ..._model.findings import Finding, Status
+from ..._model.findings import Finding, Hints, Status
 from ..._model.kinds import DEPLOYMENT, NODE
 from ..._model.objects import Obj
 from ..._model.snapshot import Snapshot
@@ -74,7 +74,13 @@ def _left_behind(cluster: Snapshot, pod: Obj, claim: Claim, attachment: Obj, gra
         message = f"{trouble}, and after {span(waited)} {describe_attachment(attachment)}."
         return verdict(VOLUME_DETACH_STUCK, Status.BLOCKED, message, next_step=how)
     routine = waited <= grace and not attachment.part("status.detachError")
-    return verdict(VOLUME_DETACHING, Status.WAITING, f"{trouble}.", next_step=how, routine=routine, awaited=True)
+    return verdict(
+        VOLUME_DETACHING,
+        Status.WAITING,
+        f"{trouble}.",
+        next_step=how,
+        hints=Hints(routine=routine, awaited=True),
+    )
 
 
 def _deadlock(cluster: Snapshot, pod: Obj, holder: Obj, claim: Claim, grace: float) -> Iterator[Finding]:
@@ -97,7 +103,7 @@ def _deadlock(cluster: Snapshot, pod: Obj, holder: Obj, claim: Claim, grace: flo
         (f"{holder} holds it on {node_of(holder)}.", str(Handover(claim, pod)), *complaints(cluster, pod)),
         f"Use the Recreate strategy, in its source too: {owner.ref.kubectl('patch', '-p', RECREATE)}",
         covers=claim.keys,
-        routine=not certain,
+        hints=Hints(routine=not certain),
     )
 
 

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from ..._model.findings import Finding, Repair, Status
+from ..._model.findings import Finding, Hints, Repair, Status
 from ..._model.kinds import NODE
 from ..._model.objects import Obj
 from ..._model.snapshot import Snapshot
@@ -49,8 +49,7 @@ def judge_dead(cluster: Snapshot, pod: Obj) -> Finding | None:
         f"{pod} of {owner} was left dead ({reason}).",
         evidence,
         repair=Repair("delete", (delete,)),
-        routine=ready >= wanted,
-        memo=memo,
+        hints=Hints(routine=ready >= wanted, memo=memo),
     )
     return unless_harmful(cluster, pod, finding)
 

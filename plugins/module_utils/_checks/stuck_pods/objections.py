@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ..._model.errors import RequestError
 from ..._model.findings import Finding, refuse
 from ..._model.kinds import DAEMON_SET, STATEFUL_SET
@@ -27,7 +25,7 @@ def unless_harmful(cluster: Snapshot, pod: Obj, finding: Finding) -> Finding:
     if running := _still_running(cluster, pod):
         how = f"See what it is doing: {pod.ref.kubectl('describe')}"
         refusal = refuse(finding, reasons.POD_STILL_RUNS, f"its container {listing(running)} still runs", how)
-        return replace(refusal, may_clear=True)
+        return refusal.hinted(may_clear=True)
     if lost := lost_with(cluster, pod):
         how = f"Save that data or, if it is scratch, delete the pod yourself: {delete}"
         return refuse(finding, POD_HOLDS_DATA, f"{listing(lost)} would be deleted with it", how)

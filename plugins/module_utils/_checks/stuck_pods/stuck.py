@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from functools import partial
 
 from ..._model import cause_keys
-from ..._model.findings import Finding, Repair, Status, unreadable
+from ..._model.findings import Finding, Hints, Repair, Status, unreadable
 from ..._model.kinds import DAEMON_SET, NODE, POD, VOLUME
 from ..._model.objects import Data, Obj
+from ..._model.reasons import Reason
 from ..._model.records import UnknownRecord, checked_record, record
 from ..._model.snapshot import Snapshot
 from ..._model.text import span
@@ -45,7 +46,7 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
     verdict = partial(Finding, pod.ref, evidence=evidence, causes=(NODE.key(node.name),))
     if stuck_for <= grace:
         message = f"{trouble}; it has {span(grace - stuck_for)} more to recover."
-        return verdict(reason, Status.WAITING, message, routine=True)
+        return verdict(reason, Status.WAITING, message, hints=Hints(routine=True))
     if plugin := _network_awaited(cluster, pod):
         return verdict(reason, Status.WAITING, f"{trouble}, and waits for {plugin}.", causes=(cause_keys.NETWORK,))
     memo = f"recycled {pod.controller.text('uid')} {reason}"
@@ -61,12 +62,16 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
         message = f"{trouble}, just like the pod that we recycled, so the fault is the node's."
         how = f"On {node.name}, read the logs of the kubelet and the runtime, and look for empty files in /var/lib/cni."
         if cluster.now > last + SAME_OUTAGE:  # By now it is an app that was already broken.
-            return verdict(reasons.POD_FAILS_AGAIN, Status.NOTICE, message, next_step=how, dormant=Status.BLOCKED)
+            return verdict(
+                reasons.POD_FAILS_AGAIN, Status.NOTICE, message, next_step=how, hints=Hints(dormant=Status.BLOCKED)
+            )
         return verdict(reasons.POD_FAILS_AGAIN, Status.BLOCKED, message, next_step=how)
     delete = Delete(pod, f"Recycle {pod}", affects=(workload,) if workload else ())
     writes = (*_note(cluster, workload, note, reason, last), delete)
     repair = Repair("recycle", writes, missing=partial(_still_there, pod))
-    return unless_harmful(cluster, pod, verdict(reason, Status.REPAIRABLE, f"{trouble}.", repair=repair, memo=memo))
+    return unless_harmful(
+        cluster, pod, verdict(reason, Status.REPAIRABLE, f"{trouble}.", repair=repair, hints=Hints(memo=memo))
+    )
 
 
 def _is_unknown(pod: Obj) -> bool:
@@ -74,8 +79,8 @@ def _is_unknown(pod: Obj) -> bool:
     apps = pod.each("status.containerStatuses")
     started = bool(apps) and all(status.get("state.running") is not None for status in apps)
     statuses = apps if started else (*apps, *pod.each("status.initContainerStatuses"))
-    reasons = {status.text("state.terminated.reason") for status in statuses}
-    return pod.text("status.phase") == "Unknown" or "Unknown" in reasons
+    endings = {status.text("state.terminated.reason") for status in statuses}
+    return pod.text("status.phase") == "Unknown" or "Unknown" in endings
 
 
 def _lacks_sandbox(cluster: Snapshot, pod: Obj) -> bool:
@@ -118,7 +123,7 @@ def _unready_plugins(cluster: Snapshot) -> Mapping[str, list[Obj]]:
     return by_node
 
 
-def _note(cluster: Snapshot, workload: Obj | None, earlier: Data, reason: str, last: int) -> tuple[Write, ...]:
+def _note(cluster: Snapshot, workload: Obj | None, earlier: Data, reason: Reason, last: int) -> tuple[Write, ...]:
     """The pod will be gone, so its workload remembers. One note serves all the pods of one outage."""
     if workload is None or cluster.now - last < NORMAL_START:
         return ()

@@ -31,4 +31,9 @@ def listed(text: str) -> Listed:
 
 @dataclass(frozen=True)
 class Options:
-    workloads: tuple[Listed, ...] = many(listed)
+    workloads: tuple[Listed, ...] = many(
+        listed,
+        variable="coldstart_critical_workloads",
+        doc="Deployments, StatefulSets and DaemonSets that must be ready, each as `Kind/namespace/name`. One with "
+        "no replicas is scaled to 1. Add `=N` to have it scaled up to N replicas.",
+    )

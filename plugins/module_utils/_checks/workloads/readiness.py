@@ -4,17 +4,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 from ..._model import cause_keys
-from ..._model.check import Check
-from ..._model.findings import Finding, Stage, Status
-from ..._model.kinds import DAEMON_SET, DEPLOYMENT, NODE, STATEFUL_SET, WORKLOAD_KINDS
+from ..._model.check import Earlier, check
+from ..._model.findings import Finding, Hints, Status
+from ..._model.kinds import (
+    DAEMON_SET,
+    DEPLOYMENT,
+    NODE,
+    STATEFUL_SET,
+    WORKLOAD_KINDS,
+)
 from ..._model.objects import Key, Obj, Ref
 from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
+from ..._model.stages import Stage
 from ..._model.text import without_dumps
+from ..._views import node_health, pods
 from ..._views.longhorn import MANAGER
 from ..._views.node_health import Liveness, health_of, health_of_all
 from ..._views.pods import (
@@ -51,28 +58,41 @@ _SERVICE_LB = "svccontroller.k3s.cattle.io/svcname"
 _STARTING = ("ContainerCreating", "PodInitializing")
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
-    workloads = {each.key: each for kind in WORKLOAD_KINDS.values() for each in cluster.list(kind)}
+@check(
+    "workloads",
+    stage=Stage.WORKLOADS,
+    options=Options,
+    reads=[*node_health.READS, *pods.READS],
+    reasons=[WORKLOAD_NOT_READY, WORKLOAD_MISSING, NODE_ABSENT],
+    after=["webhook_deadlock", "api_services"],
+)
+def workloads(cluster: Snapshot, options: Options, earlier: Earlier) -> Iterator[Finding]:
+    """Report workloads that are not ready. Only a critical one fails the run."""
+    by_key = {each.key: each for kind in WORKLOAD_KINDS.values() for each in cluster.list(kind)}
     listed = {each.ref.key: each.ref for each in options.workloads if cluster.covers(each.ref.namespace)}
     system = {"kube-system", "flux-system", "longhorn-system"} | {
         each.namespace
-        for each in workloads.values()
+        for each in by_key.values()
         if each.labels.get("app.kubernetes.io/part-of") == "flux" or (each.kind, each.name) == (DAEMON_SET, MANAGER)
     }
-    backends = {key for each in cluster.earlier if each.stage is Stage.ADMISSION for key in each.causes}
-    yield from (missing(cluster, ref) for key, ref in listed.items() if key not in workloads)
-    for key, workload in workloads.items():
+    backends = {key for each in earlier.findings for key in each.causes}
+    yield from (missing(cluster, ref) for key, ref in listed.items() if key not in by_key)
+    for key, workload in by_key.items():
         platform = key.namespace in system or is_network_plugin(workload) or is_cluster_dns(workload)
         critical = key in listed or (platform and not _only_lacks_ports(cluster, workload))
         if not workload.deleted and (finding := unready(cluster, workload, critical=critical)):
-            yield replace(finding, dormant=Status.WAITING) if key in backends and not critical else finding
+            yield finding.hinted(dormant=Status.WAITING) if key in backends and not critical else finding
 
 
-def decide_listed(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+@check(
+    "workloads", stage=Stage.WORKLOADS, options=Options, reads=workloads.reads, reasons=workloads.reasons, runbooks=[]
+)
+def listed_workloads(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Wait for the listed workloads alone, for the module `workload_replicas`."""
     for ref in (each.ref for each in options.workloads if cluster.covers(each.ref.namespace)):
         workload = cluster.get(ref.kind, ref.name, ref.namespace)
         if finding := unready(cluster, workload, critical=True) if workload else missing(cluster, ref):
-            yield replace(finding, awaited=True)
+            yield finding.hinted(awaited=True)
 
 
 def _only_lacks_ports(cluster: Snapshot, workload: Obj) -> bool:
@@ -92,7 +112,7 @@ def missing(cluster: Snapshot, ref: Ref) -> Finding:
         Status.BLOCKED,
         f"The critical {ref} does not exist{object_suggestion(ref, known)}",
         next_step=how,
-        generic=True,
+        hints=Hints(generic=True),
     )
 
 
@@ -136,13 +156,13 @@ def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | No
             *[cause_keys.NETWORK] * is_network_plugin(workload),
             *[cause_keys.DNS] * is_cluster_dns(workload),
         ),
-        generic=True,
+        hints=Hints(generic=True),
     )
     if not critical:
         return verdict(WORKLOAD_NOT_READY, Status.NOTICE)
     young = all(cluster.now - (pod.deleted or pod.created) < NORMAL_START for pod in waiting)
     routine = young and not why and (_rolling(workload) or (ready > 0 and bool(waiting)))
-    return verdict(WORKLOAD_NOT_READY, Status.WAITING, routine=routine)
+    return verdict(WORKLOAD_NOT_READY, Status.WAITING).hinted(routine=routine)
 
 
 def _daemon_node(pod: Obj) -> str:
@@ -193,7 +213,3 @@ def _causes(
             closed = node.node and (not node.alive or node.node.flag("spec.unschedulable"))
             if closed and node.node and fits_node(homeless.part("spec"), node.name, node.node.labels):
                 yield node.node.key
-
-
-WORKLOADS = Check("workloads", Stage.WORKLOADS, Options, decide)
-LISTED_WORKLOADS = Check("workloads", Stage.WORKLOADS, Options, decide_listed)

@@ -6,14 +6,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..._model.check import Check
-from ..._model.findings import Finding, Repair, Stage, Status, refuse
-from ..._model.kinds import AUTOSCALER, DAEMON_SET
+from ..._model.check import check
+from ..._model.findings import Finding, Repair, Status, refuse
+from ..._model.kinds import (
+    AUTOSCALER,
+    DAEMON_SET,
+    DEPLOYMENT,
+    STATEFUL_SET,
+)
 from ..._model.objects import Obj
+from ..._model.permissions import Allow
 from ..._model.reasons import Reason
 from ..._model.snapshot import Query, Snapshot
+from ..._model.stages import Stage
 from ..._model.text import count, listing
 from ..._model.writes import Patch
+from ..._views import containers, volumes
 from ..._views.pods import rests_on
 from .options import Options
 from .writers import last_writers, second_writer
@@ -35,7 +43,17 @@ WORKLOAD_AUTOSCALED = Reason(
 )
 
 
-def decide(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+@check(
+    "workload_replicas",
+    stage=Stage.WORKLOADS,
+    options=Options,
+    own_options=(),
+    reads=[AUTOSCALER, *volumes.READS, *containers.READS],
+    writes=[Allow(Patch, kind, "spec.replicas") for kind in (DEPLOYMENT, STATEFUL_SET)],
+    reasons=[SECOND_WRITER, WORKLOAD_SCALED_DOWN, WORKLOAD_AUTOSCALED],
+)
+def workload_replicas(cluster: Snapshot, options: Options) -> Iterator[Finding]:
+    """Scale the critical workloads that you list back up."""
     for entry in options.workloads:
         ref = entry.ref
         workload = cluster.get(ref.kind, ref.name, ref.namespace) if cluster.covers(ref.namespace) else None
@@ -59,7 +77,7 @@ def _too_few(cluster: Snapshot, workload: Obj, current: int, wanted: int) -> Fin
         if going := last_writers(cluster, workload, wanted):
             how = f"See why it does not stop: {going[0].ref.kubectl('describe')}"
             refusal = refuse(finding, SECOND_WRITER, f"the terminating {listing(going)} may still write its data", how)
-            return replace(refusal, status=Status.WAITING, awaited=True, causes=tuple(rests_on(going[0])))
+            return replace(refusal, status=Status.WAITING, causes=tuple(rests_on(going[0]))).hinted(awaited=True)
         return finding
     # An autoscaler takes zero for "switched off", unless it was KEDA or its own minimum that chose zero.
     wakes = autoscaler.get("spec.minReplicas") == 0 or autoscaler.controller.text("kind") == "ScaledObject"
@@ -77,6 +95,3 @@ def _autoscaler(cluster: Snapshot, workload: Obj) -> Obj | None:
         if (target.text("kind"), target.text("name")) == (workload.kind.name, workload.name):
             return each
     return None
-
-
-WORKLOAD_REPLICAS = Check("workload_replicas", Stage.WORKLOADS, Options, decide)

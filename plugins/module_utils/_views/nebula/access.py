@@ -23,16 +23,54 @@ def _endpoint(text: str) -> Address:
 
 @dataclass(frozen=True)
 class MetadAccess:
-    name: str = required(label)
-    namespace: str = required(label)
-    meta_endpoints: tuple[Address, ...] = many(_endpoint)
-    meta_timeout: float = option(duration, "10s")
-    meta_tls: bool | None = optional(boolean, type="bool")
-    meta_validate_certs: bool = switch(True)
-    meta_server_name: str | None = optional(str)
-    meta_ca_cert: str | None = optional(str, type="path")
-    meta_client_cert: str | None = optional(str, type="path")
-    meta_client_key: str | None = optional(str, type="path", no_log=False)
+    name: str = required(label, doc="The name of the NebulaCluster.")
+    namespace: str = required(label, doc="The namespace of the NebulaCluster.")
+    meta_endpoints: tuple[Address, ...] = many(
+        _endpoint,
+        variable="coldstart_nebula_meta_endpoints",
+        doc="The addresses of metad, each as `host:port`. If it is unset, metad's pods are reached by a port-forward.",
+    )
+    meta_timeout: float = option(
+        duration,
+        "10s",
+        variable="coldstart_nebula_meta_timeout",
+        doc="How long metad may take to accept a connection, and to answer each call.",
+    )
+    meta_tls: bool | None = optional(
+        boolean,
+        type="bool",
+        variable="coldstart_nebula_meta_tls",
+        doc="Whether metad uses TLS. If it is unset, TLS is used where the NebulaCluster enables it or you give a "
+        "certificate authority.",
+    )
+    meta_validate_certs: bool = switch(
+        True, variable="coldstart_nebula_meta_validate_certs", doc="Whether to verify metad's certificate."
+    )
+    meta_server_name: str | None = optional(
+        str,
+        variable="coldstart_nebula_meta_server_name",
+        doc="The name in metad's certificate. If it is unset, the host of the address or the pod's DNS name is "
+        "expected.",
+    )
+    meta_ca_cert: str | None = optional(
+        str,
+        type="path",
+        variable="coldstart_nebula_meta_ca_cert",
+        doc="The path of the certificate authority that signed metad's certificate.",
+    )
+    meta_client_cert: str | None = optional(
+        str,
+        type="path",
+        variable="coldstart_nebula_meta_client_cert",
+        doc="The path of a client certificate for metad.",
+    )
+    meta_client_key: str | None = optional(
+        str,
+        type="path",
+        no_log=False,
+        variable="coldstart_nebula_meta_client_key",
+        doc="The path of the key of the client certificate for metad.",
+    )
 
     def route(self, nebula: Obj) -> Route:
         config = nebula.strings("spec.metad.config")

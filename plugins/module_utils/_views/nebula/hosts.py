@@ -8,6 +8,7 @@ import re
 from ..._model.errors import RequestError
 from ..._model.metad import METAD_INCOMPLETE, Address, MetadView, View
 from ..._model.objects import Obj
+from ..._model.reads import Read
 from ..._model.records import UnknownRecord
 from ..._model.snapshot import Snapshot
 from .access import MetadAccess
@@ -15,6 +16,8 @@ from .pods import NEBULA_CLUSTER
 from .state import State
 
 COREDUMP = "storaged-coredump-"
+
+READS: tuple[Read, ...] = (NEBULA_CLUSTER, MetadView)
 
 
 def is_claim_of(claim: str, pod: str) -> bool:

@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Carry repairs out: confirm each with fresh reads, write it or hand it to the playbook, and clean up."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from functools import partial
+
+from .._kube.lease import Busy
+from .._kube.session import Session
+from .._kube.writer import InDoubt
+from .._model.approval import ApprovedPlan
+from .._model.errors import CheckFailed, Conflict, RequestError, contained
+from .._model.tracked import TrackedFinding
+from .._model.writes import Handoff, Write
+from .attempts import Attempts
+from .observe import Observer
+from .progress import ProgressLog
+from .schedule import handoff_of
+from .timer import Clock
+
+BETWEEN_CONFIRMATIONS = 0.5
+FRESH_FOR = 5.0  # Repairs that are not risky share one read of the cluster for this long.
+CLEAN_UP_FOR = 18.0  # With the overtime before and after it, a stopped run then ends within 45 s.
+CLEAN_UP_PAUSES = (0.0, 0.0, 0.0, 1.0, *[2.0] * 9)
+
+
+class Executor:
+    def __init__(
+        self, session: Session, observer: Observer, attempts: Attempts, log: ProgressLog, clock: Clock
+    ) -> None:
+        self.handoffs: list[tuple[TrackedFinding, Handoff]] = []
+        self._session = session
+        self._observer = observer
+        self._attempts = attempts
+        self._log = log
+        self._clock = clock
+
+    def repair(self, due: Sequence[TrackedFinding]) -> None:
+        confirmed = self._confirm(due)
+        outdated = len(confirmed) < len(due)
+        # A webhook may reject the Lease, so the repairs that need none go first.
+        for leased in (False, True):
+            if batch := [each for each in confirmed if each.repair and each.repair.needs_lease == leased]:
+                try:
+                    with self._session.writer.burst(leased=leased):
+                        outdated = True
+                        self._write(batch)
+                except (Busy, RequestError) as error:
+                    for finding in batch:
+                        self._attempts.tried(finding, error)
+        if outdated:  # The cached lists stay while the run only waits for the Lease.
+            self._session.cache.forget()
+
+    def hand_off(self, due: Sequence[TrackedFinding]) -> None:
+        """Collect the playbook's steps that fresh reads still call for. Risky handoffs count towards the limit."""
+        plans = self._observer.fresh_plans(due)
+        for finding in due:
+            if finding.id in plans and (handoff := handoff_of(plans[finding.id].finding)):
+                self.handoffs.append((finding, handoff))
+                self._attempts.risky_actions += handoff.risky
+                self._log.wrote(self._session.client.clock.now(), finding, handoff)
+            else:
+                self._attempts.tried(finding, _no_longer_supported(finding))
+        self._session.cache.forget()
+
+    def settle_lost_replies(self) -> None:
+        """Read the object of each write whose reply was lost, to see whether the write was made."""
+        for finding, write in list(self._attempts.lost_replies.values()):
+            with contextlib.suppress(InDoubt):
+                if self._session.writer.settle(finding, write):
+                    self._wrote(finding, write)
+                self._attempts.settled(finding)
+                self._session.cache.forget()
+
+    def clean_up(self) -> bool:
+        """Undo what must not outlast the run, such as an open webhook. Return whether there was any such thing."""
+        self._observer.tell_checks(ending=True)
+        left_open = [each for each in self._attempts.touched if each.repair and each.repair.leaves_open]
+        left_open += (each for each in self._observer.last_seen if each.hints.temporary)
+        if not left_open:
+            return False
+        self._session.deadline.restart(CLEAN_UP_FOR)
+        for pause in CLEAN_UP_PAUSES:
+            self._clock.sleep(pause)
+            self.settle_lost_replies()
+            plans, incomplete = self._observer.undo_plans(left_open)
+            for plan in plans:
+                with self._session.writer.burst(leased=plan.repair.needs_lease):
+                    self._apply(plan)
+            if not (plans or incomplete) or self._session.deadline.passed:
+                break
+        return True
+
+    def _confirm(self, due: Sequence[TrackedFinding]) -> list[TrackedFinding]:
+        """The findings that still stand after as many reads as they ask for. No Lease is held meanwhile."""
+        standing, reads = list(due), 1
+        while unconfirmed := [each for each in standing if each.repair and each.repair.confirmations > reads]:
+            self._clock.sleep(BETWEEN_CONFIRMATIONS)
+            self._session.deadline.ensure_wanted()
+            plans, reads = self._observer.fresh_plans(unconfirmed), reads + 1
+            for finding in unconfirmed:
+                if finding.id not in plans:
+                    standing.remove(finding)
+                    self._attempts.tried(finding, Conflict(f"repeated checks of {finding.object} do not agree"))
+        return standing
+
+    def _write(self, batch: Sequence[TrackedFinding]) -> None:
+        shared: dict[str, ApprovedPlan] = {}
+        read_at = float("-inf")
+        for finding in batch:
+            self._session.deadline.ensure_wanted()
+            if finding.risk:
+                plan = self._observer.fresh_plans([finding], finding.object.namespace).get(finding.id)
+            else:
+                if self._clock.monotonic() - read_at > FRESH_FOR:
+                    shared, read_at = self._observer.fresh_plans(), self._clock.monotonic()
+                plan = shared.get(finding.id)
+            if plan is None or handoff_of(plan.finding):
+                self._attempts.tried(finding, _no_longer_supported(finding))
+            else:
+                self._apply(plan)
+
+    def _apply(self, plan: ApprovedPlan) -> None:
+        finding, attempts = plan.finding, self._attempts
+        try:
+            with contained(f"The repair of {finding.object}"):
+                self._session.writer.apply(
+                    plan, partial(self._wrote, finding), partial(attempts.failed_effect, finding)
+                )
+        except (Conflict, RequestError, CheckFailed) as error:
+            if isinstance(error, InDoubt):
+                attempts.lost_reply(finding, error.write)
+            attempts.tried(finding, error)
+        else:
+            attempts.tried(finding, None)
+
+    def _wrote(self, finding: TrackedFinding, write: Write) -> None:
+        now = self._session.client.clock.now()
+        self._attempts.wrote(finding, write, now)
+        self._log.wrote(now, finding, write)
+
+
+def _no_longer_supported(finding: TrackedFinding) -> Conflict:
+    return Conflict(f"a second read of {finding.object} no longer supports this repair")

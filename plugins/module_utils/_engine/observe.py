@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Connect to the cluster, take snapshots of it, and turn each into findings or approved plans."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from .._kube.session import Session
+from .._model import cause_keys
+from .._model.approval import ApprovedPlan
+from .._model.errors import RequestError
+from .._model.findings import Status, refuse
+from .._model.snapshot import Context, Snapshot, Source
+from .._model.stages import Stage
+from .._model.tracked import TrackedFinding, failure
+from .attempts import Attempts
+from .causes import in_order_of_blame
+from .evaluate import evaluate, needed_for, patience_of
+from .guards import approve, screen
+from .outcomes import with_outcomes
+from .progress import ProgressLog
+from .settings import Settings
+from .spec import RunSpec, Waits
+from .timer import Timer
+
+
+class Observer:
+    def __init__(
+        self, session: Session, spec: RunSpec, settings: Settings, attempts: Attempts, log: ProgressLog, timer: Timer
+    ) -> None:
+        self.last_seen: list[TrackedFinding] = []
+        self._session = session
+        self._spec = spec
+        self._settings = settings
+        self._attempts = attempts
+        self._log = log
+        self._timer = timer
+        self._context = Context(
+            settings.namespaces,
+            settings.absent_nodes,
+            handoffs=spec.handoffs,
+            needs_approval=settings.approved is not None,
+            audits=not (spec.writes or spec.plans),
+            waits=spec.waits is not Waits.NEVER,
+        )
+
+    def tell_checks(self, **context: Any) -> None:
+        self._context = replace(self._context, **context)
+
+    def connect(self) -> None:
+        self._session.connect(self._settings.expect_cluster)
+        self._log.say(f"connected to {self._session.identity}")
+        clock = self._session.client.clock
+        # Between two tasks, the user's own steps may have cleared any cause.
+        cleared = dict.fromkeys(Stage, clock.now()) if self._spec.memos else {}
+        started = self._attempts.memos.setdefault("started", clock.now())
+        self.tell_checks(started=started, cleared=cleared, proxy_skew=clock.proxy_skew)
+
+    def findings(self) -> list[TrackedFinding]:
+        """The state of the cluster and of this run's repairs, from lists that watches keep current."""
+        cluster = self._snapshot(self._session.cache)
+        found = screen(cluster, evaluate(cluster, self._spec.checks), self._settings, self._attempts.risky_actions)
+        self._session.deadline.ensure_wanted()  # A stop cuts reads short, which says nothing about the cluster.
+        if self._context.waits and self._settings.wait_timeout is None:
+            patience, crashes = patience_of(cluster, self._spec.checks)
+            self._timer.timeout = max(self._timer.timeout, patience)
+            self._session.deadline.at = self._timer.ends
+            found += crashes
+        self.last_seen = in_order_of_blame(with_outcomes(self._attempts, cluster, found))
+        gone = self._log.saw(cluster.now, self.last_seen)
+        cleared = {each.stage: cluster.now for each in gone if not each.hints.routine}
+        self.tell_checks(cleared={**self._context.cleared, **cleared})
+        return self.last_seen
+
+    def findings_without_api(self, error: RequestError) -> list[TrackedFinding]:
+        """The failed connection, with the findings of the checks that need no API. One of those may be its cause."""
+        checks = [each for each in self._spec.checks if not each.check.needs_api]
+        found = [
+            refuse(each, error.reason, "no repair is made without the API server") if each.planned else each
+            for each in evaluate(self._snapshot(self._session.offline(error)), checks)
+            if each.message != str(error)
+        ]
+        return in_order_of_blame([replace(failure(error), causes=(cause_keys.API_SERVER,)), *found])
+
+    def fresh_plans(self, like: Sequence[TrackedFinding] = (), namespace: str = "") -> dict[str, ApprovedPlan]:
+        """The repairs that new reads call for: those of all checks, or of the checks that found `like`."""
+        namespaces = (namespace,) if namespace else self._context.namespaces
+        cluster = self._snapshot(self._session.reader(), namespaces=namespaces)
+        found = evaluate(cluster, needed_for(like, self._spec.checks) if like else self._spec.checks)
+        return approve(cluster, found, self._settings, self._attempts.risky_actions)
+
+    def undo_plans(self, left_open: Sequence[TrackedFinding]) -> tuple[list[ApprovedPlan], bool]:
+        """The repairs that undo our own work, and whether a read failed that may succeed when it is repeated."""
+        cluster = self._snapshot(self._session.reader(), undo_only=True)
+        found = evaluate(cluster, needed_for(left_open, self._spec.checks))
+        plans = [each for each in approve(cluster, found, self._settings, 0).values() if each.repair.undoes]
+        return plans, any(each.failed and each.status is Status.WAITING for each in found)
+
+    def _snapshot(self, source: Source, **context: Any) -> Snapshot:
+        attempts = self._attempts
+        return Snapshot(
+            source, replace(self._context, repaired=attempts.repaired, memos=dict(attempts.memos), **context)
+        )

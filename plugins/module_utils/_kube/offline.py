@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The source of a snapshot while the API server is down."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import TypeVar
+
+from .._model.drivers import Drivers
+from .._model.errors import RequestError
+from .._model.objects import Obj
+from .._model.probes import Probe
+from .._model.snapshot import Query
+from .reader import Reader
+
+T = TypeVar("T")
+
+
+class OfflineSource:
+    """The drivers still answer their probes. Every other read fails with the error of the connection."""
+
+    def __init__(self, reader: Reader, drivers: Drivers, error: RequestError) -> None:
+        self._reader = reader
+        self._drivers = drivers
+        self._error = error
+
+    def now(self) -> float:
+        """The control node's time, since there is no other."""
+        return time.time()
+
+    def list(self, query: Query) -> Sequence[Obj]:
+        raise self._error
+
+    def ask(self, probe: Probe[T]) -> T:
+        if type(probe) not in self._drivers.answerers:
+            raise self._error
+        return self._reader.ask(probe)

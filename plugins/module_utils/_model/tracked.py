@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A finding as the engine keeps it, and as the user gets it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from . import cause_keys
+from .errors import ColdstartError, RequestError
+from .findings import Finding, Hints, Status, digest
+from .kinds import CLUSTER
+from .objects import Ref
+from .permissions import Permissions
+from .reasons import PARTIAL_DISCOVERY
+from .stages import Stage
+from .text import clean
+from .writes import Write
+
+MOST_EVIDENCE = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackedFinding(Finding):
+    """What a check said, together with what only the engine knows."""
+
+    check: str
+    stage: Stage
+    permissions: Permissions = field(default_factory=Permissions)  # What its check has declared that it writes.
+    caused_by: str = ""
+    made: tuple[Write, ...] = ()
+
+    @cached_property
+    def id(self) -> str:
+        subject = self.object.uid or "/".join(self.object.key)
+        identity = self.identity or f"{subject} {self.repair.name if self.repair else self.reason}"
+        return f"{self.check}-{digest(identity)}"
+
+    def as_dict(self) -> dict[str, Any]:
+        """The public form. Text from the cluster leaves the module through here, so it is cleaned here."""
+        evidence = [clean(fact) for fact in self.evidence if fact]
+        if len(evidence) > MOST_EVIDENCE:
+            evidence[MOST_EVIDENCE:] = [f"And {len(evidence) - MOST_EVIDENCE} more."]
+        return {
+            "id": self.id,
+            "check": self.check,
+            "reason": str(self.reason),
+            "object": _public(self.object),
+            "status": self.status.value,
+            "message": clean(self.message),
+            "evidence": evidence,
+            "actions": [_action(write, done=True) for write in self.made]
+            + [_action(write, done=False) for write in self.planned],
+            "next_step": clean(self.next_step, 4000),
+            "caused_by": self.caused_by or None,
+            "refusal": str(self.refusal) or None,
+            "routine": self.hints.routine,
+        }
+
+
+def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API) -> TrackedFinding:
+    """A failed read becomes a finding, so that it can never pass for healthy."""
+    passing = isinstance(error, RequestError) and error.passing
+    return TrackedFinding(
+        Ref(CLUSTER, check),
+        error.reason,
+        Status.WAITING if passing else Status.BLOCKED,
+        str(error),
+        causes=(cause_keys.DISCOVERY,) if error.reason == PARTIAL_DISCOVERY else (),
+        hints=Hints(awaited=True),
+        failed=True,
+        check=check,
+        stage=stage,
+    )
+
+
+def _public(ref: Ref) -> dict[str, str | None]:
+    return {
+        "api_version": ref.kind.api_version or None,
+        "kind": ref.kind.name,
+        "namespace": clean(ref.namespace) or None,
+        "name": clean(ref.name),
+        "uid": ref.uid or None,
+    }
+
+
+def _action(write: Write, *, done: bool) -> dict[str, Any]:
+    return {
+        "verb": write.verb,
+        "object": _public(write.target.ref),
+        "summary": clean(write.summary),
+        "risky": write.risky,
+        "done": done,
+    }
