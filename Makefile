@@ -5,6 +5,8 @@ SEED ?= 1
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_HOME := $(CURDIR)/.ansible
 export PYTHONPATH := $(CURDIR)/collections
+# The tests start thousands of Pythons, and each would compile the collection again.
+unexport PYTHONDONTWRITEBYTECODE
 PYTEST = pytest -n 3 --dist worksteal
 
 .PHONY: demo test unit generate lint pytest molecule test-faults test-mutants test-packaging test-nodes golden bench bench-failover clean
@@ -38,7 +40,7 @@ molecule: .lab/installed
 
 test-faults: .lab/installed .lab/browser
 	python -m tests.bench.parsers
-	$(PYTEST) --hypothesis-profile thorough tests/unit tests/faults
+	pytest -n 5 --dist worksteal --hypothesis-profile thorough tests/unit tests/faults
 
 test-mutants: .lab/installed
 	python -m tests.faults.mutate

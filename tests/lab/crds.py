@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""CRDs for Longhorn and eno: minimal ones, or the projects' own where a copy lies beside the repository."""
+"""CRDs for Longhorn and eno: minimal ones, or the projects' own from the folder in COLDSTART_LAB_CRDS."""
+
+import os
+from pathlib import Path
 
 import yaml
 
 from .objects import manifest
-from .programs import REPOSITORY
-
-UPSTREAM = REPOSITORY.parent / "shared" / "upstream"
 
 
 def parse(text):
@@ -16,9 +16,10 @@ def parse(text):
 
 def definitions(project, api_version, plurals):
     """`plurals` maps each kind to its plural."""
+    folder = os.environ.get("COLDSTART_LAB_CRDS")
     found = {
         document["spec"]["names"]["kind"]: document
-        for path in (UPSTREAM / project).glob("*.yaml")
+        for path in (Path(folder, project).glob("*.yaml") if folder else ())
         for document in parse(path.read_text())
         if document["kind"] == "CustomResourceDefinition"
     }

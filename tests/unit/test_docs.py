@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import types
 from collections import Counter
 
 import pytest
@@ -21,7 +22,7 @@ from tests.running import COLLECTIONS, MODULES, REPOSITORY
 
 RUNTIME = yaml.safe_load((REPOSITORY / "meta" / "runtime.yml").read_text())
 GROUP = RUNTIME["action_groups"]["cluster"]
-PAGES = [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md"), *REPOSITORY.glob("roles/*/README.md")]
+PAGES = [*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").glob("*.md"), *REPOSITORY.glob("roles/*/README.md")]
 ENV = os.environ | {"PYTHONPATH": str(COLLECTIONS)}
 
 
@@ -87,6 +88,7 @@ def test_every_variable_that_is_named_is_declared_and_documented():
             text_of("roles/**/*.yml", "plugins/**/*.py", "deploy/*", "docs/*.md", "README.md"),
         )
     )
+    named.remove("coldstart_may_be_paused")  # That of the example in docs/adding-a-check.md.
     assert named - known_variables() == {"coldstart_report", "coldstart_nodes_to_fence", "coldstart_fenced_nodes"}
     assert known_variables() <= set(re.findall(r"coldstart_\w+", text_of("docs/*.md")))
 
@@ -97,6 +99,17 @@ def test_every_reason_is_in_the_manual_and_is_used():
     assert sorted(declared.values()) == sorted(re.findall(r"^\| `(\w+)` \|", text_of("docs/reasons.md"), re.MULTILINE))
     words = Counter(re.findall(r"\w+", code))
     assert [name for name in declared if words[name] < 2] == []
+
+
+def test_the_example_check_passes_its_example_test(monkeypatch):
+    source, test = re.findall(r"```python\n(.*?)```", text_of("docs/adding-a-check.md"), re.DOTALL)
+    example = types.ModuleType(MODULES.replace("modules", "module_utils._checks.workloads.paused"))
+    example.__package__ = example.__name__.rpartition(".")[0]
+    monkeypatch.setitem(sys.modules, example.__name__, example)
+    exec(source, vars(example))
+    monkeypatch.setitem(CHECKS, "paused_rollouts", example.paused_rollouts)
+    exec(test, names := {})
+    names["test_only_an_unexpected_pause_is_reported"]()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))
