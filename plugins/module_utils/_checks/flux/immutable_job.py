@@ -27,7 +27,7 @@ from ..._views.losses import dependents, lost_with
 from ..._views.pods import finished, running_by_status
 from . import reasons, reset_safety
 from .error_parser import NamedJob, immutable_jobs
-from .options import Options, counted
+from .options import Options, selected_objects
 from .release import owned_by
 from .requests import MAY_RESET, REQUESTED, pending, request, requested_at
 from .reset_safety import reached_by_reset, reset_danger
@@ -60,7 +60,6 @@ UNFINISHED = "coldstart.k8s/job-repair"
     module=ModuleDoc("0.1.0", "Replace the migration Jobs that block Flux"),
 )
 def flux_immutable_job(cluster: Snapshot, options: Options) -> Iterator[Finding]:
-    # A run that is narrowed to a Job's namespace must still find the owner, which lives elsewhere.
     """Delete the failed Job that keeps Flux from applying a new template.
 
     The check deletes a failed Job, with its pods, if a current error of a Kustomization or HelmRelease names the Job
@@ -75,14 +74,15 @@ def flux_immutable_job(cluster: Snapshot, options: Options) -> Iterator[Finding]
     A release holds data if an uninstall could reach a claim, a PersistentVolume, a StatefulSet with storage or a
     CustomResourceDefinition, in any namespace. That includes everything in a namespace that its chart made.
     """
-    for owner in counted(cluster.widened(), options):
+    # A run that is limited to a Job's namespace must still find the Job's owner, which can be in another namespace.
+    for owner in selected_objects(cluster.widened(), options):
         if owner.kind not in (KUSTOMIZATION, HELM_RELEASE) or owner.deleted:
             continue
         try:
             findings = [_judge(cluster, owner, named, error, options) for named, error in named_jobs(owner).items()]
-            unfinished = _unfinished(cluster, owner, findings)
+            unfinished = _resume_repair(cluster, owner, findings)
         except UnknownRecord as error:
-            jobs = (job for named in named_jobs(owner) for job in jobs_called(cluster, owner, named))
+            jobs = (job for named in named_jobs(owner) for job in matching_jobs(cluster, owner, named))
             if any(cluster.covers(each.namespace) for each in (owner, *jobs)):
                 yield unreadable(owner.ref, error)
             continue
@@ -92,8 +92,8 @@ def flux_immutable_job(cluster: Snapshot, options: Options) -> Iterator[Finding]
 
 
 def named_jobs(owner: Obj) -> dict[NamedJob, str]:
-    """The Jobs that its current errors name. After a rollback, only Released still holds the error."""
-    # With a kubeConfig it applies to another cluster, so a Job of that name here is not the one meant.
+    """Map each Job that the owner's current errors name to its error. After a rollback, only Released has the error."""
+    # An owner with a kubeConfig applies to another cluster, so its errors are not about any Job in this one.
     if current(owner, "Ready").text("status") != "False" or owner.part("spec.kubeConfig"):
         return {}
     conditions = (current(owner, name) for name in ("Released", "Ready"))
@@ -101,84 +101,88 @@ def named_jobs(owner: Obj) -> dict[NamedJob, str]:
     return {named: error for error in errors for named in immutable_jobs(error)}
 
 
-def jobs_called(cluster: Snapshot, owner: Obj, named: NamedJob) -> list[Obj]:
-    """The Jobs that a name could mean: the owner's own or, failing that, one in the likely namespace."""
+def matching_jobs(cluster: Snapshot, owner: Obj, named: NamedJob) -> list[Obj]:
+    """Return the owner's Jobs with this name or, if it has none, the Job with this name in the likeliest namespace."""
     jobs = [job for job in cluster.everywhere(JOB) if job.name == named.name and named.namespace in ("", job.namespace)]
     likely = named.namespace or owner.text("spec.targetNamespace") or owner.namespace
     return [job for job in jobs if owned_by(job, owner)] or [job for job in jobs if job.namespace == likely]
 
 
 def _judge(cluster: Snapshot, owner: Obj, named: NamedJob, error: str, options: Options) -> Finding | None:
-    jobs = jobs_called(cluster, owner, named)
+    jobs = matching_jobs(cluster, owner, named)
     if not jobs or jobs[0].deleted:
         return None
     job = jobs[0]
-    asked = requested_at(owner)
-    if asked and pending(owner) and job.created >= int(asked):
-        return None  # The error is about this Job's predecessor.
+    requested = requested_at(owner)
+    if requested and pending(owner) and job.created >= int(requested):
+        return None  # The error is about the Job that this one replaced.
     state = _state(cluster, job)
-    trouble = f"{owner} cannot change the {state} {job}, whose template is immutable"
-    verdict = partial(Finding, job.ref, evidence=(f"{owner} says: {without_dumps(error)}",))
-    by_hand = f"{job.ref.kubectl('delete')} && {retry_command(owner)}"
-    if refusal := _refusal(cluster, owner, named, jobs, options, by_hand):
+    problem = f"{owner} cannot change the {state} {job}, whose template is immutable"
+    make_finding = partial(Finding, job.ref, evidence=(f"{owner} says: {without_dumps(error)}",))
+    manual_command = f"{job.ref.kubectl('delete')} && {retry_command(owner)}"
+    if refusal := _refusal(cluster, owner, named, jobs, options, manual_command):
         reason, why, advice = refusal
-        return verdict(reason, Status.BLOCKED, f"{trouble}; {why}.", next_step=advice)
+        return make_finding(reason, Status.BLOCKED, f"{problem}; {why}.", next_step=advice)
     note = record(namespace=job.namespace, name=job.name, uid=job.uid)
     writes = (
-        # Recorded first, so that a run that dies after the delete is followed by the request.
+        # The record comes first, so that if this run dies after the delete, the next run requests the reconciliation.
         Patch(owner, f"Note on {owner} that {job} is being replaced", body=annotate({UNFINISHED: note})),
         Delete(job, f"Delete {job} with its pods", affects=tuple(dependents(cluster, job, POD))),
         _reconcile(cluster, owner),
     )
-    return verdict(reasons.IMMUTABLE_JOB, Status.REPAIRABLE, f"{trouble}.", repair=Repair("replace", writes))
+    return make_finding(reasons.IMMUTABLE_JOB, Status.REPAIRABLE, f"{problem}.", repair=Repair("replace", writes))
 
 
 def _refusal(
-    cluster: Snapshot, owner: Obj, named: NamedJob, jobs: list[Obj], options: Options, by_hand: str
+    cluster: Snapshot, owner: Obj, named: NamedJob, jobs: list[Obj], options: Options, manual_command: str
 ) -> tuple[Reason, str, str] | None:
     job = jobs[0]
     if not named.certain:
-        why = "or so it seems, but Flux cut the error off before its cause"
-        return reasons.IMMUTABLE_JOB_ERROR_TRUNCATED, why, f"If the controller's log confirms it: {by_hand}"
+        why = "this is not certain, because Flux cut the error off before its cause"
+        return reasons.IMMUTABLE_JOB_ERROR_TRUNCATED, why, f"If the controller's log confirms it: {manual_command}"
     if len(jobs) > 1:
-        why = f"the error names no namespace, and fits {listing(each.ref.path for each in jobs)}"
-        return reasons.IMMUTABLE_JOB_AMBIGUOUS, why, f"Delete the right one, such as: {by_hand}"
+        why = f"the error names no namespace, and could mean {listing(each.ref.path for each in jobs)}"
+        return (
+            reasons.IMMUTABLE_JOB_AMBIGUOUS,
+            why,
+            f"Delete the Job whose template has changed, for example: {manual_command}",
+        )
     if not owned_by(job, owner):
         return (
             reasons.IMMUTABLE_JOB_NOT_OWNED,
             "the Job lacks that owner's labels",
-            f"If nobody else needs it: {by_hand}",
+            f"If nobody else needs the Job: {manual_command}",
         )
     if _state(cluster, job) == "running":
-        return reasons.IMMUTABLE_JOB_RUNNING, "a running Job is never deleted", "Let it finish, then run again."
+        return reasons.IMMUTABLE_JOB_RUNNING, "a running Job is never deleted", "Let the Job finish, then run again."
     if _state(cluster, job) == "completed" and not options.rerun_completed:
-        how = "If it is safe to run twice, run again with -e coldstart_flux_rerun_completed=true"
+        how = "If the Job is safe to run twice, run again with -e coldstart_flux_rerun_completed=true"
         return reasons.IMMUTABLE_JOB_COMPLETED, "replacing it would run it a second time", how
     lost = [place for pod in dependents(cluster, job, POD) for place in lost_with(cluster, pod)]
     if lost := lost + [f"the claim {claim.name}" for claim in dependents(cluster, job, CLAIM)]:
         why = f"{listing(lost)} would be deleted with it"
-        return reasons.IMMUTABLE_JOB_HOLDS_DATA, why, f"Save that data unless it is scratch, then: {by_hand}"
+        return reasons.IMMUTABLE_JOB_HOLDS_DATA, why, f"Save that data if you need it, then: {manual_command}"
     if danger := reset_danger(cluster, owner):
         return (
             reasons.HELM_RESET_COULD_UNINSTALL,
             f"the release then needs a reset, and {danger}",
-            f"Back the data up, then: {by_hand}",
+            f"Back the data up, then: {manual_command}",
         )
     if not options.heal:
-        return reasons.IMMUTABLE_JOB, "heal is off", by_hand
+        return reasons.IMMUTABLE_JOB, "the option heal is off", manual_command
     return None
 
 
 def _state(cluster: Snapshot, job: Obj) -> str:
-    # Older controllers call a Job failed, and count no pod, while its pods are still stopping.
+    # Older Job controllers mark a Job as failed, and count no active pods, while its pods are still stopping.
     runs = any(running_by_status(pod) and not finished(pod) for pod in dependents(cluster, job, POD))
     if runs or job.number("status.active") or job.number("status.terminating"):
         return "running"
     return "failed" if job.holds("Failed") else "completed" if job.holds("Complete") else "running"
 
 
-def _unfinished(cluster: Snapshot, owner: Obj, findings: list[Finding | None]) -> Finding | None:
-    """What is left to do after a run that died between its writes."""
+def _resume_repair(cluster: Snapshot, owner: Obj, findings: list[Finding | None]) -> Finding | None:
+    """Plan the rest of a repair that an earlier run began but did not finish."""
     note = checked_record(owner, UNFINISHED, {"namespace": str, "name": str, "uid": str})
     if not note:
         return None
@@ -186,12 +190,12 @@ def _unfinished(cluster: Snapshot, owner: Obj, findings: list[Finding | None]) -
     job = cluster.get(JOB, ref.name, ref.namespace)
     gone = job is None or job.uid != ref.uid or job.deleted
     if not gone and any(each and each.object.uid == ref.uid for each in findings):
-        return None  # It is judged from the start.
+        return None  # The Job still exists and has its own finding, so the repair starts again.
     if gone and current(owner, "Ready").text("status") != "True" and not reset_danger(cluster, owner):
         message = f"{ref} was deleted, but {owner} has not been asked to reconcile yet."
         repair = Repair("replace", (_reconcile(cluster, owner),))
     else:
-        message = f"{owner} still bears the note of an unfinished repair of {ref}, which is no longer needed."
+        message = f"{owner} still has the record of an unfinished repair of {ref}, which is no longer needed."
         forget = Patch(owner, f"Remove the note from {owner}", body=annotate({UNFINISHED: None}))
         repair = Repair("replace", (forget,), undoes=True)
     return Finding(ref, reasons.IMMUTABLE_JOB, Status.REPAIRABLE, message, repair=repair)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Whether a reconciliation that is under way follows a failure. Ready is Unknown in a retry as in any other run."""
+"""Tell whether a running reconciliation follows a failure. Ready cannot tell, as it is Unknown during every run."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from ..._views.flux import HELM_RELEASE, KUSTOMIZATION
 
 _SUCCEEDED = "ReconciliationSucceeded"
 _SOURCE_FAILURES = ("FetchFailed", "BuildFailed", "StorageOperationFailed")
-_SHORTEST_MEMORY = 600.0
+_MIN_EVENT_WINDOW = 600.0
 
 
 def last_failure(cluster: Snapshot, obj: Obj) -> str:
-    """A clause that says why its last run cannot be called a success, or ""."""
+    """Return a clause that says why the object's last reconciliation does not count as a success, or "" if it does."""
     if obj.kind == HELM_RELEASE:
-        released = obj.condition("Released")  # Not status.failures, which can outlast a success.
+        released = obj.condition("Released")  # status.failures is no use, as it can stay set after a success.
         return _failed(released.text("reason")) if released.text("status") == "False" else ""
     if obj.kind != KUSTOMIZATION:
         return next((_failed(name) for name in _SOURCE_FAILURES if obj.holds(name)), "")
@@ -27,9 +27,9 @@ def last_failure(cluster: Snapshot, obj: Obj) -> str:
         outcome = history[0].text("lastReconciledStatus")
         return "" if outcome == _SUCCEEDED else _failed(outcome)
     try:  # Before kustomize-controller 1.7, there is no history.
-        return _by_events(cluster, obj)
+        return _failure_from_events(cluster, obj)
     except RequestError as error:
-        return f"how its last run ended is unknown ({str(error).removesuffix('.')})"
+        return f"the result of its last run is unknown ({str(error).removesuffix('.')})"
 
 
 def seconds(obj: Obj, field: str) -> float:
@@ -43,12 +43,12 @@ def _failed(reason: str) -> str:
     return f"its last run failed ({reason or 'no reason is given'})"
 
 
-def _by_events(cluster: Snapshot, obj: Obj) -> str:
+def _failure_from_events(cluster: Snapshot, obj: Obj) -> str:
     warning = max(events_about(cluster, obj, "type=Warning"), key=last_seen, default=None)
-    # A failure is followed by a pause and a run, and the run's default timeout is about one interval.
+    # After a failure, Flux waits for the retry interval and runs again. The default timeout is about one interval.
     interval = seconds(obj, "interval")
     cycle = (seconds(obj, "retryInterval") or interval) + (seconds(obj, "timeout") or interval)
-    if warning is None or cluster.now - last_seen(warning) > max(cycle, _SHORTEST_MEMORY):
+    if warning is None or cluster.now - last_seen(warning) > max(cycle, _MIN_EVENT_WINDOW):
         return ""
     if any(last_seen(each) > last_seen(warning) for each in events_about(cluster, obj, f"reason={_SUCCEEDED}")):
         return ""

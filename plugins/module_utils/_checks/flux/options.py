@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The options that Flux's checks share, and which objects they make count."""
+"""The options that the Flux checks share, and the Flux objects that those options select."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from ..._model.options import Empty, many, object_name, quoted, switch
 from ..._model.snapshot import Snapshot
 from ..._views.flux import HELM_CHART, HELM_RELEASE, KINDS, KUSTOMIZATION, find, needs, suspended, with_upstream
 
-_SLIP = 0.75  # How alike two names are with two letters of four swapped.
+_TYPO_SIMILARITY = 0.75  # A four-letter name has this similarity to itself with two letters swapped.
 
 
 def flux_object(text: str) -> Key:
-    """`namespace/name` for a Kustomization, or `Kind/namespace/name`."""
+    """Parse `Kind/namespace/name`, or `namespace/name` for a Kustomization."""
     kind, rest = text.split("/", 1) if text.count("/") == 2 else (KUSTOMIZATION.name, text)
     known = {name.lower(): each for name, each in KINDS.items()}
     if kind.lower() not in known:
@@ -63,28 +63,28 @@ class Options:
 
 
 def misspelt(cluster: Snapshot, options: Options) -> dict[Key, Obj]:
-    """The object that each unknown name among the ignored nearly names. A slip must not let that be repaired.
+    """Map each unknown name in `ignored` to the object it resembles, so that a typo cannot get that object repaired.
 
-    A name that is like no other does no harm, and may be one that Flux has yet to create.
+    An unknown name that resembles no object is harmless. Flux may not have created that object yet.
     """
-    meant = {}
+    intended = {}
     for key in options.ignored:
         if find(cluster, key) is None:
             others = [
                 obj for kind in KINDS.values() for obj in cluster.everywhere(kind) if obj.key not in options.ignored
             ]
-            # Either the name or the namespace is nearly right. Of two kinds with one path, the given one stands.
+            # The typo is in either the name or the namespace. If two kinds have the same path, the given kind wins.
             others.sort(key=lambda obj: obj.kind.name == key.kind)
             names = {obj.name: obj for obj in others if obj.namespace == key.namespace}
             namespaces = {obj.namespace: obj for obj in others if obj.name == key.name}
             for given, known in ((key.namespace, namespaces), (key.name, names)):
-                if nearest := difflib.get_close_matches(given, known, n=1, cutoff=_SLIP):
-                    meant[key] = known[nearest[0]]
-    return meant
+                if nearest := difflib.get_close_matches(given, known, n=1, cutoff=_TYPO_SIMILARITY):
+                    intended[key] = known[nearest[0]]
+    return intended
 
 
-def counted(cluster: Snapshot, options: Options) -> list[Obj]:
-    """The objects that count, with those that hold them up."""
+def selected_objects(cluster: Snapshot, options: Options) -> list[Obj]:
+    """Return the Flux objects that the options select, with the sources and dependencies that they wait for."""
     skip = {*options.ignored, *(obj.key for obj in misspelt(cluster, options).values())} - set(options.required)
     if options.required:
         start = list(filter(None, (find(cluster, key) for key in options.required)))

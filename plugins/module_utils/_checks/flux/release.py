@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What belongs to a HelmRelease, by Flux's labels, Helm's annotations or the release's inventory."""
+"""Find the objects that belong to a HelmRelease, by Flux's labels, Helm's annotations or the release's inventory."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ def owned_by(obj: Obj, owner: Obj) -> bool:
 @dataclass(frozen=True)
 class Release:
     obj: Obj
-    target: str  # The namespace of the objects for which the chart names none.
-    names: frozenset[str]  # What Helm calls it, or has called it.
-    namespaces: frozenset[str]  # Where Helm may say that it is.
+    target: str  # Objects go into this namespace unless the chart names another.
+    names: frozenset[str]  # These are the release's current and earlier names in Helm.
+    namespaces: frozenset[str]  # Helm may record any of these as the release's namespace.
     inventory: frozenset[Key]
 
     @classmethod
@@ -33,8 +33,10 @@ class Release:
         target = obj.text("spec.targetNamespace")
         name = obj.text("spec.releaseName") or "-".join(filter(None, (target, obj.name)))
         names = {name, _shortened(name), *(each.text("name") for each in history)}
-        stores = (obj.text("spec.storageNamespace") or obj.namespace, obj.text("status.storageNamespace"))
-        namespaces = {target, *stores, *(each.text("namespace") for each in history)} | {target or obj.namespace}
+        storage_namespaces = (obj.text("spec.storageNamespace") or obj.namespace, obj.text("status.storageNamespace"))
+        namespaces = {target, *storage_namespaces, *(each.text("namespace") for each in history)} | {
+            target or obj.namespace
+        }
         ids = (entry.text("id").split("_") for entry in obj.each("status.inventory.entries"))
         inventory = (Key(id_[-2], id_[-1], id_[0], "_".join(id_[1:-2])) for id_ in ids if len(id_) >= 4)
         return cls(
@@ -47,22 +49,25 @@ class Release:
         return by_helm or owned_by(obj, self.obj) or obj.key in self.inventory
 
     def objects(self, cluster: Snapshot, kind: Kind) -> list[Obj]:
-        """Its own objects of a kind, in any namespace. With a kubeConfig they are all in another cluster."""
+        """List the release's objects of a kind, in any namespace. With a kubeConfig, all are in another cluster."""
         return [] if self.obj.part("spec.kubeConfig") else list(filter(self.made, cluster.everywhere(kind)))
 
     def may_have_caused(self, obj: Obj) -> bool:
-        """An object without Helm's own mark can be an operator's, which goes with the release's custom resource."""
-        marks = (obj.annotations.get(_NAME), *map(obj.labels.get, ("app.kubernetes.io/instance", "release")))
-        named = not self.names.isdisjoint(marks)
+        """Tell whether an operator may have created the object for one of the release's custom resources.
+
+        Such an object lacks Helm's annotations, but is deleted with that custom resource.
+        """
+        release_names = (obj.annotations.get(_NAME), *map(obj.labels.get, ("app.kubernetes.io/instance", "release")))
+        named = not self.names.isdisjoint(release_names)
         if obj.namespace == self.target:
-            return named or not marks[0]
-        beside = {(key.kind, key.name) for key in self.inventory if key.namespace == obj.namespace}
+            return named or not release_names[0]
+        same_namespace = {(key.kind, key.name) for key in self.inventory if key.namespace == obj.namespace}
         owners = ((each.text("kind"), each.text("name")) for each in obj.each("metadata.ownerReferences"))
-        return bool(beside) and (named or not beside.isdisjoint(owners))
+        return bool(same_namespace) and (named or not same_namespace.isdisjoint(owners))
 
 
 def _shortened(name: str) -> str:
-    """As helm-controller fits a name to Helm's limit."""
+    """Shorten a release name to Helm's limit, in the same way as helm-controller."""
     if len(name) <= _LONGEST_NAME:
         return name
     return f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"

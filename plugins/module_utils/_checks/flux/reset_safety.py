@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Whether resetting a HelmRelease could cost data.
+"""Decide whether resetting a HelmRelease could destroy data.
 
-A reset starts a new attempt. If that fails too, Flux runs the release's remediation, and
-an uninstall deletes all that the chart made, with whatever that owns or contains.
+A reset starts a new attempt. If that fails too, Flux runs the release's remediation, which can be an uninstall.
+An uninstall deletes every object that the chart created, and everything that those objects own or contain.
 """
 
 from __future__ import annotations
@@ -21,14 +21,14 @@ from ..._views.mounts import volumes_of
 from ..._views.pods import pods_of
 from .release import Release
 
-# With a definition go all of its custom resources, and the claims that those own.
-_HOLD_DATA = (CLAIM.name, VOLUME.name, STATEFUL_SET.name, "CustomResourceDefinition")
+# Deleting a CustomResourceDefinition deletes all of its custom resources, and the claims that they own.
+_DATA_KINDS = (CLAIM.name, VOLUME.name, STATEFUL_SET.name, "CustomResourceDefinition")
 
 READS: tuple[Read, ...] = (CLAIM, JOB, SERVICE, VOLUME, *flux.READS, *pods.READS)
 
 
 def reset_danger(cluster: Snapshot, release: Obj) -> str:
-    """Why a reset is unsafe, or ""."""
+    """Return a clause that says why a reset is unsafe, or "" if it is safe."""
     if release.kind != HELM_RELEASE or not _may_uninstall(release):
         return ""
     data = listing(_data_of(cluster, release), 3)
@@ -36,7 +36,7 @@ def reset_danger(cluster: Snapshot, release: Obj) -> str:
 
 
 def reached_by_reset(cluster: Snapshot, obj: Obj) -> tuple[Obj, ...]:
-    """What another attempt may restart and, where its failure ends in an uninstall, what that would remove."""
+    """List the objects that a new attempt may restart, and those that an uninstall after its failure would delete."""
     if obj.kind != HELM_RELEASE or obj.part("spec.kubeConfig"):
         return ()
     release = Release.of(obj)
@@ -56,7 +56,7 @@ def _may_uninstall(release: Obj) -> bool:
         return True
     history = {each.text("status") for each in release.each("status.history")}
     installed = history & {"deployed", "superseded"} and release.text("status.lastAttemptedReleaseAction") != "install"
-    # The only remedy for a failed install is an uninstall.
+    # Flux's only remediation for a failed install is an uninstall.
     return not installed and _remediates(release.part("spec.install.remediation"))
 
 
@@ -65,15 +65,15 @@ def _remediates(remediation: Data) -> bool:
 
 
 def _namespaces_of(cluster: Snapshot, release: Release) -> set[str]:
-    """Those that its chart made. One that install.createNamespace made is not among them, and outlasts it."""
+    """Return the namespaces that the chart created. Helm keeps one made by install.createNamespace."""
     listed = {key.name for key in release.inventory if key == NAMESPACE.key(key.name)}
     return listed | {each.name for each in release.objects(cluster, NAMESPACE)}
 
 
 def _data_of(cluster: Snapshot, first: Obj) -> Iterator[str]:
-    """Flux's own objects in a chart take all that they made with them."""
+    """Name the data that an uninstall could delete. Deleting a Flux object in the chart deletes what it applied."""
     removed = [first]
-    for obj in removed:  # Grows as it is walked.
+    for obj in removed:  # The loop appends to this list.
         if obj.part("spec.kubeConfig"):
             yield "whatever it has in another cluster"
             continue
@@ -94,17 +94,21 @@ def _prunes(kustomization: Obj) -> bool:
 
 
 def _own_data(cluster: Snapshot, release: Release, namespaces: set[str]) -> list[str]:
-    def goes(obj: Obj) -> bool:
-        # What an operator makes has an owner, but for its claims, which often outlive it.
-        could_be_caused = obj.kind == CLAIM or obj.each("spec.volumeClaimTemplates") or obj.controller
+    def would_be_deleted(obj: Obj) -> bool:
+        # The objects that an operator creates have an owner, except for claims, which are often meant to outlive it.
+        maybe_from_operator = obj.kind == CLAIM or obj.each("spec.volumeClaimTemplates") or obj.controller
         return (
-            release.made(obj) or obj.namespace in namespaces or bool(could_be_caused and release.may_have_caused(obj))
+            release.made(obj)
+            or obj.namespace in namespaces
+            or bool(maybe_from_operator and release.may_have_caused(obj))
         )
 
     workloads = [each for kind in WORKLOAD_KINDS.values() for each in cluster.everywhere(kind)]
-    holders = [each for each in (*cluster.everywhere(CLAIM), *workloads) if goes(each) and _keeps_data(each)]
+    holders = [
+        each for each in (*cluster.everywhere(CLAIM), *workloads) if would_be_deleted(each) and _keeps_data(each)
+    ]
     found = [str(obj) for obj in (*holders, *release.objects(cluster, VOLUME))]
-    listed = (key for key in release.inventory - {each.key for each in workloads} if key.kind in _HOLD_DATA)
+    listed = (key for key in release.inventory - {each.key for each in workloads} if key.kind in _DATA_KINDS)
     return found + [f"{key.kind} {'/'.join(filter(None, (key.namespace, key.name)))}" for key in listed]
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Which of Flux's objects are not ready, and what each is waiting behind."""
+"""Report the Flux objects that are not ready, and link each one to its likely causes."""
 
 from __future__ import annotations
 
@@ -35,13 +35,13 @@ from ..._views.flux import (
 )
 from . import reasons
 from .last_run import last_failure, seconds
-from .options import Options, counted, misspelt
+from .options import Options, misspelt, selected_objects
 from .requests import MAY_REQUEST, awaits_our_request, pending, request
 
-NORMAL = 600.0  # For a reconciliation without a timeout of its own.
-MARGIN = 120.0
-# Words in an error, and the cause that they point to.
-_SIGNS = {
+NORMAL_DURATION = 600.0  # A reconciliation without a timeout of its own may take this many seconds.
+TIMEOUT_MARGIN = 120.0
+# This maps text in a Flux error to the cause that it points to.
+_CAUSES_BY_ERROR_TEXT = {
     "lookup ": cause_keys.DNS,
     "is sealed": cause_keys.VAULT,
     "retrieve the complete list of server APIs": cause_keys.DISCOVERY,
@@ -49,7 +49,10 @@ _SIGNS = {
 
 
 def _patience(cluster: Snapshot, options: Options) -> float:
-    return max((timeout + MARGIN for obj in counted(cluster, options) if (timeout := _timeout(obj))), default=0)
+    return max(
+        (timeout + TIMEOUT_MARGIN for obj in selected_objects(cluster, options) if (timeout := _timeout(obj))),
+        default=0,
+    )
 
 
 @check(
@@ -77,15 +80,15 @@ def _patience(cluster: Snapshot, options: Options) -> float:
 def flux_wait(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     """Report the Flux objects that are not ready, and what each of them waits for."""
     for key in dict.fromkeys(options.required):
-        if finding := _unusable(cluster, key):
+        if finding := _missing_or_suspended(cluster, key):
             yield finding
-    for key, meant in misspelt(cluster, options).items():
+    for key, intended in misspelt(cluster, options).items():
         ref = Ref(KINDS[key.kind], key.name, key.namespace)
-        message = f"There is no {ref} to ignore; did you mean {meant.kind.name}/{meant.ref.path}?"
-        how = f"Correct or remove it in coldstart_flux_ignored. Until then, {meant} is left alone."
+        message = f"There is no {ref} to ignore; did you mean {intended.kind.name}/{intended.ref.path}?"
+        how = f"Correct or remove that entry in coldstart_flux_ignored. Until then, {intended} is not repaired."
         yield Finding(ref, reasons.FLUX_IGNORED_MISSING, Status.BLOCKED, message, next_step=how)
-    objects = counted(cluster, options)
-    asked = {write.target.key for each in cluster.run.repaired for write in each.writes}
+    objects = selected_objects(cluster, options)
+    requested = {write.target.key for each in cluster.run.repaired for write in each.writes}
     stale = {
         obj.key
         for obj in objects
@@ -93,11 +96,11 @@ def flux_wait(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         and not cluster.run.audits
         and not has_no_status(obj)
         and not obj.deleted
-        and (obj.key not in asked or pending(obj))
+        and (obj.key not in requested or pending(obj))
     }
     for obj in objects:
-        behind = stale.intersection(needs(obj)) if cluster.run.waits else set()
-        if obj.key in stale and obj.key not in asked and not behind:
+        stale_upstream = stale.intersection(needs(obj)) if cluster.run.waits else set()
+        if obj.key in stale and obj.key not in requested and not stale_upstream:
             repair = Repair("reconcile", (request(obj, cluster.now, affects=target_of(cluster, obj)),))
             yield Finding(
                 obj.ref,
@@ -124,7 +127,7 @@ def _timeout(obj: Obj) -> float:
     return seconds(obj, "timeout")
 
 
-def _unusable(cluster: Snapshot, key: Key) -> Finding | None:
+def _missing_or_suspended(cluster: Snapshot, key: Key) -> Finding | None:
     obj = find(cluster, key)
     if obj is None:
         ref, ending = not_found(cluster, key)
@@ -132,7 +135,7 @@ def _unusable(cluster: Snapshot, key: Key) -> Finding | None:
         message = f"The required {ref} does not exist{ending}"
         return Finding(ref, reasons.FLUX_REQUIRED_MISSING, Status.BLOCKED, message, next_step=how)
     if suspended(obj):
-        how = f"If it should run: {command('resume', obj)}"
+        how = f"If the object should run: {command('resume', obj)}"
         return Finding(
             obj.ref,
             reasons.FLUX_REQUIRED_SUSPENDED,
@@ -147,10 +150,10 @@ def _unusable(cluster: Snapshot, key: Key) -> Finding | None:
 def _unready(cluster: Snapshot, obj: Obj) -> Finding:
     ready = current(obj, "Ready")
     error = ready.text("message")
-    said = ": ".join(filter(None, (ready.text("reason"), without_dumps(error).removesuffix("."))))
+    detail = ": ".join(filter(None, (ready.text("reason"), without_dumps(error).removesuffix("."))))
     upstream = {key: find(cluster, key) for key in needs(obj)}
     causes = (obj.key, *cause_keys.webhooks_in(error), *upstream, *cause_keys.workloads_in(error), *_controller(obj))
-    verdict = partial(
+    make_finding = partial(
         Finding,
         obj.ref,
         evidence=tuple(
@@ -158,46 +161,46 @@ def _unready(cluster: Snapshot, obj: Obj) -> Finding:
             for each in obj.each("status.conditions")
         ),
         next_step=shlex.join(["flux", "events", "--for", f"{obj.kind.name}/{obj.name}", "-n", obj.namespace]),
-        causes=(*causes, *(key for sign, key in _SIGNS.items() if sign in error)),
+        causes=(*causes, *(key for text, key in _CAUSES_BY_ERROR_TEXT.items() if text in error)),
         hints=Hints(generic=True),
     )
     if obj.deleted:
-        routine = cluster.now - obj.deleted < NORMAL
-        return verdict(reasons.FLUX_DELETING, Status.WAITING, f"{obj} is being deleted.").hinted(routine=routine)
+        routine = cluster.now - obj.deleted < NORMAL_DURATION
+        return make_finding(reasons.FLUX_DELETING, Status.WAITING, f"{obj} is being deleted.").hinted(routine=routine)
     if stalled(obj) and not awaits_our_request(obj):
-        message = f"{obj} has stopped retrying ({current(obj, 'Stalled').text('reason')}): {said}."
-        how = f"Mend the cause, then: {retry_command(obj)}"
-        return verdict(reasons.FLUX_STALLED, Status.BLOCKED, message, next_step=how)
+        message = f"{obj} has stopped retrying ({current(obj, 'Stalled').text('reason')}): {detail}."
+        how = f"Fix the cause, then: {retry_command(obj)}"
+        return make_finding(reasons.FLUX_STALLED, Status.BLOCKED, message, next_step=how)
     for key, needed in upstream.items():
         if needed is None:
             message = f"{obj} needs {Ref(KINDS[key.kind], key.name, key.namespace)}, which does not exist."
-            return verdict(reasons.FLUX_DEPENDENCY_MISSING, Status.WAITING, message)
+            return make_finding(reasons.FLUX_DEPENDENCY_MISSING, Status.WAITING, message)
         if suspended(needed) and not is_ready(needed) and ready.text("reason") == "DependencyNotReady":
             message = f"{obj} needs {needed}, which is suspended and not ready."
-            how = f"If that should run: {command('resume', needed)}"
-            return verdict(reasons.FLUX_DEPENDENCY_SUSPENDED, Status.BLOCKED, message, next_step=how)
+            how = f"If the suspended object should run: {command('resume', needed)}"
+            return make_finding(reasons.FLUX_DEPENDENCY_SUSPENDED, Status.BLOCKED, message, next_step=how)
     since = (ready or obj.condition("Ready")).time("lastTransitionTime") or obj.created
-    normal = cluster.now - since < max(NORMAL, _timeout(obj) + MARGIN)
+    normal = cluster.now - since < max(NORMAL_DURATION, _timeout(obj) + TIMEOUT_MARGIN)
     if ready.text("reason") == "DependencyNotReady":
-        return verdict(reasons.FLUX_DEPENDENCY_NOT_READY, Status.WAITING, f"{obj} waits: {said}.").hinted(
-            routine=normal
-        )
+        return make_finding(
+            reasons.FLUX_DEPENDENCY_NOT_READY, Status.WAITING, f"{obj} waits for a dependency: {detail}."
+        ).hinted(routine=normal)
     if ready.text("status") == "False":
-        return verdict(reasons.FLUX_FAILING, Status.WAITING, f"{obj} is failing: {said}.")
+        return make_finding(reasons.FLUX_FAILING, Status.WAITING, f"{obj} is failing: {detail}.")
     retrying = current(obj, "Reconciling").text("reason") == "ProgressingWithRetry"
     if ready.text("status") == "Unknown":
         failure = last_failure(cluster, obj)
         message = f"{obj} has been reconciling for {span(cluster.now - since)}" + (
             f", and {failure}." if failure else "."
         )
-        return verdict(
+        return make_finding(
             reasons.FLUX_RECONCILING,
             Status.WAITING,
             message,
         ).hinted(routine=normal and not retrying and not failure)
-    # Nothing says when the spec changed. A controller that is down has a finding of its own.
+    # No field records when the spec changed. If the Flux controller is down, it has a finding of its own.
     message = f"{obj} has not been reconciled since it changed."
-    return verdict(reasons.FLUX_RECONCILING, Status.WAITING, message).hinted(routine=normal or obj.holds("Ready"))
+    return make_finding(reasons.FLUX_RECONCILING, Status.WAITING, message).hinted(routine=normal or obj.holds("Ready"))
 
 
 def _controller(obj: Obj) -> list[Key]:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Find the namespaces that have vanished from under their objects."""
+"""Find the objects whose namespace no longer exists."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ def orphaned_namespace(cluster: Snapshot, options: Options) -> Iterator[Finding]
     for name in sorted(vanished | recreated):
         yield next_step(cluster, name, namespaces.get(name), options)
     if unserved:
-        message = f"The cluster has no namespaced kind {listing(unserved)}, so that was not searched for orphans."
+        message = f"The cluster has no namespaced kind {listing(unserved)}, so that kind was not searched for orphans."
         how = "Check the spelling against: kubectl api-resources --namespaced"
         yield Finding(Ref(CLUSTER, "kinds"), reasons.KIND_NOT_SERVED, Status.NOTICE, message, next_step=how)
     if gaps:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What a namespace holds, and which of it may be destroyed."""
+"""List the objects in a namespace, and decide which of them may be deleted."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ ENO_KINDS = (
     Kind("ResourceSlice", "eno.azure.io", "resourceslices"),
 )
 ENO = tuple(f"{kind.name}.{kind.group}" for kind in ENO_KINDS)
-# Kubernetes puts these into every namespace.
+# Kubernetes creates these objects in every namespace.
 _DEFAULTS = frozenset({("", "ServiceAccount", "default"), ("", "ConfigMap", "kube-root-ca.crt")})
 
 
@@ -63,26 +63,28 @@ class Options:
         doc="Missing namespaces whose whole content may be destroyed, including claims and their data.",
     )
 
-    def names(self, obj: Obj) -> bool:
+    def lists_kind_of(self, obj: Obj) -> bool:
         return f"{obj.kind.name}.{obj.kind.group}".removesuffix(".") in self.kinds
 
 
 def contents(cluster: Snapshot, namespace: str) -> list[Obj]:
-    """Everything there but the defaults. A default that somebody has marked to be left alone counts."""
+    """List the namespace's objects. Kubernetes' default objects count only if they have the ignore annotation."""
     found = cluster.ask(Inventory(namespace))
     kept = (obj for obj in found if obj.ignored or (obj.kind.group, obj.kind.name, obj.name) not in _DEFAULTS)
     return sorted(kept, key=lambda obj: obj.key)
 
 
 def unexpected(objects: Iterable[Obj], options: Options) -> list[Obj]:
-    """What nobody has said may go."""
+    """Return the objects that are not being deleted yet, and that the options do not allow to be deleted."""
     return [
-        obj for obj in objects if not (obj.deleted or options.names(obj) or obj.namespace in options.discard_namespaces)
+        obj
+        for obj in objects
+        if not (obj.deleted or options.lists_kind_of(obj) or obj.namespace in options.discard_namespaces)
     ]
 
 
 def recreated_by(cluster: Snapshot, namespace: str) -> Obj | None:
-    """The Flux object that will create the namespace again, now or when it is resumed."""
+    """Return the Flux object that will create the namespace again, now or when it is resumed."""
     for obj in (*cluster.everywhere(KUSTOMIZATION), *cluster.everywhere(HELM_RELEASE)):
         applied = any(entry.text("id") == f"_{namespace}__Namespace" for entry in obj.each("status.inventory.entries"))
         creates = obj.flag("spec.install.createNamespace") and obj.text("spec.targetNamespace") == namespace

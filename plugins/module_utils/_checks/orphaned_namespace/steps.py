@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Recreate a vanished namespace under our marker, and delete it properly.
+"""Create a missing namespace again with a marker annotation, and then delete it in the normal way.
 
-Without the namespace, the API refuses every update, so no finalizer can be cleared. But its
-deletion destroys all that is in it, so each step is decided from a new inventory.
+Without the namespace, the API refuses every update, so no finalizer can be cleared. But deleting the namespace
+destroys everything in it, so each step is decided from a new list of its objects.
 """
 
 from __future__ import annotations
@@ -24,9 +24,9 @@ from ..._model.writes import RECREATED, Create, Delete, Patch, annotate
 from . import reasons
 from .contents import Options, contents, recreated_by, unexpected
 
-FINALIZER_PATIENCE = 120.0
+FINALIZER_TIMEOUT = 120.0
 
-Verdict = Callable[..., Finding]
+MakeFinding = Callable[..., Finding]
 
 
 def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Options) -> Finding:
@@ -38,9 +38,9 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
     try:
         objects = contents(cluster, name)
     except RequestError as error:
-        message = f"Namespace {name} has left objects behind, which cannot all be listed; nothing is deleted blind."
+        message = f"Namespace {name} has left objects behind, but they cannot all be listed, so nothing is deleted."
         status = Status.WAITING if error.passing else Status.BLOCKED
-        how = "Mend what the evidence names, or use an account that may list every kind."
+        how = "Fix the error in the evidence, or use an account that may list every kind."
         return Finding(
             ref,
             reasons.INCOMPLETE_INVENTORY,
@@ -52,70 +52,73 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
             identity=marker.text("id") if marker else "",
             hints=Hints(awaited=True),
         )
-    # The plan is to destroy exactly these, so an approval covers no others.
+    # The identity includes the UIDs of the objects to be deleted, so that an approval covers no other objects.
     identity = marker.text("id") if marker else digest(" ".join([name, *(obj.uid for obj in objects)]))
-    verdict = partial(Finding, ref, evidence=tuple(map(_describe, objects)), identity=identity)
+    make_finding = partial(Finding, ref, evidence=tuple(map(_describe, objects)), identity=identity)
     if namespace is None or marker is None:
-        return _begin(cluster, name, objects, options, verdict, identity)
+        return _begin(cluster, name, objects, options, make_finding, identity)
     if arrived := [obj for obj in objects if obj.created > marker.number("newest")]:
-        return _back_out(namespace, f"{listing(arrived)} arrived after the inventory", verdict)
+        return _abandon(namespace, f"{listing(arrived)} appeared in it after its objects were listed", make_finding)
     if namespace.deleted:
-        return _finish(cluster, namespace, objects, options, verdict)
+        return _finish(cluster, namespace, objects, options, make_finding)
     if owner := recreated_by(cluster, name):
-        return _back_out(namespace, f"{owner} now manages it", verdict)
-    return _refusal(cluster, name, objects, options, verdict) or verdict(
+        return _abandon(namespace, f"{owner} now manages it", make_finding)
+    return _refusal(cluster, name, objects, options, make_finding) or make_finding(
         reasons.ORPHANED_NAMESPACE,
         Status.REPAIRABLE,
-        _trouble(name, objects),
-        repair=Repair("delete", (_delete(namespace),), later=_delete_named(namespace, objects, options)),
+        _describe_problem(name, objects),
+        repair=Repair("delete", (_delete(namespace),), later=_delete_listed_kinds(namespace, objects, options)),
     )
 
 
 def _begin(
-    cluster: Snapshot, name: str, objects: Sequence[Obj], options: Options, verdict: Verdict, identity: str
+    cluster: Snapshot, name: str, objects: Sequence[Obj], options: Options, make_finding: MakeFinding, identity: str
 ) -> Finding:
     newest = max((obj.created for obj in objects), default=0)
-    # Times have whole seconds, so only after one can a later arrival be told from these.
+    # Timestamps have whole seconds. Waiting at least one second ensures that any later object has a later timestamp.
     if (left := newest + max(options.grace, 1) - cluster.now) > 0:
-        message = f"Namespace {name} is missing, but its objects are new; it has {span(left)} more to appear."
-        return verdict(reasons.ORPHANED_NAMESPACE, Status.WAITING, message, hints=Hints(routine=True))
-    if refusal := _refusal(cluster, name, objects, options, verdict):
+        message = f"Namespace {name} is missing, but its objects are new, so it gets {span(left)} more to appear."
+        return make_finding(reasons.ORPHANED_NAMESPACE, Status.WAITING, message, hints=Hints(routine=True))
+    if refusal := _refusal(cluster, name, objects, options, make_finding):
         return refusal
     marked = annotate({RECREATED: record(id=identity, newest=int(newest))})["metadata"]
     namespace = Obj(NAMESPACE, {"metadata": {"name": name, **marked}})
     repair = Repair(
         "delete",
         (Create(namespace, f"Recreate {namespace} with our marker"),),
-        later=(_delete(namespace), *_delete_named(namespace, objects, options)),
+        later=(_delete(namespace), *_delete_listed_kinds(namespace, objects, options)),
         confirmations=options.confirmations,
     )
-    return verdict(reasons.ORPHANED_NAMESPACE, Status.REPAIRABLE, _trouble(name, objects), repair=repair)
+    return make_finding(reasons.ORPHANED_NAMESPACE, Status.REPAIRABLE, _describe_problem(name, objects), repair=repair)
 
 
 def _refusal(
-    cluster: Snapshot, name: str, objects: Sequence[Obj], options: Options, verdict: Verdict
+    cluster: Snapshot, name: str, objects: Sequence[Obj], options: Options, make_finding: MakeFinding
 ) -> Finding | None:
     gone = f"Namespace {name} has vanished"
     if owner := recreated_by(cluster, name):
-        message = f"{gone}, but {owner} will create it again and take up what is in it."
-        how = f"Let Flux recreate it, or remove it from the source of {owner} first."
-        return verdict(reasons.ORPHANS_MANAGED_BY_FLUX, Status.BLOCKED, message, next_step=how)
+        message = f"{gone}, but {owner} will create it again and take over its objects."
+        how = f"Let Flux recreate the namespace, or remove it from the source of {owner} first."
+        return make_finding(reasons.ORPHANS_MANAGED_BY_FLUX, Status.BLOCKED, message, next_step=how)
     keep = shlex.join(["kubectl", "create", "namespace", name])
     if ignored := [obj for obj in (*objects, *_volumes_of(cluster, objects)) if obj.ignored]:
-        message = f"{gone}, and finishing that would destroy {listing(ignored)}, annotated {IGNORE}."
-        how = f"To keep it all: {keep}"
-        return verdict(reasons.ORPHANS_HOLD_DATA, Status.BLOCKED, message, next_step=how, refusal=IGNORED)
-    if strangers := unexpected(objects, options):
-        message = f"{gone}, and finishing that would destroy {listing(strangers, 3)}."
-        how = f"To destroy it all, run again with -e coldstart_discard_namespaces={name} added. To keep it all: {keep}"
-        return verdict(
-            reasons.ORPHANS_HOLD_DATA, Status.BLOCKED, message, evidence=tuple(map(str, strangers)), next_step=how
+        message = f"{gone}, and cleaning it up would destroy {listing(ignored)}, annotated {IGNORE}."
+        how = f"To keep its objects: {keep}"
+        return make_finding(reasons.ORPHANS_HOLD_DATA, Status.BLOCKED, message, next_step=how, refusal=IGNORED)
+    if not_allowed := unexpected(objects, options):
+        message = f"{gone}, and cleaning it up would destroy {listing(not_allowed, 3)}."
+        how = (
+            f"To destroy all its objects, run again with -e coldstart_discard_namespaces={name} added. "
+            f"To keep them: {keep}"
+        )
+        return make_finding(
+            reasons.ORPHANS_HOLD_DATA, Status.BLOCKED, message, evidence=tuple(map(str, not_allowed)), next_step=how
         )
     return None
 
 
 def _volumes_of(cluster: Snapshot, objects: Sequence[Obj]) -> list[Obj]:
-    """Those that their claims' deletion would release, and perhaps erase."""
+    """Return the PersistentVolumes of the claims among the objects. Deleting a claim may erase its volume."""
     claims = {(obj.namespace, obj.name) for obj in objects if obj.kind == CLAIM}
     volumes = cluster.everywhere(VOLUME) if claims else ()
     return [
@@ -123,39 +126,43 @@ def _volumes_of(cluster: Snapshot, objects: Sequence[Obj]) -> list[Obj]:
     ]
 
 
-def _back_out(namespace: Obj, why: str, verdict: Verdict) -> Finding:
+def _abandon(namespace: Obj, why: str, make_finding: MakeFinding) -> Finding:
     unmark = Patch(namespace, f"Remove our marker from {namespace}", body=annotate({RECREATED: None}))
-    return verdict(
+    return make_finding(
         reasons.NAMESPACE_IN_USE_AGAIN,
         Status.REPAIRABLE,
         f"{namespace} was recreated in order to delete it, but {why}, so it is left alone.",
-        next_step=f"See what is in it, and delete it yourself if it should go: {namespace.ref.kubectl('delete')}",
+        next_step=f"Check what the namespace contains. If it should be deleted: {namespace.ref.kubectl('delete')}",
         repair=Repair("unmark", (unmark,), undoes=True, leaves=Status.BLOCKED),
     )
 
 
-def _finish(cluster: Snapshot, namespace: Obj, objects: Sequence[Obj], options: Options, verdict: Verdict) -> Finding:
-    if deletes := _delete_named(namespace, objects, options):
-        return verdict(
+def _finish(
+    cluster: Snapshot, namespace: Obj, objects: Sequence[Obj], options: Options, make_finding: MakeFinding
+) -> Finding:
+    if deletes := _delete_listed_kinds(namespace, objects, options):
+        return make_finding(
             reasons.ORPHANED_NAMESPACE,
             Status.REPAIRABLE,
-            _trouble(namespace.name, objects),
+            _describe_problem(namespace.name, objects),
             repair=Repair("delete", deletes),
         )
     finalizers = listing(finalizer for obj in objects for finalizer in obj.finalizers)
     waited = cluster.now - (namespace.deleted or cluster.now)
-    if waited > FINALIZER_PATIENCE and finalizers:
-        message = f"{namespace} has been terminating for {span(waited)}, and nobody clears the finalizer {finalizers}."
+    if waited > FINALIZER_TIMEOUT and finalizers:
+        message = (
+            f"{namespace} has been terminating for {span(waited)}, and nothing removes the finalizer {finalizers}."
+        )
         how = "Bring back the controller that owns that finalizer. Do not force-finalize the namespace."
-        return verdict(reasons.ORPHAN_FINALIZER_STUCK, Status.BLOCKED, message, next_step=how)
+        return make_finding(reasons.ORPHAN_FINALIZER_STUCK, Status.BLOCKED, message, next_step=how)
     held = f", held by the finalizer {finalizers}" if finalizers else ""
     message = f"{namespace} is terminating{held}."
-    return verdict(
+    return make_finding(
         reasons.ORPHANED_NAMESPACE, Status.WAITING, message, causes=(cause_keys.DISCOVERY,), hints=Hints(awaited=True)
     )
 
 
-def _trouble(name: str, objects: Sequence[Obj]) -> str:
+def _describe_problem(name: str, objects: Sequence[Obj]) -> str:
     left = count(len(objects), "object") if objects else "only its defaults"
     return f"Namespace {name} vanished and left {left} behind."
 
@@ -164,8 +171,8 @@ def _delete(namespace: Obj) -> Delete:
     return Delete(namespace, f"Delete {namespace} and all that is in it")
 
 
-def _delete_named(namespace: Obj, objects: Sequence[Obj], options: Options) -> tuple[Delete, ...]:
-    named = (obj for obj in objects if options.names(obj) and not obj.deleted)
+def _delete_listed_kinds(namespace: Obj, objects: Sequence[Obj], options: Options) -> tuple[Delete, ...]:
+    named = (obj for obj in objects if options.lists_kind_of(obj) and not obj.deleted)
     return tuple(Delete(obj, f"Delete {obj}", orphan_of=namespace) for obj in named)
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Free a single-writer claim that a terminating pod holds, where that cannot make two writers."""
+"""Free a single-writer claim that a terminating pod holds, if that cannot let two pods write at once."""
 
 from __future__ import annotations
 

@@ -17,15 +17,15 @@ from ..._views.volumes import Claim, attachments_of, single_writers_of, users_of
 @dataclass(frozen=True)
 class Handover:
     claim: Claim
-    successor: Obj | None  # None where a controller will make it once the old pod has gone.
+    successor: Obj | None  # This is None if a controller will create the successor only after the old pod is gone.
 
-    def may_land_on(self, node: str) -> bool:
+    def may_run_on(self, node: str) -> bool:
         return self.successor is None or node_of(self.successor) in ("", node)
 
     def __str__(self) -> str:
-        who = str(self.successor) if self.successor else "Its replacement, which does not exist yet,"
+        subject = str(self.successor) if self.successor else "The replacement pod, which does not exist yet,"
         mode = "ReadWriteOncePod" if self.claim.one_pod else "ReadWriteOnce"
-        return f"{who} needs the {mode} claim {self.claim.name}."
+        return f"{subject} needs the {mode} claim {self.claim.name}."
 
 
 def is_pending(pod: Obj) -> bool:
@@ -33,14 +33,14 @@ def is_pending(pod: Obj) -> bool:
 
 
 def handovers(cluster: Snapshot, holder: Obj) -> Iterator[Handover]:
-    """By claim, not by owner: in a rollout the successor belongs to another ReplicaSet."""
+    """Find the holder's successors by claim, not by owner, because in a rollout they belong to another ReplicaSet."""
     ephemeral = ephemeral_claims_of(holder.part("spec")).values()
     for claim in single_writers_of(cluster, holder):
         others = [pod for pod in users_of(cluster, claim) if pod.uid != holder.uid and active(pod)]
         if pending := list(filter(is_pending, others)):
-            # Of several, judge by one that could end up beside the holder.
+            # If several pods are pending, take the riskiest: one that could run on the holder's node.
             candidates = [Handover(claim, pod) for pod in pending]
-            yield max(candidates, key=lambda each: each.may_land_on(node_of(holder)))
+            yield max(candidates, key=lambda each: each.may_run_on(node_of(holder)))
         elif claim.name not in ephemeral and _replacement_waits(cluster, holder, claim, alone=not others):
             yield Handover(claim, None)
 
@@ -57,14 +57,14 @@ def _replacement_waits(cluster: Snapshot, holder: Obj, claim: Claim, *, alone: b
 
 
 def still_missing(cluster: Snapshot, holder: Obj, claim: Claim, *, attachable: bool) -> str:
-    """What keeps a successor from having the volume, or ""."""
+    """Return a clause that says why no successor has the volume yet, or "" if one has it."""
     users = users_of(cluster, claim)
     if any(pod.uid == holder.uid for pod in users):
         return "the pod has not gone"
     nodes = {node_of(pod) for pod in users if active(pod)} - {""}
     if not nodes:
         return f"no pod that uses the claim {claim.name} has a node yet"
-    # There the attachment never moved, and the kubelet refuses a second mount while the old one lasts.
+    # On the same node the attachment never moves, and the kubelet refuses a second mount while the old one exists.
     if claim.one_pod and node_of(holder) in nodes and not any(_has_mounted(pod) for pod in users if active(pod)):
         return f"{node_of(holder)} has not mounted the claim {claim.name} for the new pod yet"
     attached = {
@@ -76,9 +76,9 @@ def still_missing(cluster: Snapshot, holder: Obj, claim: Claim, *, attachable: b
 
 
 def _has_mounted(pod: Obj) -> bool:
-    """A kubelet makes a pod's sandbox only once its volumes are mounted."""
+    """A kubelet creates a pod's sandbox only once its volumes are mounted."""
     return not is_pending(pod) or pod.holds("PodReadyToStartContainers")
 
 
-def complaints(cluster: Snapshot, pod: Obj | None) -> list[str]:
+def warning_events(cluster: Snapshot, pod: Obj | None) -> list[str]:
     return quoted_warnings(cluster, pod, "FailedAttachVolume", "FailedMount", "FailedScheduling") if pod else []

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The reasons of this package's findings."""
+"""The reason codes of the check `stale_volume_owner`."""
 
 from __future__ import annotations
 
@@ -7,36 +7,49 @@ from ..._model.reasons import Reason
 
 SIDECARS_NOT_STOPPED = Reason(
     "SidecarsNotStopped",
-    "The step on the node failed.",
-    remedy="Read that task's output.",
+    "`coldstart_stop_sidecars` is set, but the task that stops a terminating pod's leftover containers failed on the "
+    "node. The pod is not force-deleted, and still holds its claim.",
+    remedy="Read the output of the failed Ansible task, fix the error and run `startup` again. To force-delete the "
+    "pod without stopping its sidecars first, run without `coldstart_stop_sidecars`.",
 )
 VOLUME_OWNER_TERMINATING = Reason(
     "VolumeOwnerTerminating",
-    "A pod that holds a claim is within its grace.",
-    remedy="Wait.",
+    "A terminating pod holds a claim that its replacement needs. The pod may still stop by itself, because "
+    "`coldstart_stale_volume_grace` has not passed yet.",
+    remedy="No action is needed yet. The runbook `startup` waits for that time, and then force-deletes the pod if "
+    "that is safe.",
 )
 SIDECAR_ONLY_STALE_CLAIM_OWNER = Reason(
     "SidecarOnlyStaleRWOPVCOwner",
-    "None of its remaining containers can write where its successor will.",
-    remedy="Startup force-deletes it.",
+    "A pod is stuck terminating and holds a single-writer claim that its replacement needs. None of its remaining "
+    "containers can write to storage that the replacement will use.",
+    remedy="The runbook `startup` force-deletes the pod by itself, and waits until the replacement has the volume.",
 )
 UNSAFE_STALE_CLAIM_OWNER = Reason(
     "UnsafeStaleRWOPVCOwner",
-    "One may still write, or the kubelet cannot be asked.",
-    remedy="Stop that container on the node. Never force-delete.",
+    "A pod is stuck terminating and holds a single-writer claim that its replacement needs. One of its containers may "
+    "still write to storage, or the kubelet cannot be asked which containers run. A force-delete could let two pods "
+    "write at once and corrupt the data.",
+    remedy="Never force-delete the pod. On its node, find the container with `crictl ps` and stop it with `crictl "
+    "stop`. If the kubelet cannot be asked, let the API server reach it, and allow your account `get` on "
+    "`nodes/proxy`.",
 )
 BARE_POD_HOLDS_CLAIM = Reason(
     "BarePodHoldsClaim",
-    "No controller owns it.",
-    remedy="Find out why it does not stop.",
+    "A pod is stuck terminating and holds a claim that another pod needs. It is not force-deleted, because no "
+    "controller owns it.",
+    remedy="Find out why the pod does not stop, with `kubectl describe pod NAME -n NAMESPACE`.",
 )
 POD_HELD_BY_FINALIZER = Reason(
     "PodHeldByFinalizer",
-    "Only a finalizer keeps it.",
-    remedy="Bring that finalizer's controller back.",
+    "A terminating pod holds a claim that its replacement needs, and only a finalizer keeps the pod from being "
+    "removed. A force-delete would not help.",
+    remedy="Get the controller that owns the finalizer in the message running again, so that it removes the finalizer.",
 )
 ROLLING_UPDATE_DEADLOCK = Reason(
     "RollingUpdateDeadlock",
-    "The new pod needs the claim that the healthy old one holds.",
-    remedy="Use the Recreate strategy.",
+    "A Deployment's rolling update keeps the old pod until the new pod is Ready, but the new pod needs a "
+    "single-writer claim that the old pod holds.",
+    remedy="Set the Deployment's strategy to `Recreate` with the `kubectl patch` command in the finding's next step. "
+    "Make the same change in its source, such as Git or the Helm chart.",
 )

@@ -25,7 +25,7 @@ from .check import stale_volume_owner
 
 
 class StopSidecars(Handoff):
-    risky = False  # The force-delete that follows is what counts.
+    risky = False  # Only the force-delete that follows counts towards the limit on risky actions.
 
 
 @dataclass(frozen=True)
@@ -52,16 +52,16 @@ def stale_volume_owner_with_sidecars(cluster: Snapshot, options: Options) -> Ite
 
 
 def _stop_first(cluster: Snapshot, finding: Finding, repair: Repair) -> Finding:
-    """Only a pod that may be force-deleted gets here, so none of these containers can write to its data."""
+    """Stop the containers before the delete. The pod is safe to force-delete, so none of them can write to its data."""
     pod = repair.writes[0].target
     node, running = node_of(pod), inspect(cluster, pod).running
     stopped = cluster.run.handoffs.get(pod.uid)
     if stopped or not running:
         return finding
     if stopped is False:
-        how = f"See why the task on {node} failed, above. Without coldstart_stop_sidecars, the step is left out."
+        how = f"Read the output of the failed task on {node}, above. To skip that task, unset coldstart_stop_sidecars."
         return refuse(finding, reasons.SIDECARS_NOT_STOPPED, f"{listing(running)} could not be stopped on {node}", how)
-    errand = StopSidecars(
+    handoff = StopSidecars(
         pod,
         f"Stop {listing(running)} of {pod} on {node}",
         affects=repair.writes[0].affects,
@@ -69,4 +69,4 @@ def _stop_first(cluster: Snapshot, finding: Finding, repair: Repair) -> Finding:
         subject=pod.uid,
         details={"node": node, "containers": sorted(running)},
     )
-    return replace(finding, repair=replace(repair, writes=(errand,), later=repair.writes))
+    return replace(finding, repair=replace(repair, writes=(handoff,), later=repair.writes))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A successor needs a claim that no terminating pod holds: an attachment, or a live pod, does."""
+"""Report the claims that a leftover VolumeAttachment or a running pod holds, rather than a terminating pod."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ..._views.pods import node_of, workload_key, workload_of
 from ..._views.reasons import VOLUME_DETACH_STUCK, VOLUME_DETACHING
 from ..._views.volumes import Claim, attachments_of, claim_behind, describe_attachment, single_writers_of, users_of
 from . import reasons
-from .handover import Handover, complaints, is_pending
+from .handover import Handover, is_pending, warning_events
 
 RECREATE = '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'
 
@@ -27,17 +27,17 @@ def judge_successor(cluster: Snapshot, pod: Obj, grace: float) -> Iterator[Findi
     for claim in single_writers_of(cluster, pod):
         others = [each for each in users_of(cluster, claim) if each.uid != pod.uid and node_of(each)]
         for holder in others:
-            apart = claim.one_pod or node_of(pod) not in ("", node_of(holder))
-            if apart and not holder.deleted and not is_pending(holder):
+            cannot_share = claim.one_pod or node_of(pod) not in ("", node_of(holder))
+            if cannot_share and not holder.deleted and not is_pending(holder):
                 yield from _deadlock(cluster, pod, holder, claim, grace)
         in_use_on = {node_of(each) for each in (pod, *others)}
         for attachment in attachments_of(cluster, claim):
             if node_of(pod) and attachment.text("spec.nodeName") not in in_use_on:
-                yield _left_behind(cluster, pod, claim, attachment, grace)
+                yield _leftover_attachment(cluster, pod, claim, attachment, grace)
 
 
 def judge_failed_detach(cluster: Snapshot, attachment: Obj, grace: float) -> Iterator[Finding]:
-    """After a failed detach Kubernetes attaches the volume elsewhere all the same, so no pod need be waiting."""
+    """Report a failed detach even if no pod is waiting, because Kubernetes still attaches the volume elsewhere."""
     claim = claim_behind(cluster, attachment)
     users = users_of(cluster, claim) if claim else ()
     if (
@@ -45,39 +45,39 @@ def judge_failed_detach(cluster: Snapshot, attachment: Obj, grace: float) -> Ite
         and users
         and not any(is_pending(pod) or node_of(pod) == attachment.text("spec.nodeName") for pod in users)
     ):
-        yield _left_behind(cluster, users[0], claim, attachment, grace)
+        yield _leftover_attachment(cluster, users[0], claim, attachment, grace)
 
 
-def _left_behind(cluster: Snapshot, pod: Obj, claim: Claim, attachment: Obj, grace: float) -> Finding:
+def _leftover_attachment(cluster: Snapshot, pod: Obj, claim: Claim, attachment: Obj, grace: float) -> Finding:
     node = health_of(cluster, attachment.text("spec.nodeName"))
-    verdict = partial(
+    make_finding = partial(
         Finding,
         attachment.ref,
         evidence=(
             str(Handover(claim, pod)),
             f"{describe_attachment(attachment)}.",
-            f"Its {node}.",
-            *complaints(cluster, pod),
+            f"The {node}.",
+            *warning_events(cluster, pod),
         ),
         causes=(NODE.key(node.name),),
         covers=claim.keys,
     )
-    trouble = f"The claim {claim.obj.ref.path} is still attached to {node.name} though its pod has gone"
+    problem = f"The claim {claim.obj.ref.path} is still attached to {node.name} though its pod has gone"
     if not node.alive:
-        return on_lost_node(verdict, trouble, node, [attachment], pod.created, cluster.now)
+        return on_lost_node(make_finding, problem, node, [attachment], pod.created, cluster.now)
     waited = cluster.now - stuck_since([attachment], pod.created)
     how = (
         f"On {node.name}, look for a container that keeps the volume mounted (crictl ps), "
         "then read the CSI driver's logs. Never delete the attachment."
     )
     if waited > DETACH_PATIENCE:
-        message = f"{trouble}, and after {span(waited)} {describe_attachment(attachment)}."
-        return verdict(VOLUME_DETACH_STUCK, Status.BLOCKED, message, next_step=how)
+        message = f"{problem}, and after {span(waited)} {describe_attachment(attachment)}."
+        return make_finding(VOLUME_DETACH_STUCK, Status.BLOCKED, message, next_step=how)
     routine = waited <= grace and not attachment.part("status.detachError")
-    return verdict(
+    return make_finding(
         VOLUME_DETACHING,
         Status.WAITING,
-        f"{trouble}.",
+        f"{problem}.",
         next_step=how,
         hints=Hints(routine=routine, awaited=True),
     )
@@ -89,9 +89,9 @@ def _deadlock(cluster: Snapshot, pod: Obj, holder: Obj, claim: Claim, grace: flo
     if owner is None or owner.kind != DEPLOYMENT or owner.text("spec.strategy.type") == "Recreate":
         return
     if not health_of(cluster, node_of(holder)).alive:
-        return  # The node is the trouble, and has its own finding.
-    # Where the Deployment may have a pod unavailable, it is about to remove the old one.
-    # And a volume that needs no attachment, as on NFS, may well let the new pod start.
+        return  # The node is the cause, and has its own finding.
+    # The deadlock is not certain in two cases. A Deployment that allows an unavailable pod is about to remove the old
+    # pod. A volume that needs no attachment, such as NFS, may let the new pod start.
     exclusive = claim.one_pod or bool(attachments_of(cluster, claim))
     certain = (exclusive and _never_unavailable(owner)) or cluster.now - pod.created > grace
     yield Finding(
@@ -100,8 +100,8 @@ def _deadlock(cluster: Snapshot, pod: Obj, holder: Obj, claim: Claim, grace: flo
         Status.BLOCKED if certain else Status.WAITING,
         f"{owner} keeps its old pod until the new one is Ready, but the new one needs "
         f"the claim {claim.name} that the old one holds.",
-        (f"{holder} holds it on {node_of(holder)}.", str(Handover(claim, pod)), *complaints(cluster, pod)),
-        f"Use the Recreate strategy, in its source too: {owner.ref.kubectl('patch', '-p', RECREATE)}",
+        (f"{holder} holds the claim on {node_of(holder)}.", str(Handover(claim, pod)), *warning_events(cluster, pod)),
+        f"Use the Recreate strategy, in the Deployment's source too: {owner.ref.kubectl('patch', '-p', RECREATE)}",
         covers=claim.keys,
         hints=Hints(routine=not certain),
     )

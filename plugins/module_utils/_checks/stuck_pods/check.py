@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Remove dead pods and recycle stuck ones, where a controller is sure to make another."""
+"""Delete dead pods and stuck pods, if a controller is sure to replace them."""
 
 from __future__ import annotations
 
@@ -76,21 +76,21 @@ def stuck_pods(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     pod owns, or of an emptyDir that is not scratch. The page `docs/safety.md` says which emptyDir volumes are
     scratch, and why.
     """
-    unread = None
+    read_error = None
     for pod in unsettled_pods(cluster):
-        if (finished(pod) or not pod.holds("Ready")) and not pod.deleted and _expendable(pod):
+        if (finished(pod) or not pod.holds("Ready")) and not pod.deleted and _may_be_deleted(pod):
             try:
                 finding = judge_dead(cluster, pod) if finished(pod) else judge_stuck(cluster, pod, options.grace)
-            except RequestError as error:  # The pods whose verdicts do not rest on that read are still judged.
-                finding, unread = None, error
+            except RequestError as error:  # The pods that do not depend on the failed read are still checked.
+                finding, read_error = None, error
             if finding:
                 yield finding
-    if unread:
-        raise unread
+    if read_error:
+        raise read_error
 
 
-def _expendable(pod: Obj) -> bool:
-    """A pod that runs to an end is the record of that run, whether a Job or a workflow engine owns it."""
+def _may_be_deleted(pod: Obj) -> bool:
+    """Tell whether the pod may be deleted. A run-once pod of a Job or a workflow engine is kept as a run's record."""
     kind = pod.controller.text("kind")
     runs_once = kind not in _KEEPS_PODS_RUNNING and pod.text("spec.restartPolicy") in ("Never", "OnFailure")
     return replaceable(pod) and kind != "Job" and not runs_once

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Pods that a shutdown, an eviction or a failed admission has left dead."""
+"""Plan the deletion of pods that a node shutdown, an eviction or a failed admission has ended."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..._views.pods import counts, node_of, workload_of
 from . import reasons
 from .objections import unless_harmful
 
-_REASONS = frozenset(
+_TERMINATION_REASONS = frozenset(
     {
         *("Terminated", "Shutdown", "NodeShutdown", "Evicted", "Preempting"),
         *("NodeAffinity", "NodePorts", "UnexpectedAdmissionError", "TopologyAffinityError", "SMTAlignmentError"),
@@ -21,7 +21,7 @@ _REASONS = frozenset(
 
 
 def judge_dead(cluster: Snapshot, pod: Obj) -> Finding | None:
-    reason = _cause_of_death(pod)
+    reason = _termination_reason(pod)
     if not reason:
         return None
     owner = f"{pod.controller.text('kind')} {pod.namespace}/{pod.controller.text('name')}"
@@ -33,12 +33,12 @@ def judge_dead(cluster: Snapshot, pod: Obj) -> Finding | None:
             pod.ref,
             reasons.POD_FAILS_AGAIN,
             Status.BLOCKED,
-            f"The pods of {owner} fail with {reason} again after our delete, so this one is kept.",
+            f"The pods of {owner} fail with {reason} again after coldstart deleted one, so this pod is kept.",
             evidence,
-            f"Mend the cause on its node: {pod.ref.kubectl('describe')}",
+            f"Fix the cause on the pod's node: {pod.ref.kubectl('describe')}",
             causes=(NODE.key(node_of(pod)),),
             covers=(workload.key,) if workload else (),
-            identity=memo,  # One finding, however fast the controller makes them.
+            identity=memo,  # All such pods share one finding, however fast the controller creates them.
         )
     ready, wanted = counts(workload) if workload else (0, 0)
     delete = Delete(pod, f"Delete the dead {pod}", affects=(workload,) if workload else ())
@@ -54,9 +54,9 @@ def judge_dead(cluster: Snapshot, pod: Obj) -> Finding | None:
     return unless_harmful(cluster, pod, finding)
 
 
-def _cause_of_death(pod: Obj) -> str:
+def _termination_reason(pod: Obj) -> str:
     reason = pod.text("status.reason")
-    if reason in _REASONS or reason.startswith("OutOf"):
+    if reason in _TERMINATION_REASONS or reason.startswith("OutOf"):
         return reason
     # A pod that exits cleanly during a node's shutdown has no reason, only this condition.
     return pod.condition("DisruptionTarget").text("reason") if pod.holds("DisruptionTarget") else ""

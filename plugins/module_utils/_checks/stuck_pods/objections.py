@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A pod is deleted only where nothing of it runs that matters, nothing is lost with it, and the same pod comes back."""
+"""Refuse to delete a pod if an important container still runs, data would be lost, or no identical pod would follow."""
 
 from __future__ import annotations
 
@@ -20,43 +20,46 @@ _INJECTED_SIDECARS = frozenset({"istio-proxy", "linkerd-proxy", "vault-agent"})
 
 
 def unless_harmful(cluster: Snapshot, pod: Obj, finding: Finding) -> Finding:
-    """The finding that plans the pod's delete, or its refusal."""
+    """Return the finding that plans to delete the pod, or a refusal if the delete could do harm."""
     delete = pod.ref.kubectl("delete")
     if running := _still_running(cluster, pod):
-        how = f"See what it is doing: {pod.ref.kubectl('describe')}"
+        how = f"Check what the container is doing: {pod.ref.kubectl('describe')}"
         refusal = refuse(finding, reasons.POD_STILL_RUNS, f"its container {listing(running)} still runs", how)
         return refusal.hinted(may_clear=True)
     if lost := lost_with(cluster, pod):
-        how = f"Save that data or, if it is scratch, delete the pod yourself: {delete}"
+        how = f"Save that data if you need it, then delete the pod yourself: {delete}"
         return refuse(finding, POD_HOLDS_DATA, f"{listing(lost)} would be deleted with it", how)
     workload = workload_of(cluster, pod)
-    if workload is None:  # Another kind of owner replaces it. If its owner has gone, Kubernetes deletes it anyway.
+    # Without a workload, another kind of owner replaces the pod. If that owner is gone, Kubernetes deletes it anyway.
+    if workload is None:
         return finding
     if why := _not_replaced(pod, workload):
-        return refuse(finding, reasons.POD_NOT_REPLACED, why, f"If it is no longer needed: {delete}")
-    if _comes_back_changed(pod, workload):
-        why = f"{workload} may make its successor from another revision"
-        return refuse(finding, reasons.POD_WOULD_BE_UPDATED, why, f"If it may be updated now: {delete}")
+        return refuse(finding, reasons.POD_NOT_REPLACED, why, f"If the pod is no longer needed: {delete}")
+    if _revision_may_change(pod, workload):
+        why = f"{workload} may create the replacement from another revision"
+        return refuse(finding, reasons.POD_WOULD_BE_UPDATED, why, f"If the pod may be updated now: {delete}")
     return finding
 
 
 def _still_running(cluster: Snapshot, pod: Obj) -> frozenset[str]:
-    shown = running_by_status(pod)
-    writers = {each.container for each in accesses_of(cluster, pod)} if shown else set()
+    reported_running = running_by_status(pod)
+    writers = {each.container for each in accesses_of(cluster, pod)} if reported_running else set()
     if finished(pod):
-        # Its kubelet stops these anyway. But such a pod is deleted at once, so its successor would not wait for that.
-        matter = shown & writers
+        # The kubelet stops a finished pod's containers anyway. But such a pod is removed at once, so its successor
+        # would not wait for the containers that can write to stop.
+        important = reported_running & writers
     else:
-        # A sidecar only serves the others, and is stopped as gracefully as ever. But only a StatefulSet waits for that.
+        # A sidecar only serves the other containers, and a delete stops it gracefully. But only a StatefulSet waits for
+        # that before it creates the successor, so under any other owner a sidecar that can write still counts.
         native = {each.text("name") for each in pod.each("spec.initContainers") if each.text("restartPolicy")}
         waits = pod.controller.text("kind") == STATEFUL_SET.name
-        matter = shown - (_INJECTED_SIDECARS | native).difference(() if waits else writers)
-    if not matter or pod.text("status.phase") in ("Pending", "Running"):
-        return matter
-    try:  # In the other phases, the states may be left over.
-        return matter & cluster.ask(RunningContainers(node_of(pod))).get(pod.uid, frozenset())
+        important = reported_running - (_INJECTED_SIDECARS | native).difference(() if waits else writers)
+    if not important or pod.text("status.phase") in ("Pending", "Running"):
+        return important
+    try:  # In the other phases the container statuses may be stale, so ask the kubelet.
+        return important & cluster.ask(RunningContainers(node_of(pod))).get(pod.uid, frozenset())
     except RequestError:
-        return matter
+        return important
 
 
 def _not_replaced(pod: Obj, workload: Obj) -> str:
@@ -70,14 +73,17 @@ def _not_replaced(pod: Obj, workload: Obj) -> str:
     return "" if wanted else f"{workload} is scaled down, and would not replace it"
 
 
-def _comes_back_changed(pod: Obj, workload: Obj) -> bool:
-    """A ReplicaSet makes the same pod again, also where it is an old one, or its Deployment is paused."""
+def _revision_may_change(pod: Obj, workload: Obj) -> bool:
+    """Tell whether the successor may have another revision.
+
+    A ReplicaSet always creates the same pod again, even if it is an old ReplicaSet or its Deployment is paused.
+    """
     on_delete = workload.text("spec.updateStrategy.type") == "OnDelete"
-    # Until its controller has seen the newest spec, the status does not say what that would make.
+    # Until the controller has seen the newest spec, the status does not show which revision it would create.
     unobserved = 0 < workload.number("status.observedGeneration") < workload.generation
     if workload.kind == DAEMON_SET:
-        # A rolling update replaces an unready pod of an old revision at once, so there a delete changes nothing.
-        return on_delete and _is_old_daemon(pod, workload, unobserved=unobserved)
+        # A rolling update replaces an unready pod of an old revision at once, so only OnDelete matters here.
+        return on_delete and _is_outdated_daemon_pod(pod, workload, unobserved=unobserved)
     if workload.kind != STATEFUL_SET or (ordinal := ordinal_of(pod, workload)) is None:
         return False
     held_back = not on_delete and ordinal < workload.number("spec.updateStrategy.rollingUpdate.partition")
@@ -88,10 +94,12 @@ def _comes_back_changed(pod: Obj, workload: Obj) -> bool:
     return revision != own or (unobserved and not held_back)
 
 
-def _is_old_daemon(pod: Obj, daemons: Obj, *, unobserved: bool) -> bool:
+def _is_outdated_daemon_pod(pod: Obj, daemon_set: Obj, *, unobserved: bool) -> bool:
     # The API server counts the changes of the template, and the controller puts that count on each pod.
-    newest = daemons.annotations.get("deprecated.daemonset.template.generation")
+    newest = daemon_set.annotations.get("deprecated.daemonset.template.generation")
     if newest and newest == pod.labels.get("pod-template-generation"):
         return False
-    all_updated = daemons.number("status.updatedNumberScheduled") >= daemons.number("status.desiredNumberScheduled", 1)
+    all_updated = daemon_set.number("status.updatedNumberScheduled") >= daemon_set.number(
+        "status.desiredNumberScheduled", 1
+    )
     return unobserved or not all_updated

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The reasons of this package's findings."""
+"""The reason codes of the check `stuck_pods`."""
 
 from __future__ import annotations
 
@@ -7,36 +7,46 @@ from ..._model.reasons import Reason
 
 POD_STILL_RUNS = Reason(
     "PodStillRuns",
-    "A container of the pod still runs.",
-    remedy="See what it is doing.",
+    "A pod looks dead or stuck, but it is not deleted because one of its containers is still running.",
+    remedy="Check what the container in the message is doing, with `kubectl describe pod NAME -n NAMESPACE`. Once it "
+    "has stopped, run `startup` again.",
 )
 POD_NOT_REPLACED = Reason(
     "PodNotReplaced",
-    "Its workload is gone, going or scaled down.",
-    remedy="Delete the pod if it is no longer needed.",
+    "A dead or stuck pod is not deleted because nothing would replace it: its workload is being deleted or is scaled "
+    "down.",
+    remedy="If the pod is no longer needed, run `kubectl delete pod NAME -n NAMESPACE`.",
 )
 POD_WOULD_BE_UPDATED = Reason(
     "PodWouldBeUpdated",
-    "Its successor may be of another revision.",
-    remedy="Delete the pod if it may be updated now.",
+    "A dead or stuck pod is not deleted because its StatefulSet or DaemonSet may create the replacement from another "
+    "revision. Deleting the pod could update the application.",
+    remedy="If the pod may be updated now, run `kubectl delete pod NAME -n NAMESPACE`.",
 )
 DEAD_POD = Reason(
     "DeadPod",
-    "A shutdown, an eviction or admission left it dead.",
-    remedy="Startup deletes it.",
+    "A pod was ended by a node shutdown, an eviction or a failed kubelet admission, and will never run again.",
+    remedy="The runbook `startup` deletes the pod by itself. The pod's controller creates a replacement, unless it "
+    "already has.",
 )
 POD_UNKNOWN = Reason(
     "PodUnknown",
-    "The runtime lost its containers.",
-    remedy="Startup recycles it once.",
+    "A pod or one of its containers is in the state Unknown although its node is alive. This happens when the "
+    "container runtime loses track of containers, as in a power cut.",
+    remedy="After `coldstart_stuck_pod_grace`, and when the node's network plugin is Ready, the runbook `startup` "
+    "deletes the pod once, so that its controller replaces it.",
 )
 POD_WITHOUT_SANDBOX = Reason(
     "PodWithoutSandbox",
-    "It gets no sandbox.",
-    remedy="Startup recycles it once, when the network is up.",
+    "A pod cannot start because the container runtime has not created its sandbox, which includes its network, "
+    "although its node is alive.",
+    remedy="After `coldstart_stuck_pod_grace`, and when the node's network plugin is Ready, the runbook `startup` "
+    "deletes the pod once, so that its controller replaces it.",
 )
 POD_FAILS_AGAIN = Reason(
     "PodFailsAgain",
-    "The same failure followed our delete.",
-    remedy="Look at the node.",
+    "The runbook `startup` deleted a dead or stuck pod, and a replacement failed in the same way. The fault is "
+    "probably on the node, so the replacement is not deleted.",
+    remedy="Run `kubectl describe pod NAME -n NAMESPACE`, and read the logs of the kubelet and the container runtime "
+    "on the pod's node. If the pod has no sandbox, also look for empty files in `/var/lib/cni`.",
 )

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Pods that stay Unknown, or without a sandbox, on a node that is alive."""
+"""Recycle the pods that stay Unknown, or without a sandbox, on a node that is alive.
+
+To recycle a pod is to delete it gracefully, so that its controller replaces it.
+"""
 
 from __future__ import annotations
 
@@ -24,78 +27,81 @@ from . import reasons
 from .objections import unless_harmful
 
 RECYCLED = "coldstart.k8s/recycled"
-SAME_OUTAGE = 3600.0  # A pod that sticks this soon after a recycling has the same trouble.
+SAME_OUTAGE = 3600.0  # A pod that gets stuck within this many seconds of a recycling has the same fault.
 NORMAL_START = 60.0
 _UNKNOWN, _NO_SANDBOX = reasons.POD_UNKNOWN, reasons.POD_WITHOUT_SANDBOX
-_WORDS = {_UNKNOWN: "in an unknown state", _NO_SANDBOX: "without a sandbox"}
+_DESCRIPTIONS = {_UNKNOWN: "in an unknown state", _NO_SANDBOX: "without a sandbox"}
 
 
 def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
     node = health_of(cluster, node_of(pod))
     if not node.alive:
         return None
-    # After a reboot, the kubelet gets the whole grace to sort its pods out.
+    # After a reboot, the kubelet gets the whole grace period to recover its pods.
     times = (each.time("lastTransitionTime") for each in (pod.condition("Ready"), node.ready))
     since = max(pod.created, *(time or 0 for time in times))
     stuck_for = cluster.now - since
     reason = _UNKNOWN if _is_unknown(pod) else _NO_SANDBOX
     if reason == _NO_SANDBOX and (stuck_for <= min(grace, NORMAL_START) or not _lacks_sandbox(cluster, pod)):
         return None
-    trouble = f"{pod} has been {_WORDS[reason]} on {node.name} for {span(stuck_for)}"
-    evidence = (f"Its {node}.", *quoted_warnings(cluster, pod, "FailedCreatePodSandBox"))
-    verdict = partial(Finding, pod.ref, evidence=evidence, causes=(NODE.key(node.name),))
+    problem = f"{pod} has been {_DESCRIPTIONS[reason]} on {node.name} for {span(stuck_for)}"
+    evidence = (f"The {node}.", *quoted_warnings(cluster, pod, "FailedCreatePodSandBox"))
+    make_finding = partial(Finding, pod.ref, evidence=evidence, causes=(NODE.key(node.name),))
     if stuck_for <= grace:
-        message = f"{trouble}; it has {span(grace - stuck_for)} more to recover."
-        return verdict(reason, Status.WAITING, message, hints=Hints(routine=True))
-    if plugin := _network_awaited(cluster, pod):
-        return verdict(reason, Status.WAITING, f"{trouble}, and waits for {plugin}.", causes=(cause_keys.NETWORK,))
+        message = f"{problem}; it has {span(grace - stuck_for)} more to recover."
+        return make_finding(reason, Status.WAITING, message, hints=Hints(routine=True))
+    if plugin := _unready_network_plugin(cluster, pod):
+        return make_finding(reason, Status.WAITING, f"{problem}, and waits for {plugin}.", causes=(cause_keys.NETWORK,))
     memo = f"recycled {pod.controller.text('uid')} {reason}"
     workload = workload_of(cluster, pod)
     note = Data()
     if workload:
         try:
-            note = checked_record(workload, RECYCLED, dict.fromkeys(_WORDS, int), optional=_WORDS)
+            note = checked_record(workload, RECYCLED, dict.fromkeys(_DESCRIPTIONS, int), optional=_DESCRIPTIONS)
         except UnknownRecord as error:
             return unreadable(workload.ref, error)
     last = note.number(reason) or int(cluster.run.memos.get(memo, 0))
     if last and pod.created >= last and since < last + SAME_OUTAGE:
-        message = f"{trouble}, just like the pod that we recycled, so the fault is the node's."
+        message = f"{problem}, just like the pod that coldstart deleted earlier, so the fault is on the node."
         how = f"On {node.name}, read the logs of the kubelet and the runtime, and look for empty files in /var/lib/cni."
-        if cluster.now > last + SAME_OUTAGE:  # By now it is an app that was already broken.
-            return verdict(
+        if cluster.now > last + SAME_OUTAGE:  # After this long, the app counts as broken before this outage.
+            return make_finding(
                 reasons.POD_FAILS_AGAIN, Status.NOTICE, message, next_step=how, hints=Hints(dormant=Status.BLOCKED)
             )
-        return verdict(reasons.POD_FAILS_AGAIN, Status.BLOCKED, message, next_step=how)
+        return make_finding(reasons.POD_FAILS_AGAIN, Status.BLOCKED, message, next_step=how)
     delete = Delete(pod, f"Recycle {pod}", affects=(workload,) if workload else ())
-    writes = (*_note(cluster, workload, note, reason, last), delete)
+    writes = (*_record_recycling(cluster, workload, note, reason, last), delete)
     repair = Repair("recycle", writes, missing=partial(_still_there, pod))
     return unless_harmful(
-        cluster, pod, verdict(reason, Status.REPAIRABLE, f"{trouble}.", repair=repair, hints=Hints(memo=memo))
+        cluster, pod, make_finding(reason, Status.REPAIRABLE, f"{problem}.", repair=repair, hints=Hints(memo=memo))
     )
 
 
 def _is_unknown(pod: Obj) -> bool:
-    """A debug container is never restarted, nor is an init container once the app runs. Those stay Unknown."""
+    """Tell whether the pod, or a container that should be restarted, is in the state Unknown.
+
+    Debug containers do not count, nor do init containers once the app runs. They never restart, so they stay Unknown.
+    """
     apps = pod.each("status.containerStatuses")
     started = bool(apps) and all(status.get("state.running") is not None for status in apps)
     statuses = apps if started else (*apps, *pod.each("status.initContainerStatuses"))
-    endings = {status.text("state.terminated.reason") for status in statuses}
-    return pod.text("status.phase") == "Unknown" or "Unknown" in endings
+    termination_reasons = {status.text("state.terminated.reason") for status in statuses}
+    return pod.text("status.phase") == "Unknown" or "Unknown" in termination_reasons
 
 
 def _lacks_sandbox(cluster: Snapshot, pod: Obj) -> bool:
-    """A pod that waits for a volume has no sandbox either, and a new pod would wait just the same."""
+    """Tell whether the pod has no sandbox. Waiting for a volume does not count, as a new pod would wait too."""
     condition = pod.condition("PodReadyToStartContainers").text("status")
     if condition == "True" or (not condition and pod.text("status.phase") != "Pending"):
         return False
     if not condition:
         return bool(warnings_about(cluster, pod, "FailedCreatePodSandBox"))
-    # A kubelet updates the condition only after it has pulled the images, for which it has made the sandbox.
+    # A kubelet updates the condition only after it has pulled the images, and a pull means that the sandbox exists.
     if events_about(cluster, pod, "reason=Pulling") and not warnings_about(cluster, pod, "FailedCreatePodSandBox"):
         return False
     attachments = [each for claim in single_writers_of(cluster, pod) for each in attachments_of(cluster, claim)]
     volumes = (each for each in storage_of(cluster, pod) if each.kind == VOLUME)
-    # A shared volume may be on other nodes too, but it has to be on this one.
+    # A shared volume may be attached to other nodes too, but it must be attached to this one.
     attachments += (
         each
         for volume in volumes
@@ -107,27 +113,29 @@ def _lacks_sandbox(cluster: Snapshot, pod: Obj) -> bool:
     return not warnings_about(cluster, pod, "FailedMount", "FailedAttachVolume")
 
 
-def _network_awaited(cluster: Snapshot, pod: Obj) -> Obj | None:
-    """The network plugin's pod on the same node, where that is not Ready. The one recycling is saved for later."""
+def _unready_network_plugin(cluster: Snapshot, pod: Obj) -> Obj | None:
+    """Return the network plugin's pod on this node if it is not Ready. A pod is recycled only once, so it must wait."""
     plugins = cluster.derive(_unready_plugins).get(node_of(pod), [])
     needs_none = pod.flag("spec.hostNetwork") or any(each.uid == pod.uid for each in plugins)
     return None if needs_none else next(iter(plugins), None)
 
 
 def _unready_plugins(cluster: Snapshot) -> Mapping[str, list[Obj]]:
-    wide, by_node = cluster.widened(), defaultdict(list)
-    for daemons in filter(is_network_plugin, wide.list(DAEMON_SET)):
-        for pod in pods_of(wide, daemons):
+    all_namespaces, by_node = cluster.widened(), defaultdict(list)
+    for daemon_set in filter(is_network_plugin, all_namespaces.list(DAEMON_SET)):
+        for pod in pods_of(all_namespaces, daemon_set):
             if not pod.holds("Ready"):
                 by_node[node_of(pod)].append(pod)
     return by_node
 
 
-def _note(cluster: Snapshot, workload: Obj | None, earlier: Data, reason: Reason, last: int) -> tuple[Write, ...]:
-    """The pod will be gone, so its workload remembers. One note serves all the pods of one outage."""
+def _record_recycling(
+    cluster: Snapshot, workload: Obj | None, earlier: Data, reason: Reason, last: int
+) -> tuple[Write, ...]:
+    """Record the recycling on the workload, because the pod will be gone. One record covers all pods of one outage."""
     if workload is None or cluster.now - last < NORMAL_START:
         return ()
-    times = {each: time for each in _WORDS if (time := earlier.number(each))}
+    times = {each: time for each in _DESCRIPTIONS if (time := earlier.number(each))}
     note = record(**times | {reason: int(cluster.now)})
     return (Patch(workload, f"Note on {workload} that a pod is recycled", body=annotate({RECYCLED: note})),)
 
