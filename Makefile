@@ -40,7 +40,8 @@ molecule: .lab/installed
 
 test-faults: .lab/installed .lab/browser
 	python -m tests.bench.parsers
-	pytest -n 5 --dist worksteal --hypothesis-profile thorough tests/unit tests/faults
+	pytest -n 2 --dist worksteal --hypothesis-profile thorough tests/unit
+	pytest -n 8 --maxschedchunk 1 tests/faults
 
 test-mutants: .lab/installed
 	python -m tests.faults.mutate

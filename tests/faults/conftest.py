@@ -9,6 +9,7 @@ import pytest
 
 def pytest_collection_modifyitems(config, items):
     if (seed := config.getoption("sample")) is None:
+        _start_the_longest_first(items)
         return
     cases = defaultdict(list)
     for item in items:
@@ -23,6 +24,17 @@ def pytest_collection_modifyitems(config, items):
     ]
     items[:] = [item for item in items if item not in dropped]
     config.hook.pytest_deselected(items=dropped)
+
+
+def _start_the_longest_first(items):
+    """Killing a storage host's failover at each write takes a quarter of an hour, and mostly waits.
+
+    Each worker begins with two neighbouring tests, so a short one follows each long one.
+    """
+    longest = [each for each in items if each.name.startswith("test_a_rerun_finishes_the_job[reb")]
+    for at, item in enumerate(longest):
+        items.remove(item)
+        items.insert(2 * at, item)
 
 
 @pytest.fixture

@@ -242,7 +242,7 @@ class Staged:
         return start_module(env, self.scene.module, **options)
 
     def run(self, env=None, **options):
-        return result_of(self.start(env, **options))
+        return result_of(self.start(env, **options), timeout=660)
 
     def writes(self):
         return self.lab.writes_since(self.mark)

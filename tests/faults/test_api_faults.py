@@ -63,7 +63,7 @@ def test_a_fault_at_the_first_try_of_every_request_is_ridden_out(shared_lab, tmp
 
     with Proxy(shared_lab, handle) as proxy:
         env = at_start(tmp_path, SHORT_TIMEOUTS * (fault == "hang"))
-        result = staged.run(env, wait_timeout="220s", **proxy.options)
+        result = staged.run(env, wait_timeout="10m", **proxy.options)
     staged.expect_repaired(result)
     staged.expect_told(result, proxy.found_deleted())
 

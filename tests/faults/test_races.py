@@ -43,6 +43,7 @@ def test_the_ignore_annotation_appears(shared_lab, name):
         staged,
         lambda exchange: exchange.is_repair and exchange.name,
         lambda exchange: shared_lab.api.request("PATCH", exchange.path, IGNORE),
+        wait_timeout="2m" if name == "orphans" else "10s",  # That scene lists every kind several times first.
     )
     assert not [
         each
