@@ -1,5 +1,5 @@
 ---
-# Every check, with no write and no wait.
+# Run every check, without writing or waiting.
 - name: Audit the cluster
   hosts: "{{ lookup('coldstart.k8s.clusters', lookup('coldstart.k8s.variable', 'coldstart_clusters', default='')) }}"
   connection: local

@@ -1,5 +1,5 @@
 ---
-# Lift our out-of-service taint from each node that is back and holds nothing old.
+# Remove our out-of-service taint from each node that is back and has no old pods or VolumeAttachments.
 - name: Put returned nodes back in service
   hosts: "{{ lookup('coldstart.k8s.clusters', lookup('coldstart.k8s.variable', 'coldstart_clusters', default='')) }}"
   connection: local

@@ -1,5 +1,5 @@
 ---
-# Prove each down node off, take it out of service, and wait for its workloads elsewhere.
+# Verify that each down node is powered off, taint it out of service, and wait for its workloads on other nodes.
 - name: Bring a dead node's volumes back
   hosts: "{{ lookup('coldstart.k8s.clusters', lookup('coldstart.k8s.variable', 'coldstart_clusters', default='')) }}"
   connection: local

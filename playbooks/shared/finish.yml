@@ -1,5 +1,5 @@
 ---
-# A runbook's first play lets each cluster go at its own pace. This one waits for them all.
+# A runbook's first play lets each cluster proceed at its own pace. This play waits for all of them.
 - name: Finish
   hosts: "{{ lookup('coldstart.k8s.clusters', lookup('coldstart.k8s.variable', 'coldstart_clusters', default='')) }}"
   connection: local

@@ -68,7 +68,7 @@ class ActionModule(ActionBase):
                 paths = files.write(report, directory, host)
                 text += f"\n\nReport: {', '.join(paths)}"
             except OSError as error:
-                # Not raised: the summary and the artifact may be the only record of the repairs.
+                # The error is not raised, since the summary and the artifact may be the only record of the repairs.
                 passed, why = False, f"The report cannot be written to {directory}: {error.strerror}."
         if not (self._task.no_log or args["provisional"]):
             Display().display(text)

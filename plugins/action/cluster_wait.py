@@ -45,7 +45,7 @@ class ActionModule(Normal):
             return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
         stop = Stop()
         in_place = local and interpreter in ("", sys.executable) and bool(task_vars.get("_coldstart_runbook"))
-        # A module on another machine has no pipe. It stops when its connection does, so the signal must not wait.
+        # A module on another machine has no pipe. It stops when its connection closes, so do not defer the signal.
         with stop.deferred() if local else nullcontext():
             result = self._run_with_pipe(task_vars, stop, in_place=in_place)
             self._report_so_far(result, task_vars, stop)
@@ -77,18 +77,22 @@ class ActionModule(Normal):
         return run_in_place(task.action.rpartition(".")[2], task.args | modes, environment)
 
     def _report_so_far(self, result: Any, task_vars: Any, stop: Stop) -> None:
-        """The report's own task may never come. A stop can also fall between two tasks, so any repair gets one now."""
+        """Write a provisional report, since the report task may never run.
+
+        A run can also be stopped between two tasks, so this happens after every repair.
+        """
         acted = (result.get("changed") or result.get("errands")) and not self._task.check_mode
         if not (stop.requested or acted):
             return
-        # A role's variables outlast it in the play, but a task of the user's own must not replace its final report.
+        # A role's variables stay set for the rest of the play. Check the task's path, so that a later task of the
+        # user's does not overwrite the role's final report.
         ours = Path(self._task.get_path()).resolve().is_relative_to(_ROLES)
         host, runbook = task_vars["inventory_hostname"], task_vars["_coldstart_name"] if ours else ""
-        told = result if "findings" in result else self._task.args.get("previous") or {}
+        latest = result if "findings" in result else self._task.args.get("previous") or {}
         name = runbook or self._task.action.rpartition(".")[2]
-        report = build(told, name, check_mode=bool(self._task.check_mode), stopped=True)
+        report = build(latest, name, check_mode=bool(self._task.check_mode), stopped=True)
         if runbook and (directory := value_of("coldstart_report_dir", task_vars, self._templar, self._loader)):
-            with suppress(OSError):  # The report's own task says so.
+            with suppress(OSError):  # The report task reports this error.
                 write(report, str(directory.value).strip(), host)
         if stop.requested and not self._task.no_log:
             stop.show(summary(report, host))

@@ -68,7 +68,7 @@ class ActionModule(ActionBase):
         return find_hooks({hook: values.get(variable) for hook, variable in HOOKS.items()}, list(folders))
 
     def _values(self, task_vars: dict[str, Any]) -> dict[str, Any]:
-        """Only those that this runbook reads: another's may need a secret that this run was not given."""
+        """Resolve only this runbook's variables. Another runbook's may need a secret that this run was not given."""
         roles = ("preflight", "report", task_vars.get("_coldstart_name", ""))
         names = set(HOOKS.values()).union(*(variables_by_role().get(role, ()) for role in roles))
         values = {}
@@ -77,7 +77,7 @@ class ActionModule(ActionBase):
                 values[name] = found.value
                 if found.kept_from:
                     host = task_vars["inventory_hostname"]
-                    Display().display(clean(f"[{host}] {name} is empty, so the value from {found.kept_from} holds."))
+                    Display().display(clean(f"[{host}] {name} is empty, so the value from {found.kept_from} is used."))
         return values
 
 
@@ -87,12 +87,15 @@ def _has_reported(task_vars: dict[str, Any]) -> bool:
 
 
 def _refuse_unknown_elsewhere(inventory: Inventory, task_vars: dict[str, Any]) -> dict[str, str]:
-    """No task would see the variables of the hosts and groups outside the play. Return where each of ours is set."""
+    """Check the variables of the hosts and groups outside the play, which no task would see.
+
+    Return where each known variable is set.
+    """
     unread: dict[str, str] = {}
-    for entity in inventory.outsiders():
+    for entity in inventory.outside_play():
         try:
             variables = inventory.own_variables(entity)
-        except AnsibleError:  # In a vault that this run has no password for, and so no use of.
+        except AnsibleError:  # The variables are in a vault that this run has no password for, so it cannot use them.
             continue
         where = f"the {'host' if isinstance(entity, Host) else 'group'} {quoted(entity.name)}"
         refuse_unknown(task_vars | variables, f"It is set on {where}.", only=variables)

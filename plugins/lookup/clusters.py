@@ -5,12 +5,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: clusters
-short_description: The host pattern of a runbook, checked to match something
+short_description: Check that a runbook's host pattern matches a host
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Returns the pattern, or C(localhost) for an empty one.
-  - Ansible skips a play that matches no host and exits 0, so an audit could pass without running. This fails instead.
+  - Fails if the pattern matches no host. Ansible would skip the play and exit 0, so an audit could pass without
+    running.
   - For the same reason, it fails where a runbook's playbook is run with C(--start-at-task), or with tags that leave
     out its tasks.
 options:

@@ -5,12 +5,12 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: variable
-short_description: A runbook's variable, where an empty answer hides nothing
+short_description: Read a runbook's variable, and skip empty values
 version_added: 0.2.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Returns the variable's value. Where that is empty, as an unanswered question of a survey is, returns the value of
-    the next lower precedence that is not.
+  - Returns the variable's value. If that value is empty, as it is for an unanswered survey question, the lookup returns
+    the next value of lower precedence that is not empty.
   - An empty C(coldstart_approved), C(coldstart_discard_namespaces) or C(coldstart_nebula_discard_hosts) stays empty.
   - A value that uses an undefined variable is an error.
 options:

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: cluster_info
-short_description: Run every check, read-only, in the order of blame
+short_description: Run every check without writing, and list root causes first
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Runs the checks over one snapshot, with the decisions that the repair modules use.
-  - Never writes and never waits. Fails only where the cluster could not be read.
+  - Runs the checks on one snapshot of the cluster. They make the same decisions as in the repair modules.
+  - The module never writes and never waits. Problems in the cluster do not fail the task, but a failed read does.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection

@@ -12,7 +12,7 @@ version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Turns the result of one of this collection's modules into a summary and report files, on the control node.
-  - The C(coldstart.k8s.report) role wraps it, publishes the report and fails the run where that is due.
+  - The C(coldstart.k8s.report) role calls this module, publishes the report, and fails the run if it did not pass.
 attributes:
   check_mode:
     description: The files are written in check mode too, since they hold the plan.
@@ -69,7 +69,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 report:
-  description: The report, cut to a size that suits an AWX artifact. The files are whole.
+  description: The report, shortened to fit in an AWX artifact. The files hold the full report.
   type: dict
   returned: always
 files:

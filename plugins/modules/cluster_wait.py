@@ -11,11 +11,12 @@ short_description: Wait for the API, the nodes and the critical workloads
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Waits for the API server to answer, and then until the checks find nothing in the way. Critical workloads
-    are those of kube-system, Flux and Longhorn, and those listed.
-  - The default wait is 15 minutes, stretched as M(coldstart.k8s.flux_wait) stretches it. It ends early once
-    all that is left needs a person, except that a down node may still be booting.
-  - Fails unless all that counts is ready. In check mode it only reports.
+  - Waits for the API server to answer, and then until the checks find nothing in the way. The critical workloads are
+    those of kube-system, Flux and Longhorn, and those that you list.
+  - By default, this module only waits. To repair the cluster, use M(coldstart.k8s.cluster_repair).
+  - The default deadline is 15 minutes, and is extended as in M(coldstart.k8s.flux_wait). The module ends early once
+    every remaining problem needs a person, but it waits for a down node, which may still be booting.
+  - It fails unless everything that it waits for is ready. In check mode, it only reports.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection

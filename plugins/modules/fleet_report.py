@@ -11,8 +11,8 @@ short_description: Show one table of all the clusters of a play
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Gives each host of the play a row, from what the C(coldstart.k8s.report) role found for it.
-  - The runbooks end with it where they ran on more than one cluster.
+  - Shows one row for each host of the play, with the result that the C(coldstart.k8s.report) role recorded for it.
+  - A runbook ends with this table if it ran on more than one cluster.
 attributes:
   check_mode:
     description: It changes nothing.

@@ -11,12 +11,12 @@ short_description: Wait for Flux to converge
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Waits until Kustomizations, HelmReleases and sources are Ready for their current generation, and names
-    the root cause above its symptoms. Suspended objects are skipped. Without Flux, does nothing.
-  - The default wait is 15 minutes, stretched to the longest explicit C(spec.timeout) plus two minutes.
-    It ends early once all that is left needs a person.
-  - A reconciliation that is under way is routine only where the last one succeeded.
-  - Fails unless all that counts is ready. In check mode it only reports.
+  - Waits until Kustomizations, HelmReleases and sources are Ready for their current generation, and lists each root
+    cause above its symptoms. Suspended objects are skipped. If Flux is not installed, the module does nothing.
+  - The default deadline is 15 minutes, or the longest explicit C(spec.timeout) plus two minutes if that is longer. The
+    module ends early once every remaining problem needs a person.
+  - A reconciliation in progress counts as routine only if the previous one succeeded.
+  - The module fails unless every object that it waits for is ready. In check mode, it only reports.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
@@ -52,7 +52,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Wait for the billing stack, reconciled anew
+- name: Wait for the billing stack, after a fresh reconciliation
   coldstart.k8s.flux_wait:
     required:
       - flux-system/billing

@@ -11,8 +11,9 @@ short_description: Stop the named containers of one pod, on its node
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Runs on a node, as root. The C(startup) runbook uses it before a force-delete, which by itself stops nothing.
-  - Stops nothing if the pod runs any container other than those named, since that one may be writing.
+  - Runs on a node, as root. The C(startup) runbook calls this module before it force-deletes a pod, because a
+    force-delete does not stop the pod's containers.
+  - The module stops nothing if the pod runs a container that you did not name, since that container may be writing.
 requirements:
   - crictl, or containerd's ctr
 attributes:

@@ -11,11 +11,14 @@ short_description: Fail over a NebulaGraph storage host
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - Restarts a storage host that metad lists as offline. If it stays offline, its disk is of no more use, and each
-    of its partitions has a live majority elsewhere, destroys its claims, waits for the new pod, and balances.
-  - Its progress is kept on the NebulaCluster, so any later run carries on. The default wait is 15 minutes.
-  - Refuses while the operator's own failover is on, or the operator is at work.
-  - B(It has run only against a stand-in for metad, never against a real one.) It needs C(nebula3-python).
+  - Restarts a storage host that metad lists as offline. If the host stays offline, its disk is no longer usable, and
+    each of its partitions has a live majority elsewhere, the module deletes the host's PersistentVolumeClaims. It then
+    waits for the new pod and rebalances the partitions.
+  - Progress is recorded on the NebulaCluster, so any later run continues the failover. The default deadline is 15
+    minutes.
+  - The module refuses to act while the operator's own failover is enabled, or while the operator is changing the
+    cluster.
+  - B(This module has run only against a simulated metad, never against a real one.) It needs C(nebula3-python).
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection

@@ -7,16 +7,16 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: node_fence
-short_description: Power a down node off with a fence agent, and prove it
+short_description: Power off a down node with a fence agent, and verify that it is off
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Drives a ClusterLabs fence agent that controls power. After C(off), C(status) must print that the status is
     C(OFF) and exit with 2, or the module fails. Fabric agents are refused. Check mode never sends C(off).
-  - Refuses while the node is Ready or renews its Lease, before O(down_for), when more than half of the nodes are
-    down, and when medik8s, podmon or Piraeus is acting on it.
-    It also refuses to leave etcd without a live majority, to stop the last API server, and to stop a pod that
-    is annotated C(coldstart.k8s/ignore), or whose workload, storage or namespace is.
+  - The module refuses while the node is Ready or renews its Lease, until the node has been down for O(down_for), when
+    more than half of the nodes are down, and when medik8s, podmon or Piraeus is acting on the node. It also refuses to
+    leave etcd without a live majority, and to stop the last API server. It does not stop a pod if the pod, its
+    workload, its storage or its namespace is annotated C(coldstart.k8s/ignore).
   - A refusal does not fail the task. Only RV(powered_off) says that the node is off.
 extends_documentation_fragment:
   - coldstart.k8s._cluster

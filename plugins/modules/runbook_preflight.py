@@ -13,7 +13,7 @@ author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Fails on a C(coldstart_) variable that no runbook knows, or on a known one with a misspelt prefix, and suggests the
     nearest name. It also looks at the inventory's hosts and groups that are not in the play.
-  - Says which empty answers leave a value from elsewhere in force.
+  - Reports each empty variable for which a value of lower precedence is used instead.
   - Finds the task files that the variables name, in the current folder, beside the playbook, or beside the inventory.
   - Every runbook begins with it. It runs on the control node, and does not connect to the cluster.
 # BEGIN GENERATED options

@@ -11,10 +11,10 @@ short_description: Bring a dead node's volumes back on other nodes
 version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
-  - The work of the C(storage_failover) runbook. It finds the down nodes that strand single-writer volumes, proves
-    each off as M(coldstart.k8s.node_fence) does, taints it as M(coldstart.k8s.node_out_of_service) does, and waits
-    until each workload is Ready elsewhere.
-  - The default wait is 15 minutes. It fails unless every volume is back. In check mode it only reports.
+  - This is the module that the C(storage_failover) runbook calls. It finds the down nodes that still hold single-writer
+    volumes. It verifies that each node is off, as M(coldstart.k8s.node_fence) does, and taints it, as
+    M(coldstart.k8s.node_out_of_service) does. It then waits until each workload is Ready on another node.
+  - The default deadline is 15 minutes. The module fails unless every volume is back. In check mode, it only reports.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection

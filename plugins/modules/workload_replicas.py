@@ -12,9 +12,10 @@ version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Scales each listed workload up to its replicas, and waits until they are ready.
-  - Never scales down, and stands aside for a HorizontalPodAutoscaler.
-  - Does not scale up where that would give a ReadWriteOnce claim a second writer, nor bring back a single replica
-    while its terminating predecessor can still write. Listing several replicas says that they may share other storage.
+  - The module never scales down, and does not scale a workload that a HorizontalPodAutoscaler manages.
+  - It does not scale up if that would give a ReadWriteOnce claim a second writer. It does not bring back a single
+    replica while the old, terminating pod can still write. By listing more than one replica, you confirm that the
+    replicas may share any other storage.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Take a task's arguments as surveys give them."""
+"""Normalise a task's arguments, which may come from an AWX survey."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ _PATHS = ("kubeconfig", "ca_cert", "ssl_ca_cert", "client_cert", "cert_file", "c
 
 
 def tidy(args: Mapping[str, Any]) -> dict[str, Any]:
-    """Trim each answer. An empty one is unset, except that an empty approval approves nothing."""
+    """Trim each argument. An empty argument is unset, except that an empty `approved` approves nothing."""
     given = {key: value.strip() if isinstance(value, str) else value for key, value in args.items() if not blank(value)}
     return {"approved": []} | given if "approved" in args else given
 
 
 def anchored(args: Mapping[str, Any], playbook_folder: Path) -> dict[str, Any]:
-    """A relative path is where the command was typed or, only where there is no such file, beside the playbook."""
+    """Resolve a relative path against the playbook's folder, but only if the current folder has no such file."""
     paths = {key: value for key in _PATHS if isinstance(value := args.get(key), str)}
     beside = {key: str(playbook_folder / path) for key, path in paths.items() if not os.path.lexists(path)}
     return {**args, **{key: path for key, path in beside.items() if os.path.lexists(path)}}

@@ -24,7 +24,7 @@ Place = tuple[str, Mapping[str, Any]]
 
 
 def places(name: str, variables: Mapping[str, Any], templar: Any, loader: Any) -> Iterator[Place]:
-    """Where `name` may be set. Each is read only when those above it have not answered."""
+    """Yield the places where `name` may be set. Each place is read only if those above it gave no value."""
     yield from _extra_vars(loader)
     if "inventory_hostname" not in variables:  # A play's hosts are still being chosen.
         return
@@ -58,7 +58,7 @@ def _parents(node: Any) -> Iterator[Any]:
 
 
 def dropped_extra_vars() -> Iterator[tuple[str, list[str]]]:
-    """Each -e option with words that are not name=value, and those words. Ansible drops them in silence."""
+    """Yield each -e option that has words other than name=value, with those words. Ansible silently drops them."""
     for option in context.CLIARGS.get("extra_vars", ()):
         if option and not option.startswith(("@", "[", "{")) and (dropped := parse_kv(option).get("_raw_params")):
             yield option, dropped.split()
@@ -75,7 +75,8 @@ def _extra_vars(loader: Any) -> Iterator[Place]:
 
 def _vars_files(play: Any, templar: Any, loader: Any) -> Iterator[Place]:
     for entry in reversed(play.get_vars_files()):
-        for choice in entry if isinstance(entry, list) else [entry]:  # Of a list, the first that exists.
+        # Ansible uses the first file of a list that exists.
+        for choice in entry if isinstance(entry, list) else [entry]:
             try:
                 path = loader.path_dwim_relative_stack(play.get_search_path(), "vars", templar.template(choice))
             except (AnsibleFileNotFound, AnsibleUndefinedVariable):
@@ -105,15 +106,15 @@ class Inventory:
         return list(self._inventory.get_hosts(pattern, ignore_limits=True, ignore_restrictions=True))
 
     def places(self, name: str, hostname: str) -> Iterator[Place]:
-        host, everyone = self._inventory.get_host(hostname), self._inventory.groups["all"]
+        host, all_group = self._inventory.get_host(hostname), self._inventory.groups["all"]
         groups = sort_groups([group for group in host.get_groups() if group.name != "all"])[::-1]
         yield from self._files([host], self._beside_playbook + self._beside_sources)
         yield from self._inline(name, [host])
         yield from self._files(groups, self._beside_playbook + self._beside_sources)
-        yield from self._files([everyone], self._beside_playbook + self._beside_sources)
-        yield from self._inline(name, [*groups, everyone])
+        yield from self._files([all_group], self._beside_playbook + self._beside_sources)
+        yield from self._inline(name, [*groups, all_group])
 
-    def outsiders(self) -> list[Any]:
+    def outside_play(self) -> list[Any]:
         """The hosts that the play's pattern leaves out, and the groups that hold none of its hosts."""
         hosts = self.matches(self._play.hosts)
         inside = {*hosts, *(group for host in hosts for group in host.get_groups()), self._inventory.groups["all"]}
@@ -122,7 +123,7 @@ class Inventory:
         ]
 
     def own_variables(self, entity: Any) -> dict[str, Any]:
-        """What is set on this very host or group."""
+        """Return the variables that are set directly on this host or group."""
         found = dict(entity.vars)
         for folder in self._beside_playbook + self._beside_sources:
             found |= get_vars_from_path(self._loader, str(folder), [entity], "task")
@@ -133,7 +134,7 @@ class Inventory:
             for entity in entities:
                 kind = "host_vars" if isinstance(entity, Host) else "group_vars"
                 yield f"{kind}/{entity.name}", get_vars_from_path(self._loader, str(folder), [entity], "task")
-                # That has merged the files of a folder, among which one may hide another.
+                # That call merges the files of a folder, and one file may hide another. So read each file too.
                 for path in reversed(self._loader.find_vars_files(str(folder / kind), entity.name)):
                     yield from _file(path, self._loader)
 

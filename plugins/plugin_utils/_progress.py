@@ -25,7 +25,7 @@ def flush_each_line() -> None:
 
 @contextmanager
 def progress_pipe(show: Callable[[str], None], stopping: Callable[[], bool]) -> Iterator[Path]:
-    """The path of a pipe whose lines are shown until the block ends, or the run must stop."""
+    """Yield the path of a pipe. Its lines are shown until the block ends or the run must stop."""
     with tempfile.TemporaryDirectory(prefix="coldstart-") as folder:
         path = Path(folder, "lifeline")
         os.mkfifo(path, 0o600)

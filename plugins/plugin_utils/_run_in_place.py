@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Run one of our modules where it is installed.
 
-Ansible would pack a hundred files, unpack them and compile them anew, which is most of a small cluster's audit.
+Ansible would pack, unpack and compile a hundred files, which takes most of the time of a small cluster's audit.
 """
 
 from __future__ import annotations
@@ -43,8 +43,8 @@ def run_in_place(module: str, arguments: Mapping[str, Any], environment: Mapping
         result: dict[str, Any] = json.loads(done.stdout)
     except ValueError:
         KNOWN.add([*secrets, *secrets_in({name: env[name] for name in env if name.startswith("K8S_AUTH_")})])
-        last_words = clean(done.stderr.decode(errors="replace"), sys.maxsize)[-600:]
-        return {"failed": True, "msg": f"The module {module} ended with status {done.returncode}: {last_words}"}
+        stderr_tail = clean(done.stderr.decode(errors="replace"), sys.maxsize)[-600:]
+        return {"failed": True, "msg": f"The module {module} ended with status {done.returncode}: {stderr_tail}"}
     register(result.get("_ansible_new_secrets", ()))
     for warning in Data(result).each("warnings"):
         Display().warning(clean(warning.text("event.msg")))

@@ -21,7 +21,10 @@ _LEFT_OUT = (
 
 
 def refuse_part_of_playbook() -> None:
-    """Where no task is selected, Ansible exits 0. A playbook that imports ours may have tasks and tags of its own."""
+    """Fail if the command line skips tasks of our playbook, since Ansible exits 0 when no task is selected.
+
+    A playbook that imports ours is not checked, since it may have tasks and tags of its own.
+    """
     if not any(map(_is_ours, context.CLIARGS.get("args") or ())):
         return
     if context.CLIARGS.get("start_at_task"):
@@ -31,7 +34,7 @@ def refuse_part_of_playbook() -> None:
 
 
 def refuse_part_of_role(tags: Collection[str]) -> None:
-    """For a role that did not run. `tags` are those that the user gave it, and leaving it out by them is no mistake."""
+    """Fail for a role that did not run, unless the user skipped it on purpose by the `tags` that they gave it."""
     if _selected(tags):
         raise OptionError(_STARTED_LATE)
     if not tags:

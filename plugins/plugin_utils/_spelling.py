@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Tell a variable of ours whose prefix is misspelt from somebody else's variable."""
+"""Distinguish one of our variables with a misspelt prefix from somebody else's variable."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from functools import cache
 
 PREFIX = "coldstart_"
 _WORD = PREFIX.rstrip("_")
-_PREFIX_ALIKE = 0.85  # One slip. "cold_storage" and "codestar" are further than that from "coldstart".
-_REST_ALIKE = 0.65  # Lower, so that a word may be missing.
+_PREFIX_ALIKE = 0.85  # This allows one typo. "cold_storage" and "codestar" differ more than that from "coldstart".
+_REST_ALIKE = 0.65  # This is lower, so that a word may be missing.
 
 
 def meant(name: str, known: Collection[str]) -> str | None:
-    """The known variable that `name` nearly is. Both the prefix and what follows it must be near."""
+    """Return the known variable that `name` probably means. Both the prefix and the rest must be similar."""
     for rest, alike in _after_prefix(name):
         by_rest = {each.removeprefix(PREFIX).replace("_", ""): each for each in known}
         if nearest := get_close_matches(rest, by_rest, n=1, cutoff=alike):
@@ -24,7 +24,7 @@ def meant(name: str, known: Collection[str]) -> str | None:
 
 
 def _after_prefix(name: str) -> Iterator[tuple[str, float]]:
-    """What follows each word, or pair of words, that looks like the prefix, and how near that has to be."""
+    """Yield the text after each word or pair of words that resembles the prefix, and the similarity that it needs."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower().replace(_WORD, f"_{_WORD}_")
     words = re.findall("[a-z0-9]+", spaced)
     for end in range(1, len(words)):

@@ -26,13 +26,14 @@ class Stop:
 
     @contextmanager
     def deferred(self) -> Iterator[None]:
-        """Within the block a signal is only noted. Afterwards it takes its course."""
+        """Within the block, a signal is only recorded. It is raised again when the block ends."""
         with ExitStack() as stack:
             stack.callback(self._pass_on)
             for number in STOP_SIGNALS:
                 if signal.getsignal(number) is not signal.SIG_IGN:
                     stack.callback(signal.signal, number, signal.signal(number, self._note))
-            # Ansible shows a task's text through the playbook's process, which is the first to go. Only Linux has this.
+            # Ansible shows a task's text through the playbook's process, which exits first. So open that process's
+            # stdout directly, which works only on Linux.
             with suppress(OSError):
                 flags = os.O_WRONLY | os.O_APPEND | os.O_NOCTTY | os.O_NONBLOCK
                 self._output = os.open(f"/proc/{self._playbook}/fd/1", flags)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The value that a variable has for a run. An empty answer is no answer, and hides nothing that is set elsewhere."""
+"""Resolve a variable's value for a run. An empty value counts as unset, so it hides no value of lower precedence."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..module_utils._model.options import blank
 from ..module_utils._model.text import clean
 from ._precedence import places
 
-# Consent to destroy is given in so many words: any empty answer withholds it.
+# These variables consent to destructive repairs. Consent must be explicit, so any empty value withholds it.
 _CONSENTS = frozenset(
     {
         # BEGIN GENERATED CONSENTS_TO_NOTHING
@@ -24,7 +24,7 @@ _CONSENTS = frozenset(
         # END GENERATED
     }
 )
-# Each entry of these permits a write, so a list without entries is an answer, and the strictest one.
+# Each entry of these variables permits a write, so an empty list applies, and permits nothing.
 _PERMITS = frozenset(
     {
         # BEGIN GENERATED PERMITS_NOTHING
@@ -45,18 +45,18 @@ _OMITTED = object()
 @dataclass(frozen=True)
 class Value:
     value: Any
-    kept_from: str = ""  # Where it is set, if an empty answer lay over it.
+    kept_from: str = ""  # Where the value is set, if an empty value of higher precedence was skipped.
 
 
 def value_of(name: str, variables: Mapping[str, Any], templar: Any, loader: Any) -> Value | None:
-    """None where the variable is unset."""
+    """Return the variable's value, or None if it is unset."""
     if name not in variables:
         return None
     given = _render(name, variables[name], templar)
-    if _answers(name, given):
+    if _counts_as_set(name, given):
         return Value(given)
     for where, place in places(name, variables, templar, loader):
-        if name in place and _answers(name, hidden := _render(name, place[name], templar)):
+        if name in place and _counts_as_set(name, hidden := _render(name, place[name], templar)):
             return Value(hidden, where)
     return None if given is _OMITTED or blank(given) else Value(given)
 
@@ -74,7 +74,7 @@ def _render(name: str, raw: object, templar: Any) -> Any:
         ) from None
 
 
-def _answers(name: str, value: object) -> bool:
+def _counts_as_set(name: str, value: object) -> bool:
     if value is _OMITTED:
         return False
     if name in _CONSENTS:

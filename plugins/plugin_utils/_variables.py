@@ -17,8 +17,8 @@ from ._spelling import PREFIX, meant
 
 HOOKS = {hook: f"{PREFIX}{hook}_tasks" for hook in ("before", "storage_ready", "after", "fence")}
 _ROLES = Path(__file__).parents[2] / "roles"
-# What our own runs set. AWX hands a job's artifacts to the next job as variables.
-_OUR_OWN = frozenset(PREFIX + name for name in ("report", "nodes_to_fence", "fenced_nodes"))
+# Our own runs set these variables. AWX passes a job's artifacts to the next job as variables.
+_SET_BY_RUNS = frozenset(PREFIX + name for name in ("report", "nodes_to_fence", "fenced_nodes"))
 
 
 @cache
@@ -30,15 +30,18 @@ def variables_by_role() -> dict[str, set[str]]:
 
 @cache
 def known_variables() -> frozenset[str]:
-    """Those of every role's argument spec, so that one inventory can serve all the runbooks."""
+    """Return the variables of every role's argument spec, so that one inventory can serve all the runbooks."""
     return frozenset[str]().union(*variables_by_role().values())
 
 
 def refuse_unknown(variables: Mapping[str, object], where: str = "", only: Iterable[str] | None = None) -> None:
-    """A misspelt variable would otherwise be dropped in silence, and it may be the one that limits the run."""
+    """Fail on a misspelt variable.
+
+    It would otherwise be silently ignored, and it may be the one that limits the run.
+    """
     known = known_variables()
     mistakes = []
-    for name in sorted(map(str, set(variables if only is None else only) - known - _OUR_OWN)):
+    for name in sorted(map(str, set(variables if only is None else only) - known - _SET_BY_RUNS)):
         ours, right = name.lower().startswith(PREFIX), meant(name, known)
         if right and (ours or not _is_deliberate(name, variables)):
             mistakes.append(f"There is no variable named {quoted(name)}; did you mean {right}?")
@@ -52,7 +55,7 @@ def refuse_unknown(variables: Mapping[str, object], where: str = "", only: Itera
 
 
 def refuse_dropped_words() -> None:
-    """The words are not quoted, since they may be the rest of a password."""
+    """Fail if Ansible dropped words from an -e option. The error omits them, since they may be part of a password."""
     for option, dropped in dropped_extra_vars():
         if any(word.endswith((".yml", ".yaml", ".json")) for word in dropped) and len(option.split()) == 1:
             raise OptionError("An -e option names a file without @, so Ansible did not read it. Write -e @FILE.")
@@ -64,7 +67,11 @@ def refuse_dropped_words() -> None:
 
 
 def _is_deliberate(name: str, variables: Mapping[str, object]) -> bool:
-    """Ansible's manual pairs a variable with a vault_ twin, and any name may feed one of ours through a template."""
+    """Whether a name that resembles ours is intended.
+
+    Ansible's manual recommends a vault_ copy of a secret variable, and one of our variables may use any other in a
+    template.
+    """
     if name.startswith(f"vault_{PREFIX}") or (name.startswith(f"_{PREFIX}") and name in _private_variables()):
         return True
     return any(_mentions(variables[ours], name) for ours in known_variables() & variables.keys())
@@ -84,7 +91,7 @@ def _private_variables() -> frozenset[str]:
 
 
 def find_hooks(given: Mapping[str, object], folders: Sequence[str]) -> dict[str, str]:
-    """The user's task files by hook, each found now rather than in the middle of a recovery."""
+    """Find the user's task file for each hook, so that a wrong path fails before the recovery starts."""
     return {hook: _find(HOOKS[hook], str(path).strip(), folders) for hook, path in given.items() if not blank(path)}
 
 

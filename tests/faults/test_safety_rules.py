@@ -110,7 +110,7 @@ SABOTAGE = {
     "8 the Lease": ("_kube/writer.py", "self._lease.acquire()", "pass", [WRITER]),
     "8 stop with the playbook": (
         "_ansible/progress_pipe.py",
-        "if self._cut or os.getppid() != self._parent:",
+        "if self._must_stop or os.getppid() != self._parent:",
         "if False:",
         ["tests/integration/test_runbooks.py", "-k", "stops_with"],
     ),
@@ -120,7 +120,7 @@ SABOTAGE = {
         "    if False:",
         ["tests/unit/plugin_utils/test_spelling.py"],
     ),
-    "12 an Event": ("_kube/writer.py", "self._leave_event(plan.finding, done)", "pass", [WRITER]),
+    "12 an Event": ("_kube/writer.py", "self._create_event(plan.finding, done)", "pass", [WRITER]),
     "12 check mode": (
         "_ansible/module.py",
         "writes=False, plans",

@@ -122,7 +122,7 @@ def test_empty_answers_keep_the_inventorys_cluster_token_and_namespaces(lab, pla
     flags = ["-vvvv", "-i", tmp_path / "hosts.yml", "-e", "coldstart_clusters=east", "-e", "coldstart_clusters="]
     played = playbook("audit", *flags, **dict.fromkeys(kept, ""))
     assert (played.status, list(played.reports), played.report["cluster"]["user"]) == (0, ["east"], "auditor")
-    assert "coldstart_namespaces is empty, so the value from the inventory holds." in played.output
+    assert "coldstart_namespaces is empty, so the value from the inventory is used." in played.output
     assert token not in played.output
 
 

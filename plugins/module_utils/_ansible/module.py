@@ -16,7 +16,7 @@ from ansible.module_utils.basic import missing_required_lib
 from .._engine.progress import ProgressLog
 from .._engine.settings import Settings
 from .._engine.spec import RunSpec, Waits
-from .._kube.gc_tuning import here_to_stay
+from .._kube.gc_tuning import frozen_afterwards
 from .._kube.secrets import secrets_in
 from .._model.check import Check, ConfiguredCheck
 from .._model.drivers import Drivers
@@ -79,7 +79,7 @@ class Module(PrivateModule):
         except Exception as error:  # Python and Ansible would print the error with any secret that it quotes.
             sys.stderr.write(hidden(traceback.format_exc()))
             self.refuse(
-                ColdstartError(f"The module stopped on an error of its own: {clean(repr(error), 300)}."), previous
+                ColdstartError(f"The module crashed with an unexpected error: {clean(repr(error), 300)}."), previous
             )
         result = {**result_of(run, findings, previous), **(more(findings) if more else {})}
         if self._diff:
@@ -89,9 +89,9 @@ class Module(PrivateModule):
         self.exit_json(**result)
 
     def _adapt(self, spec: RunSpec, settings: Settings, previous: PreviousRun) -> RunSpec:
-        """Carry on from the previous task. Check mode is the same loop, without its writes and its waits."""
-        spent = max(0.0, time.time() - previous.began)
-        spec = replace(spec, spent_seconds=spent, handoffs=previous.handoffs, memos=previous.memos)
+        """Continue from the previous task. Check mode runs the same loop, without writes and without waits."""
+        elapsed = max(0.0, time.time() - previous.began)
+        spec = replace(spec, spent_seconds=elapsed, handoffs=previous.handoffs, memos=previous.memos)
         if self.check_mode:
             return replace(spec, writes=False, plans=spec.writes, waits=Waits.NEVER, must_be_ready=False)
         waits = spec.waits if settings.wait else Waits.NEVER
@@ -99,7 +99,7 @@ class Module(PrivateModule):
 
     def _prepare(self, spec: RunSpec, settings: Settings, drivers: Drivers, pipe: ProgressPipe) -> Run:
         # These imports are late, so that a missing library gives a message and not a traceback.
-        with here_to_stay():
+        with frozen_afterwards():
             from .._engine.loop import Run
             from .._kube.session import Session
 
@@ -112,5 +112,5 @@ class Module(PrivateModule):
 
 
 def run_check(check: Check) -> NoReturn:
-    """The whole of a module that is one check."""
+    """Run a module that consists of one check."""
     Module(argument_spec(check.options, check.own_options)).run(lambda module: RunSpec([module.configured(check)]))

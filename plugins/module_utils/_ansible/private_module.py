@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""An AnsibleModule that keeps secrets out of its result and the system log, alike on every ansible-core.
+"""An AnsibleModule that keeps secrets out of its result and the system log, in the same way on every ansible-core.
 
-Ansible's own masking cannot be relied on: 2.19 also stars out parts of ids and statuses, and 2.22 leaves a result as
-it is.
+Ansible's own masking is not reliable: 2.19 also masks parts of ids and statuses, and 2.22 does not mask a result.
 """
 
 from __future__ import annotations
@@ -20,12 +19,14 @@ from .._model.errors import OptionError
 from .._model.masking import KNOWN, MASK, hidden
 from .secret_registry import distinctive, register
 
-# Programs read these, and none holds text that was given or quoted. A password such as "blocked" must not change them.
-_STRUCTURE = frozenset(
+# These keys are never masked. Programs read them, and none holds text that was given or quoted, so a password such as
+# "blocked" must not change them.
+_NEVER_MASKED = frozenset(
     {"id", "check", "reason", "status", "refusal", "caused_by", "verb", "kind", "api_version", "uid", "version"}
     | {"time", "event", "finding", "errands", "settled_errands", "memos", "backed_out"}
 )
-_OUR_OWN = "previous"  # An earlier task's result: masked already, and as large as the cluster makes it.
+# This option holds an earlier task's result, which is already masked and grows with the cluster.
+_PREVIOUS_RESULT = "previous"
 
 
 class PrivateModule(AnsibleModule):
@@ -47,13 +48,14 @@ class PrivateModule(AnsibleModule):
             for name, value in self.params.items():
                 if isinstance(value, str) and self.argument_spec.get(name, {}).get("type") == "dict":
                     self.params[name] = _mapping(name, value)
-                if name != _OUR_OWN:
+                if name != _PREVIOUS_RESULT:
                     measure(self.params[name], f"option {name}")
         except (OptionError, RecursionError) as error:
             self.params = {}
             self.refuse(error if isinstance(error, OptionError) else too_deep("value of an option"))
         self._hide_arguments()
-        # Ansible would print what is newly registered with the result, for a controller that sent it to begin with.
+        # Ansible would print newly registered secrets with the result. The controller sent them, so it does not need
+        # them.
         if tracker := getattr(self, "_new_secrets", None):
             tracker.flush()
 
@@ -61,13 +63,13 @@ class PrivateModule(AnsibleModule):
         self.fail_json(str(error))
 
     def _hide_arguments(self) -> None:
-        secrets = list(secrets_in({name: value for name, value in self.params.items() if name != _OUR_OWN}))
+        secrets = list(secrets_in({name: value for name, value in self.params.items() if name != _PREVIOUS_RESULT}))
         self.hide(secrets)
         register(distinctive(secrets))
 
     def _log_invocation(self) -> None:
         given = self.params
-        self._hide_arguments()  # By now, with those that came from the environment.
+        self._hide_arguments()  # The arguments include those from the environment at this point.
         self.params = self._shown_arguments()
         try:
             super()._log_invocation()  # type: ignore[no-untyped-call]
@@ -94,7 +96,10 @@ class PrivateModule(AnsibleModule):
 
 
 def _mapping(name: str, text: str) -> dict[str, Any]:
-    """Ansible takes JSON or key=value for a mapping. Other text it quotes, or splits into keys that get quoted."""
+    """Parse a mapping that was given as JSON or key=value text.
+
+    Ansible would quote any other text in an error, or split it into keys that it then quotes.
+    """
     try:
         mapping: dict[str, Any] = check_type_dict(text)
         if text.startswith("{") or all(re.fullmatch(r"[-\w.]+", key) for key in mapping):
@@ -106,7 +111,7 @@ def _mapping(name: str, text: str) -> dict[str, Any]:
 
 def _masked(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: item if key in _STRUCTURE else _masked(item) for key, item in value.items()}
+        return {key: item if key in _NEVER_MASKED else _masked(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_masked(item) for item in value]
     return KNOWN.masked(value) if isinstance(value, str) else value

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The module's end of a pipe from its action plugin: progress goes up, and a closed pipe means stop.
+"""The module's end of the pipe to its action plugin. The module writes progress to it, and stops when it closes.
 
-So does a signal. It is only noted, so that the run stops between two writes and can still clean up.
+A signal also stops the module. The handler only sets a flag, so that the run stops between two writes and can still
+clean up.
 """
 
 from __future__ import annotations
@@ -20,7 +21,10 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 def enter_launch_folder() -> None:
-    """Ansible starts a local module beside the playbook, where KUBECONFIG=./config would mean another file."""
+    """Change to the folder where the playbook was launched.
+
+    Ansible starts a local module beside the playbook, where KUBECONFIG=./config would mean another file.
+    """
     with contextlib.suppress(KeyError, OSError):
         os.chdir(os.environ[FOLDER])
 
@@ -29,15 +33,17 @@ class ProgressPipe:
     def __init__(self) -> None:
         self._parent = os.getppid()
         self._pipe: int | None = None
-        self._cut = False
+        self._must_stop = False
         for number in STOP_SIGNALS:
-            if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            # A signal that is ignored, as under nohup, stays ignored.
+            if signal.getsignal(number) is not signal.SIG_IGN:
                 signal.signal(number, self._note_signal)
         try:
             self._pipe = os.open(os.environ.get(VARIABLE, ""), os.O_WRONLY | os.O_NONBLOCK)
         except OSError as error:
-            # No such file: the module runs on another machine. No reader: the playbook is already gone.
-            self._cut |= error.errno == errno.ENXIO
+            # If the pipe does not exist, the module runs on another machine. If it has no reader, the playbook has
+            # ended.
+            self._must_stop |= error.errno == errno.ENXIO
 
     def show(self, line: str) -> None:
         if self._pipe is not None:
@@ -49,9 +55,9 @@ class ProgressPipe:
             poll = select.poll()
             poll.register(self._pipe, select.POLLERR | select.POLLHUP)
             if poll.poll(0):
-                self._cut = True
-        if self._cut or os.getppid() != self._parent:
+                self._must_stop = True
+        if self._must_stop or os.getppid() != self._parent:
             raise Abandoned
 
     def _note_signal(self, *_: object) -> None:
-        self._cut = True
+        self._must_stop = True

@@ -31,7 +31,10 @@ def result_of(run: Run, findings: Sequence[TrackedFinding], previous: PreviousRu
 
 
 def verdict_of(findings: Sequence[TrackedFinding], previous: PreviousRun, *, strict: bool) -> dict[str, Any]:
-    """An audit or a plan lets a routine finding pass. A `strict` run, which was to finish the job, does not."""
+    """Decide whether the cluster is healthy.
+
+    An audit or a plan passes a routine finding. A `strict` run, which must leave the cluster ready, does not.
+    """
     merged = previous.merged_with(findings)
     unresolved = (each for each in merged if each["status"] not in (Status.REPAIRED, Status.NOTICE))
     blockers = [each for each in unresolved if strict or not each["routine"]]
@@ -44,7 +47,7 @@ def verdict_of(findings: Sequence[TrackedFinding], previous: PreviousRun, *, str
 
 
 def why_failed(findings: Sequence[TrackedFinding], spec: RunSpec, *, waited: float | None) -> str:
-    """Why the module fails, or "". `waited` is the timeout, where it ran out."""
+    """Return why the module fails, or "". `waited` is the timeout if it expired, and otherwise None."""
     if failed := next((each for each in findings if each.failed), None):
         return clean(failed.message)
     if spec.must_be_ready:

@@ -17,5 +17,8 @@ def register(secrets: Iterable[str]) -> None:
 
 
 def distinctive(secrets: Iterable[str]) -> list[str]:
-    """Those that can be no part of an id, a status or a reason. Ansible would mask the others there too."""
+    """Return the secrets that cannot be part of an id, a status or a reason.
+
+    Ansible would mask the others there too.
+    """
     return [each for each in secrets if len(each) >= 8 and not re.fullmatch("[A-Za-z_]{8,19}", each)]

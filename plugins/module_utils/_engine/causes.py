@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Link symptoms to their causes, and put the findings in the order of blame."""
+"""Link symptoms to their causes, and sort the findings so that root causes come first."""
 
 from __future__ import annotations
 
@@ -16,22 +16,22 @@ def without_generic_duplicates(findings: Sequence[TrackedFinding]) -> list[Track
     explained = {each.object.key for each in findings if not each.hints.generic and each.in_the_way}
     kept = {}
     for finding in findings:
-        twin = generic.get(finding.object.key) if finding.object.key in explained else None
-        if twin is None:
+        duplicate = generic.get(finding.object.key) if finding.object.key in explained else None
+        if duplicate is None:
             kept[finding.id] = finding
         elif not finding.hints.generic:
-            kept[finding.id] = replace(finding, covers=finding.covers + twin.covers)
+            kept[finding.id] = replace(finding, covers=finding.covers + duplicate.covers)
     return list(kept.values())
 
 
 def with_notices_promoted(findings: list[TrackedFinding]) -> list[TrackedFinding]:
-    """A cordon or a broken webhook is in nobody's way, until it is all that explains something that is."""
+    """Promote a notice, such as a cordon or a broken webhook, when it is the only explanation for a blocker."""
     dormant = {
         key: at for at, each in enumerate(findings) if each.hints.dormant for key in (each.object.key, *each.covers)
     }
     pending = [each for each in findings if dormant and each.in_the_way]
     explained = {key for each in pending for key in (each.object.key, *each.covers)}
-    for symptom in pending:  # Grows as it is walked.
+    for symptom in pending:  # The loop appends to this list, so a promoted notice can promote its own causes.
         causes = [key for key in symptom.causes if key != symptom.object.key]
         if explained.intersection(causes).difference(symptom.covers):
             continue
@@ -43,7 +43,7 @@ def with_notices_promoted(findings: list[TrackedFinding]) -> list[TrackedFinding
 
 
 def in_order_of_blame(findings: Sequence[TrackedFinding]) -> list[TrackedFinding]:
-    """Each root, then its symptoms. What is unresolved comes first, and the lowest stage before others."""
+    """Put each root cause before its symptoms. Unresolved findings come first, ordered by stage."""
     ranked = sorted(findings, key=_rank)
     parents = _parents(ranked)
     children: dict[str, list[TrackedFinding]] = {}
@@ -72,19 +72,24 @@ def _parents(ranked: Sequence[TrackedFinding]) -> dict[str, str]:
             for key in (finding.object.key, *finding.covers):
                 about.setdefault(key, []).append(finding)
     parents: dict[str, str] = {}
-    # Links can form a ring. Linking from the back leaves the one most to blame as its root.
+    # Links can form a cycle. Linking in reverse order makes the highest-ranked finding the root.
     for finding in reversed(ranked):
         if finding.status is Status.REPAIRED:
             continue
-        for cause in _suspects(finding, about):
-            if _can_explain(cause, finding) and finding.id not in _lineage(cause.id, parents):
+        for cause in _candidate_causes(finding, about):
+            if _can_explain(cause, finding) and finding.id not in _self_and_ancestors(cause.id, parents):
                 parents[finding.id] = cause.id
                 break
     return parents
 
 
-def _suspects(finding: TrackedFinding, about: Mapping[Key, Sequence[TrackedFinding]]) -> Iterator[TrackedFinding]:
-    """The findings on what it depends on, then theirs: a mere notice can stand between it and its cause."""
+def _candidate_causes(
+    finding: TrackedFinding, about: Mapping[Key, Sequence[TrackedFinding]]
+) -> Iterator[TrackedFinding]:
+    """Yield the findings on the objects that this finding depends on.
+
+    If one of them is resolved, its causes follow, since a notice can stand between a symptom and its real cause.
+    """
     direct = [each for key in finding.causes for each in about.get(key, ())]
     yield from direct
     for link in direct:
@@ -93,20 +98,20 @@ def _suspects(finding: TrackedFinding, about: Mapping[Key, Sequence[TrackedFindi
 
 
 def _can_explain(cause: TrackedFinding, symptom: TrackedFinding) -> bool:
-    """Something in the way is never filed under something that is not."""
+    """A blocker is never listed as the symptom of a finding that blocks nothing."""
     if not symptom.unresolved:
         return True
     return cause.unresolved and (symptom.hints.routine or not cause.hints.routine)
 
 
-def _lineage(start: str, parents: Mapping[str, str]) -> Iterator[str]:
+def _self_and_ancestors(start: str, parents: Mapping[str, str]) -> Iterator[str]:
     while start:
         yield start
         start = parents.get(start, "")
 
 
 def worth_waiting_for(ordered: Sequence[TrackedFinding]) -> list[TrackedFinding]:
-    """The unresolved findings that neither need a person nor stand behind one that does."""
+    """Return the unresolved findings that do not need a person, and are not caused by a finding that does."""
     stuck: set[str] = set()
     for finding in ordered:
         if finding.caused_by in stuck or (finding.status is Status.BLOCKED and not finding.hints.may_clear):

@@ -21,18 +21,20 @@ from .write_rules import violations
 
 
 def approve(
-    cluster: Snapshot, findings: Iterable[TrackedFinding], settings: Settings, spent: int
+    cluster: Snapshot, findings: Iterable[TrackedFinding], settings: Settings, already_made: int
 ) -> dict[str, ApprovedPlan]:
-    """The repairs that may be made, by the ids of their findings."""
-    return {each.id: ApprovedPlan(each, SEAL) for each in screen(cluster, findings, settings, spent) if each.planned}
+    """Return the repairs that may be made, keyed by the ids of their findings."""
+    return {
+        each.id: ApprovedPlan(each, SEAL) for each in screen(cluster, findings, settings, already_made) if each.planned
+    }
 
 
 def screen(
-    cluster: Snapshot, findings: Iterable[TrackedFinding], settings: Settings, spent: int
+    cluster: Snapshot, findings: Iterable[TrackedFinding], settings: Settings, already_made: int
 ) -> list[TrackedFinding]:
-    """The findings, with every repair that may not be made turned into a refusal."""
+    """Return the findings, with every repair that may not be made turned into a refusal."""
     permitted = [_permit(cluster, finding, settings) for finding in findings]
-    return _within_limit(permitted, settings.max_risky_actions, spent)
+    return _within_limit(permitted, settings.max_risky_actions, already_made)
 
 
 def _permit(cluster: Snapshot, finding: TrackedFinding, settings: Settings) -> TrackedFinding:
@@ -43,20 +45,20 @@ def _permit(cluster: Snapshot, finding: TrackedFinding, settings: Settings) -> T
         refusal = refuse(finding, UNSAFE_REPAIR, why, "This is a bug in coldstart.k8s. Please report it.")
         return replace(refusal, status=Status.BLOCKED, failed=True).hinted(routine=False)
     try:
-        shielded = _shielded(cluster, finding)
+        ignored = _first_ignored_object(cluster, finding)
     except RequestError as error:
         status = Status.WAITING if error.passing else Status.BLOCKED
         return replace(refuse(finding, error.reason, str(error)), status=status, failed=True).hinted(awaited=True)
-    if shielded:
-        how = shielded.ref.kubectl("annotate", f"{IGNORE}-")
-        return refuse(finding, IGNORED, f"{shielded} is annotated {IGNORE}", f"To allow it: {how}")
+    if ignored:
+        command = ignored.ref.kubectl("annotate", f"{IGNORE}-")
+        return refuse(finding, IGNORED, f"{ignored} is annotated {IGNORE}", f"To allow it: {command}")
     if settings.approved is not None and finding.id not in settings.approved and not finding.repair.undoes:
-        how = f"Add {finding.id} to coldstart_approved (the option approved), and run again."
-        return refuse(finding, NOT_APPROVED, "it is not among the approved findings", how)
+        next_step = f"Add {finding.id} to coldstart_approved (the option approved), and run again."
+        return refuse(finding, NOT_APPROVED, "it is not among the approved findings", next_step)
     return finding
 
 
-def _shielded(cluster: Snapshot, finding: TrackedFinding) -> Obj | None:
+def _first_ignored_object(cluster: Snapshot, finding: TrackedFinding) -> Obj | None:
     for write in finding.planned:
         for touched in (write.target, *write.affects):
             namespace = cluster.get(NAMESPACE, touched.namespace) if touched.namespace else None
@@ -66,13 +68,13 @@ def _shielded(cluster: Snapshot, finding: TrackedFinding) -> Obj | None:
     return None
 
 
-def _within_limit(findings: Sequence[TrackedFinding], limit: int, spent: int) -> list[TrackedFinding]:
-    needed = spent + sum(each.risk for each in findings)
+def _within_limit(findings: Sequence[TrackedFinding], limit: int, already_made: int) -> list[TrackedFinding]:
+    needed = already_made + sum(each.risk for each in findings)
     if needed <= limit:
         return list(findings)
     why = f"this run would make {count(needed, 'risky action')}, and the limit is {limit}"
-    how = (
+    next_step = (
         "Check that this much is really broken. Then run again with "
         f"-e coldstart_max_risky_actions={needed} (the option max_risky_actions)."
     )
-    return [refuse(each, TOO_MANY_RISKY_ACTIONS, why, how) if each.risk else each for each in findings]
+    return [refuse(each, TOO_MANY_RISKY_ACTIONS, why, next_step) if each.risk else each for each in findings]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What no check may plan, and the proof behind each exemption that a repair claims."""
+"""Reject the writes that no check may plan, and verify each exemption that a repair claims."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
 
 
 def violations(repair: Repair, permissions: Permissions) -> Iterator[str]:
-    """Why a repair may never be made. No declaration can allow what the safety rules forbid."""
+    """Yield each reason why a repair may never be made. No declaration can allow what the safety rules forbid."""
     if not repair.writes:
         yield "it has no write"
     if len(repair.writes) > 1 and any(isinstance(each, Handoff) for each in repair.writes):
@@ -32,7 +32,7 @@ def violations(repair: Repair, permissions: Permissions) -> Iterator[str]:
 
 
 def _forbidden(write: Write) -> str:
-    # A subclass of the first three could understate its risk.
+    # A subclass of Create, Patch or Delete could understate its risk, so those types must match exactly.
     if type(write) not in (Create, Patch, Delete) and not isinstance(write, (Effect, Handoff)):
         return f"{type(write).__name__} is not a type of write that can be made"
     if write.target.kind == ATTACHMENT:
@@ -69,7 +69,7 @@ def _removes_record(write: Write, records: Collection[str]) -> bool:
 
 
 def _only_closes(patch: Patch, record: str) -> bool:
-    """Each webhook that the record names gets its policy back, and no other is changed."""
+    """Whether the patch only restores the failurePolicy of the webhooks that the record names."""
     try:
         policies = recorded(patch.target, record).strings("policies")
     except UnknownRecord:

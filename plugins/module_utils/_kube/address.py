@@ -9,7 +9,7 @@ import re
 import shlex
 from dataclasses import dataclass
 
-# A command begins a next step, or follows a colon or another command. A playbook's command runs to the end.
+# A command starts the next step, or follows ": " or "&& ". An ansible-playbook command runs to the end of the text.
 _START = r"(?:^|(?<=: )|(?<=&& ))"
 _CLIENT = re.compile(rf"{_START}(kubectl|flux) ")
 _PLAYBOOK = re.compile(rf"{_START}ansible-playbook ")
@@ -21,7 +21,7 @@ class ClusterAddress:
 
     kubeconfigs: tuple[str, ...] = ()
     context: str = ""
-    server: str = ""  # Only where those two do not lead to it.
+    server: str = ""  # This is set only if the kubeconfig and the context do not lead to this server.
     uid: str = ""
 
     def added_to(self, next_step: str) -> str:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The source for a wait: each kind is listed once, and then kept current by a watch."""
+"""The snapshot source for a wait. Each kind is listed once, and then kept current by a watch."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Watch:
                 began = time.monotonic()
                 self._stream(client, changed)
                 if time.monotonic() - began < RETRY_AFTER:
-                    break  # Something cuts every watch short. Listing again is slower, but sure.
+                    break  # Something keeps closing the watch early. Listing again is slower, but reliable.
         except (ColdstartError, ValueError) as error:
             if isinstance(error, RequestError) and error.status in (403, 405):
                 pause = RECHECK_AFTER
@@ -96,7 +96,7 @@ class Cache:
         self._watches: dict[Query, Watch] = {}
         self._answers: dict[Hashable, tuple[float, Any]] = {}
         self._changed = threading.Event()
-        self.watched = False  # Whether its lists rest on watches.
+        self.watched = False  # Whether the lists come from watches.
 
     def now(self) -> float:
         return self._reader.now()
@@ -112,7 +112,10 @@ class Cache:
         return self._remember(probe, probe.keep, lambda: self._reader.ask(probe))
 
     def wait(self, seconds: float) -> bool:
-        """True on the next change, or False after `seconds`. Only a run that waits ever watches."""
+        """Return True on the next change, or False after `seconds`.
+
+        Watches start here, so only a run that waits has any.
+        """
         self.watched = True
         for watch in self._watches.values():
             watch.start(self._client, self._changed)

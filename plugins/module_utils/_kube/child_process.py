@@ -16,8 +16,9 @@ from typing import IO, NamedTuple, cast
 MOST_OUTPUT = 4 * 1024 * 1024
 POLL = 0.2
 
-# A process of its own, since a killed module runs no cleanup. It acts when its input closes, for whichever reason.
-# `timeout` and `setsid` take a child out of the process group, so it follows sessions and parents where /proc has them.
+# The watchdog is a separate process, since a killed module runs no cleanup. It acts when its stdin closes for any
+# reason. `timeout` and `setsid` take a child out of the process group, so the watchdog also follows sessions and
+# parents where /proc shows them.
 _WATCHDOG = """
 import contextlib, glob, os, signal, sys
 
@@ -57,10 +58,13 @@ def run(
     command: Sequence[str],
     text: str,
     timeout: float,
-    carry_on: Callable[[], None] = lambda: None,
+    on_poll: Callable[[], None] = lambda: None,
     environment: Mapping[str, str] | None = None,
 ) -> Outcome:
-    """`text` is its input, and must fit a pipe. `carry_on` is called while it runs, and ends it by raising."""
+    """Run the command with `text` as its input, which must fit in a pipe's buffer.
+
+    `on_poll` is called while the command runs, and can end it by raising.
+    """
     watching = [sys.executable, "-I", "-S", "-c", _WATCHDOG]
     with (
         subprocess.Popen(watching, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True) as watchdog,
@@ -72,19 +76,19 @@ def run(
             os.write(cast("IO[bytes]", watchdog.stdin).fileno(), b"%d" % child.pid)
             with contextlib.suppress(BrokenPipeError), cast("IO[bytes]", child.stdin) as stdin:
                 stdin.write(text.encode())
-            return _collect(child, time.monotonic() + timeout, carry_on)
+            return _collect(child, time.monotonic() + timeout, on_poll)
         finally:
             watchdog.communicate()
             child.kill()
 
 
-def _collect(child: subprocess.Popen[bytes], deadline: float, carry_on: Callable[[], None]) -> Outcome:
+def _collect(child: subprocess.Popen[bytes], deadline: float, on_poll: Callable[[], None]) -> Outcome:
     stdout, stderr = bytearray(), bytearray()
     with selectors.DefaultSelector() as pipes:
         for pipe, kept in ((child.stdout, stdout), (child.stderr, stderr)):
             pipes.register(cast("IO[bytes]", pipe), selectors.EVENT_READ, kept)
         while True:
-            # Its exit ends the wait, and not the end of its output, which a child of its own may hold open.
+            # Wait for the exit and not for the end of the output, since a grandchild may hold the pipes open.
             status = child.poll()
             ready = pipes.select(POLL if status is None and pipes.get_map() else 0.005)
             if status is not None and not ready:
@@ -98,4 +102,4 @@ def _collect(child: subprocess.Popen[bytes], deadline: float, carry_on: Callable
                 raise TooMuchOutput
             if time.monotonic() > deadline:
                 raise TimeoutError
-            carry_on()
+            on_poll()

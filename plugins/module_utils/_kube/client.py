@@ -31,7 +31,8 @@ READ_TIMEOUT = 30.0
 WRITE_TIMEOUT = 12.0  # Just above a webhook's default, so that the server's own error arrives.
 PAUSES = (0.2, 0.6)  # Between the attempts of one read.
 LONGEST_PAUSE = 5.0
-SLOWEST_ANSWER = 30.0  # Beyond a request's timeout, which bounds only each silence, and not a login or a trickle.
+# This is added to a request's timeout, which limits each silence but not a login or a reply that trickles in.
+SLOWEST_ANSWER = 30.0
 _REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 
 
@@ -58,13 +59,16 @@ class Client:
         self._not_before = 0.0
 
     def now(self) -> float:
-        """The API server's time, for a decision."""
+        """Return the API server's time, after comparing the clocks again if that is due."""
         if self.clock.needs_comparing:
             self.review_ourselves()
         return self.clock.now()
 
     def review_ourselves(self) -> Data:
-        """Ask who we are, which stores nothing and also tells the server's time. Empty where that is refused."""
+        """Send a SelfSubjectReview, which stores nothing and returns our user and the server's time.
+
+        The result is empty if the request fails.
+        """
         probe = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
 
         def ask() -> tuple[float, Data]:
@@ -81,11 +85,11 @@ class Client:
         return self.retrying(lambda: self.send("GET", path, right, timeout=timeout), timeout, pauses)
 
     def download(self, path: str, right: str, accept: str) -> bytes:
-        """A read that is still to be parsed."""
+        """Read a path, and return the body unparsed."""
         return self.retrying(lambda: self._exchange("GET", path, right, None, accept, READ_TIMEOUT), READ_TIMEOUT)
 
     def retrying(self, read: Callable[[], T], timeout: float, pauses: Sequence[float] = PAUSES) -> T:
-        """A passing fault gets another try after each pause, unless it was slow to fail."""
+        """Retry a transient error after each pause, unless the read was slow to fail."""
         began = time.monotonic()
         for pause in pauses:
             try:
@@ -109,7 +113,7 @@ class Client:
     def send(
         self, method: str, path: str, right: str, body: Json | None = None, *, timeout: float = WRITE_TIMEOUT
     ) -> Data:
-        """One request. A write is never repeated here: by then its plan might be stale."""
+        """Send one request. A write is never retried here, since its plan might be stale by then."""
         return self.parse(self._exchange(method, path, right, body, JSON, timeout), right)
 
     def parse(self, content: bytes, right: str) -> Data:
@@ -133,7 +137,7 @@ class Client:
         return self.in_time(request, timeout)
 
     def in_time(self, request: Callable[[], T], timeout: float) -> T:
-        """Make a request in a thread, which is left behind if it outlasts the deadline, wherever it is stuck."""
+        """Make a request in a thread, so that it can be abandoned at the deadline wherever it is stuck."""
         answer: Future[T] = Future()
 
         def attempt() -> None:
@@ -163,7 +167,7 @@ class Client:
         timeout: float = READ_TIMEOUT,
         also_fine: int = 0,
     ) -> Iterator[urllib3.BaseHTTPResponse]:
-        """A successful response, still to be read. Every failure becomes a RequestError."""
+        """Yield a successful response whose body is still unread. Every failure becomes a RequestError."""
         time.sleep(max(0.0, self._not_before - time.monotonic()))
         try:
             response = self._attempt(method, path, body, headers or {}, timeout)
@@ -199,7 +203,7 @@ class Client:
     ) -> urllib3.BaseHTTPResponse:
         sent = time.monotonic()
         response = self.transport.send(method, path, body, headers, timeout)
-        if "/proxy/" not in path:  # That Date is a kubelet's.
+        if "/proxy/" not in path:  # A proxied response has the kubelet's Date header.
             self.clock.observe(response.headers.get("Date"), sent)
         if (pause := response.headers.get("Retry-After", "")).isdecimal():
             self._not_before = time.monotonic() + min(int(pause), LONGEST_PAUSE)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The API server's time. The control node's own clock may be days out after a power cut, and so may a proxy's."""
+"""Track the API server's time. After a power cut, the clock of the control node or a proxy may be wrong by days."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 
 from .._model.errors import RequestError
 
-TOLERANCE = 3.0  # Both sources tell whole seconds, and are written at different moments of a request.
+TOLERANCE = 3.0  # Both sources give whole seconds, and are written at different moments of a request.
 TRUST_A_STAMP_FOR = 30.0
 
 
@@ -27,12 +27,16 @@ class _Reading:
 
 
 class ServerClock:
-    """Each answer has a Date header, but a proxy may replace it. So it is compared with a time in an answer's body."""
+    """The time comes from the Date header.
+
+    A proxy may replace that header, so it is compared with a timestamp in the body of a response.
+    """
 
     def __init__(self) -> None:
         self.proxy_skew = 0.0  # How far the Date header is ahead of the API server, where the two disagree.
         self._header, self._stamp = _Reading(), _Reading()
-        self._compared: tuple[float, float | None] | None = None  # When, and the header's offset then.
+        # The time of the last comparison, and the header's offset then.
+        self._compared: tuple[float, float | None] | None = None
 
     def observe(self, date: str | None, sent: float) -> None:
         try:
@@ -63,7 +67,7 @@ class ServerClock:
 
     def now(self) -> float:
         if (offset := self._source.offset) is None:
-            raise RequestError("The API server's answers do not tell its time, so no age can be judged.")
+            raise RequestError("The API server's responses do not include its time, so the age of objects is unknown.")
         return time.monotonic() + offset
 
     @property

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Turn connection options into one server and one identity, never another than the user named."""
+"""Turn the connection options into one server and one identity, which are always those that the user named."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 
 def resolve(params: Mapping[str, Any]) -> Selection:
-    """The kubeconfig entries that the options amount to."""
+    """Return the kubeconfig entries that are equivalent to the options."""
     identity = _identity(params)
     named = params.get("kubeconfig") is not None or params.get("context")
     if params.get("host") and identity and not named:
@@ -28,7 +28,7 @@ def resolve(params: Mapping[str, Any]) -> Selection:
         raise OptionError("The option host is set without credentials; give api_key or client_cert too.")
     else:
         selection = _service_account()
-    _refuse_a_stray_host(selection, params)
+    _refuse_conflicting_host(selection, params)
     if identity:
         selection.user, selection.user_file = identity, None
     _override(selection, params)
@@ -36,7 +36,7 @@ def resolve(params: Mapping[str, Any]) -> Selection:
     return selection
 
 
-def _refuse_a_stray_host(selection: Selection, params: Mapping[str, Any]) -> None:
+def _refuse_conflicting_host(selection: Selection, params: Mapping[str, Any]) -> None:
     """A credential in the environment must not redirect a task that names its own cluster."""
 
     def inherited(option: str) -> bool:

@@ -9,13 +9,14 @@ from collections.abc import Callable
 
 from .._model.errors import Abandoned
 
-# Past the end, all further requests share this many seconds. That lets a prompt server finish a look or a repair.
+# After the deadline, all further requests share this many seconds. That lets a responsive server finish a read or a
+# repair.
 OVERTIME = 10.0
 
 
 class Deadline:
     def __init__(self, ensure_wanted: Callable[[], None] = lambda: None) -> None:
-        self.at = math.inf  # Monotonic.
+        self.at = math.inf  # This is a time on the monotonic clock.
         self._ensure_wanted = ensure_wanted
         self._overtime = 0.0
 
@@ -30,7 +31,10 @@ class Deadline:
         self._overtime = 0.0
 
     def waited(self, seconds: float) -> None:
-        """Note time spent waiting for the API server. A slow fence agent, or a long decision, costs nothing."""
+        """Count time spent waiting for the API server as overtime.
+
+        Time in a fence agent or in a check does not count.
+        """
         if self.passed:
             self._overtime += seconds
 
@@ -44,5 +48,5 @@ class Deadline:
 
     @property
     def spent(self) -> bool:
-        """Whether no more time may go to requests."""
+        """Whether the overtime is used up, so that no more requests may be made."""
         return self._overtime >= OVERTIME

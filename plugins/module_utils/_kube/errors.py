@@ -21,11 +21,11 @@ _NOT_YET_VALID = 9  # OpenSSL's X509_V_ERR_CERT_NOT_YET_VALID: a clock that NTP 
 def unanswered(error: BaseException, server: str) -> RequestError:
     causes = list(_causes(error))
 
-    def among(kind: type[BaseException]) -> bool:
+    def caused_by(kind: type[BaseException]) -> bool:
         return any(isinstance(cause, kind) for cause in causes)
 
     subject = f"The API server at {server}"
-    if among(urllib3.exceptions.ProxyError):
+    if caused_by(urllib3.exceptions.ProxyError):
         detail = clean(str(causes[-1]), 120)
         message = f"The proxy for {server} did not pass the connection on: {detail}."
         return RequestError(message, PROXY_FAILED, passing=not any(code in detail for code in ("403", "407")))
@@ -42,13 +42,13 @@ def unanswered(error: BaseException, server: str) -> RequestError:
                 BAD_CERTIFICATE,
                 passing="certificate" not in why and "ca" not in why.split() and "version" not in why,
             )
-    if among(ConnectionRefusedError):
+    if caused_by(ConnectionRefusedError):
         what = "refused the connection"
-    elif among(socket.gaierror):
+    elif caused_by(socket.gaierror):
         what = "has a name that does not resolve"
-    elif among(TimeoutError) or type(error) is urllib3.exceptions.ReadTimeoutError:
+    elif caused_by(TimeoutError) or type(error) is urllib3.exceptions.ReadTimeoutError:
         what = "did not answer in time"
-    elif among(urllib3.exceptions.NewConnectionError):
+    elif caused_by(urllib3.exceptions.NewConnectionError):
         what = f"cannot be reached: {getattr(causes[-1], 'strerror', 'no route')}"
     else:
         what = "broke off its answer"
@@ -56,15 +56,15 @@ def unanswered(error: BaseException, server: str) -> RequestError:
 
 
 def refused(status: int, body: bytes, server: str, right: str) -> RequestError:
-    """`right` is what was asked, in RBAC's words, such as "list pods"."""
-    said = _server_message(body)
+    """Build the error for an HTTP error status. `right` names the request in RBAC's terms, such as "list pods"."""
+    detail = _server_message(body)
     if status == 401:
         message = f"The API server at {server} rejected the credentials (401); they are wrong or have expired."
         return RequestError(message, UNAUTHORIZED, status=status)
     if status == 403:
-        return RequestError(f"Permission to {right} is missing (403): {said}.", FORBIDDEN, status=status)
+        return RequestError(f"Permission to {right} is missing (403): {detail}.", FORBIDDEN, status=status)
     passing = status in (408, 410, 429) or status >= 500
-    return RequestError(f"Could not {right} ({status}): {said}.", passing=passing, status=status)
+    return RequestError(f"Could not {right} ({status}): {detail}.", passing=passing, status=status)
 
 
 def _server_message(body: bytes) -> str:
@@ -72,7 +72,7 @@ def _server_message(body: bytes) -> str:
     try:
         text = Data(json.loads(text)).text("message") or text
     except (ValueError, RecursionError):
-        text = text[:65536]  # Far past what is shown, so that a secret is masked before it is cut.
+        text = text[:65536]  # This keeps far more than is shown, so that a secret is masked before it is cut.
     return clean(without_dumps(text), 400).removesuffix(".") or "no message"
 
 

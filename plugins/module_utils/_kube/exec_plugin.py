@@ -30,14 +30,14 @@ def run_exec_plugin(plugin: Data, cluster: Json, authority: bytes | None) -> dic
         trusted = {"certificate-authority-data": base64.b64encode(authority).decode()} if authority else {}
         spec["cluster"] = {**cluster, **trusted, "config": extensions.get("client.authentication.k8s.io/exec")}
     request = {"apiVersion": plugin.text("apiVersion"), "kind": "ExecCredential", "spec": spec}
-    environment = os.environ | {each.text("name"): _word(each.get("value")) for each in plugin.each("env")}
+    environment = os.environ | {each.text("name"): _as_text(each.get("value")) for each in plugin.each("env")}
     environment["KUBERNETES_EXEC_INFO"] = json.dumps(request, default=str)
     subject = f"The kubeconfig's exec plugin {command}"
     arguments = plugin.get("args") or []
     if not isinstance(arguments, list):
         raise OptionError(f"{subject} has args that are not a list.")
     try:
-        done = run([command, *map(_word, arguments)], "", TIMEOUT, environment=environment)
+        done = run([command, *map(_as_text, arguments)], "", TIMEOUT, environment=environment)
     except TimeoutError:
         raise OptionError(f"{subject} did not answer in {TIMEOUT}s; it may want a login.") from None
     except TooMuchOutput:
@@ -45,16 +45,16 @@ def run_exec_plugin(plugin: Data, cluster: Json, authority: bytes | None) -> dic
     except (OSError, ValueError) as error:
         raise OptionError(f"{subject} cannot be run: {getattr(error, 'strerror', error)}.") from None
     if done.status:
-        inherited = Secrets()  # Such as a cloud's key, which the plugin takes from our environment.
+        inherited = Secrets()  # The plugin may quote a secret from our environment, such as a cloud key.
         inherited.add(secrets_in([{**environment, "PWD": None, "OLDPWD": None}, _credentials(done.stdout)]))
-        said = clean(inherited.masked(done.stderr), 300).removesuffix(".")
-        raise OptionError(f"{subject} failed with status {done.status}: {said or 'no message'}.")
+        detail = clean(inherited.masked(done.stderr), 300).removesuffix(".")
+        raise OptionError(f"{subject} failed with status {done.status}: {detail or 'no message'}.")
     if credentials := _credentials(done.stdout):
         return credentials
     raise OptionError(f"{subject} printed no ExecCredential with a token or a client certificate.")
 
 
-def _word(value: object) -> str:
+def _as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Keep Python's search for reference cycles away from work that makes many objects and no garbage."""
+"""Pause Python's garbage collector during work that creates many objects and no reference cycles."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ def no_cycle_search() -> Iterator[None]:
 
 
 @contextmanager
-def here_to_stay() -> Iterator[None]:
-    """Whatever exists at the end of the block is never searched again, not even when the process exits."""
+def frozen_afterwards() -> Iterator[None]:
+    """Exclude every object that exists at the end of the block from garbage collection, even at exit."""
     with no_cycle_search():
         yield
         gc.freeze()

@@ -22,7 +22,7 @@ class Identity:
     server: str = ""
     context: str = ""
     user: str = ""
-    uid: str = ""  # That of kube-system, which lasts as long as the cluster does.
+    uid: str = ""  # This is the UID of kube-system, which lasts as long as the cluster does.
     version: str = ""
 
     def __str__(self) -> str:

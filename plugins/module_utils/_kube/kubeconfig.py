@@ -33,7 +33,7 @@ class Selection:
     user_name: str = ""
     user_file: Path | None = None
     files: tuple[str, ...] = ()  # The kubeconfig files that were read.
-    in_kubeconfig: bool = False  # Otherwise `context` is a description, and no name that kubectl knows.
+    in_kubeconfig: bool = False  # If false, `context` is only a description, and not a name that kubectl knows.
 
     def save_user(self) -> None:
         """Store the tokens that an auth provider has refreshed."""
@@ -65,7 +65,7 @@ def select(kubeconfig: object, context: str | None) -> Selection:
         entries = [(path, entry) for path, each in documents for entry in each.each(f"{section}s")]
         for path, entry in entries:
             if _name(entry.get("name")) == name:
-                return path, _anchored(entry.part(section), path)
+                return path, _with_absolute_paths(entry.part(section), path)
         names = (_name(entry.get("name")) for _, entry in entries)
         raise OptionError(unknown(f"{section} in the kubeconfig {where}", name, names))
 
@@ -96,7 +96,8 @@ def _documents(kubeconfig: object) -> Iterator[tuple[Path | None, Data]]:
     given = (os.path.expanduser(each) for each in named.split(os.pathsep) if each)  # noqa: PTH111 - never raises
     paths = list(dict.fromkeys(Path(each).absolute() for each in given))
     missing = [path for path in paths if not os.path.exists(path)]  # noqa: PTH110 - never raises
-    # kubectl skips a missing file of KUBECONFIG. One that the user named could hold the cluster meant.
+    # kubectl skips a missing file in KUBECONFIG. A missing file in the option is an error, since it could hold the
+    # cluster that the user meant.
     if len(missing) == len(paths) or (kubeconfig and missing):
         raise OptionError(
             f"There is no kubeconfig at {', '.join(map(str, missing)) or named} on {socket.gethostname()}; "
@@ -107,14 +108,14 @@ def _documents(kubeconfig: object) -> Iterator[tuple[Path | None, Data]]:
             yield path, Data(read_mapping(path, "kubeconfig", ignore_rest=True))
 
 
-def _anchored(section: Data, source: Path | None) -> dict[str, Any]:
-    """A copy in which paths are relative to the file that names them, and empty values are gone."""
+def _with_absolute_paths(section: Data, source: Path | None) -> dict[str, Any]:
+    """Return a copy without empty values, whose paths are resolved relative to the file that names them."""
     entry = {key: value for key, value in copy.deepcopy(section.raw).items() if value not in (None, "")}
     folder = source.parent if source else Path.cwd()
     for key in _FILE_KEYS:
         if key in entry:
             path = str(folder / str(entry[key]))
-            # Content in place of a path stays as it is, so that it is recognised, and never quoted.
+            # File content that was given in place of a path stays as it is, so that it is recognised and never quoted.
             entry[key] = str(entry[key]) if is_document(str(entry[key])) and not os.path.lexists(path) else path
     if os.sep in (command := section.text("exec.command")):
         entry["exec"]["command"] = str(folder / command)

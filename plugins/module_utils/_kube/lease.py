@@ -58,7 +58,8 @@ class RunLease:
             return True
         if self._seen[0] != lease.version:
             self._seen = (lease.version, time.monotonic())
-        # Where the server's clock was set back, the Lease lies in the future, but still stands still.
+        # If the server's clock was set back, renewTime is in the future. So also measure how long the Lease is
+        # unchanged.
         idle = max(self._client.clock.now() - (lease.time("spec.renewTime") or 0), time.monotonic() - self._seen[1])
         return idle > lease.number("spec.leaseDurationSeconds", DURATION)
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""How much input is too much. docs/access.md states these limits."""
+"""The limits on the size of input. docs/access.md states them."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def refuse_excess(what: str, levels: int, values: int) -> None:
 
 
 def measure(root: object, what: str, unwrap: Callable[[object], object] = lambda value: value) -> None:
-    """Refuse data that is past a limit. What an alias names counts each time that it is named."""
+    """Refuse data that exceeds a limit. A value counts again each time that a YAML alias refers to it."""
     waiting, values, size = [(root, 1)], 1, 0
     while waiting:
         wrapped, level = waiting.pop()
@@ -55,7 +55,7 @@ def _parts(item: object) -> Iterable[object]:
 
 
 def read_file(path: str | os.PathLike[str], what: str) -> bytes:
-    """A file that the user named. It may be a pipe, and it may have no end."""
+    """Read a file that the user named, within the limits on size and time. The file may be a pipe that never ends."""
     if is_document(name := os.fspath(path)):
         raise OptionError(f"The {what} must be given as the path of a file, and this looks like a file's content.")
     try:

@@ -17,7 +17,7 @@ from .limits import read_file
 from .secrets import secrets_in
 from .tls import ClientContext, client_context
 
-# Beside one of these, kubectl does not run an exec plugin.
+# If the user entry has one of these keys, kubectl does not run its exec plugin.
 _EXPLICIT = frozenset({"token", "tokenFile", "password", "client-certificate", "client-certificate-data"})
 
 
@@ -63,7 +63,7 @@ def _pem(entry: Json, key: str, what: str) -> bytes | None:
 
 def _authorization(user: Json) -> str:
     token = str(user.get("token") or "").strip()
-    # As in kubectl, the file has the newer token, and the one beside it serves while there is no file.
+    # As in kubectl, tokenFile wins because its token is newer. The inline token is used while the file is missing.
     if "tokenFile" in user and (not token or os.path.exists(user["tokenFile"])):  # noqa: PTH110 - never raises
         token = read_file(user["tokenFile"], "token file").decode("utf-8-sig", errors="replace").strip() or token
         if not token:
@@ -76,7 +76,11 @@ def _authorization(user: Json) -> str:
 
 
 def _provided_token(selection: Selection, persist: bool) -> str:
-    """The library is given the provider alone, since it would copy a key into a file that outlasts a kill."""
+    """Get a token from the auth provider.
+
+    The library is given only the provider, since it would copy a client key into a temporary file that survives
+    SIGKILL.
+    """
     from kubernetes.client import Configuration
     from kubernetes.config.kube_config import KubeConfigLoader
 

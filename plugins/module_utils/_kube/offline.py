@@ -26,7 +26,7 @@ class OfflineSource:
         self._error = error
 
     def now(self) -> float:
-        """The control node's time, since there is no other."""
+        """Return the control node's time, since the API server's is unavailable."""
         return time.time()
 
     def list(self, query: Query) -> Sequence[Obj]:

@@ -25,9 +25,9 @@ def forwarded(client: Client, namespace: str, pod: str, port: int, timeout: floa
         + transport.server.removeprefix("http")
         + with_query(f"{path_of(POD, namespace, pod)}/portforward", ports=port)
     )
-    # The library's own handshake drops every header but the token, and with them an impersonation.
+    # The library's own handshake drops every header but the token, so it would lose the impersonation headers.
     headers = [f"{name}: {value}" for name, value in transport.headers({}).iteritems()]
-    proxy = _through(transport.proxy) if transport.proxy else {"http_no_proxy": ["*"]}
+    proxy = _proxy_options(transport.proxy) if transport.proxy else {"http_no_proxy": ["*"]}
     tls = {"context": transport.login.tls, "server_hostname": transport.server_name}
     tunnel = websocket.WebSocket(sslopt={key: value for key, value in tls.items() if value})
     try:
@@ -39,17 +39,17 @@ def forwarded(client: Client, namespace: str, pod: str, port: int, timeout: floa
         raise refused(error.status_code, error.resp_body or b"", transport.server, right) from None
     except (websocket.WebSocketException, OSError) as error:
         raise unanswered(error, transport.server) from None
-    with _end_of(tunnel, port) as connection:
+    with _local_socket(tunnel, port) as connection:
         connection.settimeout(timeout)
         yield connection
 
 
-def _end_of(tunnel: websocket.WebSocket, port: int) -> socket.socket:
-    """The library wraps its socket in an object that TLS cannot be laid over."""
+def _local_socket(tunnel: websocket.WebSocket, port: int) -> socket.socket:
+    """Return a real socket. The library wraps its socket in an object that the ssl module cannot use."""
     return socket.socket(fileno=PortForward(tunnel, [port]).socket(port).detach())
 
 
-def _through(proxy: Proxy) -> dict[str, Any]:
+def _proxy_options(proxy: Proxy) -> dict[str, Any]:
     login = proxy.headers.get("proxy_basic_auth")
     return {
         "http_proxy_host": proxy.url.host,

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The reads behind the questions that checks ask."""
+"""The reads that answer the checks' probes."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def _read_readyz(reader: Reader) -> tuple[str, ...]:
 
 def _running_containers(reader: Reader, probe: RunningContainers) -> Mapping[str, frozenset[str]]:
     path = f"/api/v1/nodes/{quote(probe.node, safe='')}/proxy/runningpods/"
-    # No pause before the second try: where the API server reaches no kubelet, pauses would add up over the nodes.
+    # Retry without a pause. If the API server can reach no kubelet, pauses would add up over the nodes.
     answer = reader.client.read(path, "get nodes/proxy", timeout=KUBELET_TIMEOUT, pauses=(0,))
     if "items" not in answer.raw:
         raise RequestError("Could not get nodes/proxy: the kubelet's answer is not a list of pods.")

@@ -23,7 +23,10 @@ READ_ONLY_SOURCES = frozenset({"configMap", "secret", "projected", "downwardAPI"
 
 
 class _Packed(Obj):
-    """An object of a long list. As bytes it takes a sixth of the memory, and most are looked at only once."""
+    """An object in a long list, stored as bytes.
+
+    That takes a sixth of the memory, and most objects are read only once.
+    """
 
     __slots__ = ("_bytes",)
 
@@ -45,7 +48,7 @@ class Pruner:
         self._pruner_of = cache(self._compile)
 
     def pruned(self, kind: Kind, raw: Any) -> Obj:
-        """The object, which is changed in place."""
+        """Prune `raw` in place, and return it as an object."""
         obj = Obj(kind, raw)
         if obj:
             self._pruner_of(kind)(raw)
@@ -106,7 +109,7 @@ def _tidy_volumes(spec: dict[str, Any], unwanted_sources: frozenset[str], pod: o
     volumes = spec["volumes"] = [each for each in _mappings(spec.get("volumes")) if unwanted_sources.isdisjoint(each)]
     names = [each.get("name") for each in volumes]
     for volume in volumes:
-        # Kubernetes gives the claim this name. With the name here, a pod's spec alone tells all its claims.
+        # Kubernetes gives an ephemeral volume's claim this name. Storing it here lets a pod's spec name all its claims.
         if pod and isinstance(volume.get("ephemeral"), dict):
             volume["ephemeral"]["claimName"] = f"{pod}-{volume.get('name')}"
     for group in CONTAINER_GROUPS:

@@ -24,7 +24,7 @@ Answerer = Callable[["Reader", Any], Any]
 Groups = Mapping[str, Sequence[str]]  # The versions of each API group, the preferred one first.
 
 PAGE = 500
-HEAD_START = 0.003  # The parser lets no other thread run, so the next request must leave before it begins.
+HEAD_START = 0.003  # JSON parsing blocks other threads, so the next request gets this long to be sent first.
 _TOKEN = re.compile(rb'"continue":"([-\w]+)"')
 _STARTING = ("poststarthook/", "informer-sync", "autoregister-completion")
 
@@ -32,7 +32,7 @@ _STARTING = ("poststarthook/", "informer-sync", "autoregister-completion")
 class Listing(NamedTuple):
     kind: Kind  # With the version that is served.
     objects: Sequence[Obj]
-    version: str  # Where a watch takes over. Empty where the kind is not installed.
+    version: str  # A watch starts from this resourceVersion. It is empty if the kind is not installed.
 
 
 class Reader:
@@ -41,7 +41,7 @@ class Reader:
     def __init__(self, client: Client, answerers: Mapping[type, Answerer], pruner: Pruner) -> None:
         self.client = client
         self.pruner = pruner
-        self.ensure_wanted = client.deadline.ensure_wanted  # For a slow read to call between its steps.
+        self.ensure_wanted = client.deadline.ensure_wanted  # A slow read calls this between its steps.
         self._answerers = answerers
 
     def now(self) -> float:

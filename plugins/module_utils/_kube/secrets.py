@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Find the secret values among options, so that those alone are masked."""
+"""Find the secret values among the options, so that only those values are masked."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .._model.objects import Data
 
 _SOUNDS_SECRET = re.compile(r"secret|token|pass|pwd|key(?![a-z])|community|credential|basic_auth|_kg$", re.IGNORECASE)
 _NAMES_A_PLACE = re.compile(r"(?:script|file|path|dir|url|uri|endpoint|type)$", re.IGNORECASE)
-# What is given for one of these is a secret only where it is the file's content, and not its path.
+# The value of one of these keys is a secret only if it is the file's content and not its path.
 _TAKES_A_PATH = re.compile(r"(?:kubeconfig|ca_cert|client[-_](?:cert|certificate|key)|certificate-authority|[fF]ile)$")
 _URL_KEYS = frozenset({"proxy", "proxy-url", "server", "host"})
 _CONTENT = re.compile(r"\n|: |:\{|-----BEGIN|^[{\[]|^(?![/~])(?=[^.]*$).*?[A-Za-z0-9+]{24}")
@@ -29,7 +29,10 @@ def secrets_in(value: object) -> Iterator[str]:
 
 
 def _within(value: object) -> Iterator[object]:
-    """The value, and all that it holds. What aliases name many times is visited once."""
+    """Yield the value and everything nested in it.
+
+    A list or mapping that several YAML aliases share is expanded once.
+    """
     waiting, seen = [value], set()
     while waiting:
         yield (item := waiting.pop())
@@ -91,7 +94,7 @@ def _sounds_secret(name: str) -> bool:
 
 def is_document(given: str) -> bool:
     """Whether this is a file's content, and not its path."""
-    # Also where it was pasted into one line, or as base64: an error about a path would quote it.
+    # Also detect content that was pasted as one line or as base64, since an error about a path would quote it.
     if len(given) <= _LONGEST_PATH and not _CONTENT.search(given):
         return False
     return not os.path.lexists(given.partition(os.pathsep)[0]) and not os.path.lexists(given)

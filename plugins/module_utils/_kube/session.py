@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Everything that one run needs of one cluster."""
+"""The client, the cache and the writer that one run uses for one cluster."""
 
 from __future__ import annotations
 

@@ -16,14 +16,17 @@ class ClientContext(ssl.SSLContext):
     server_name: str | None = None
 
     def wrap_socket(self, *args: Any, server_hostname: Any = None, **more: Any) -> ssl.SSLSocket:
-        """urllib3 1.26 passes no name where it is an IP address, and the certificate must be held to that too."""
+        """urllib3 1.26 passes no host name for an IP address, but the certificate must be checked against it too."""
         return super().wrap_socket(*args, **{**more, "server_hostname": server_hostname or self.server_name})
 
 
 def client_context(
     authority: bytes | None, certificate: bytes | None, key: bytes | None, *, verify: bool
 ) -> ClientContext:
-    """It verifies the chain and the name. Python 3.13's default also refuses authorities that kubectl accepts."""
+    """Build a context that verifies the chain and the host name.
+
+    Python 3.13's default context is not used, since it refuses authorities that kubectl accepts.
+    """
     context = ClientContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # As in kubectl, an intermediate authority will do.
     if not verify:
@@ -38,7 +41,7 @@ def client_context(
         raise OptionError("The certificate authority is not a readable PEM certificate.") from None
     if certificate is not None:
         try:
-            with _nameless(certificate) as chain, _nameless(key or certificate) as key_file:
+            with _unlinked_file(certificate) as chain, _unlinked_file(key or certificate) as key_file:
                 context.load_cert_chain(chain, key_file, password="")
         except ssl.SSLError:
             raise OptionError("The client certificate and key are not a readable, matching PEM pair.") from None
@@ -48,8 +51,11 @@ def client_context(
 
 
 @contextmanager
-def _nameless(content: bytes) -> Iterator[str]:
-    """OpenSSL takes a key only from a file. This one is in no folder, so not even SIGKILL leaves it behind."""
+def _unlinked_file(content: bytes) -> Iterator[str]:
+    """Yield a path to the content, since OpenSSL reads a key only from a file.
+
+    The file is unlinked, so not even SIGKILL leaves it behind.
+    """
     with tempfile.TemporaryFile() as file:
         file.write(content)
         file.seek(0)

@@ -31,7 +31,7 @@ class Transport:
         self._stale = True
         self.login = Login()
         self.context = self._selection.context
-        # What a printed command needs to reach the same cluster.
+        # A printed command needs these to reach the same cluster.
         self.kubeconfig_files = self._selection.files
         self.named_context = self.context if self._selection.in_kubeconfig else ""
         url = urlsplit(self._selection.cluster["server"])
@@ -49,7 +49,7 @@ class Transport:
     def send(
         self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float
     ) -> urllib3.BaseHTTPResponse:
-        """One attempt. The caller reads the body, and so can stream it."""
+        """Send the request once. The caller reads the body, and so can stream it."""
         response = self._ready_pool().request(
             method,
             self.server + path,
@@ -78,11 +78,12 @@ class Transport:
             *((f"Impersonate-Extra-{quote(str(key), safe='')}", more.texts("values")) for key, more in extras),
         ):
             for value in filter(None, values):
-                headers.add(header, value.encode().decode("latin-1"))  # Which http.client then sends as UTF-8.
+                # http.client encodes as Latin-1, so this sends UTF-8.
+                headers.add(header, value.encode().decode("latin-1"))
         return headers
 
     def renew(self) -> bool:
-        """After a 401: whether there is a way to get a newer token, which the next request will use."""
+        """After a 401, make the next request log in again. Return whether that can give a newer token."""
         self._stale = True
         return bool({"exec", "tokenFile", "auth-provider"} & self._selection.user.keys())
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The one place that changes the cluster. Every write is conditional on the state that was judged."""
+"""The only code that changes the cluster. Every write is conditional on the state that its check read."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ from .lease import RunLease
 Performer = Callable[[Any, Callable[[], None]], None]
 Report = Callable[[Write], None]
 
-STALE_AFTER = 15.0  # Where the last looks before a write take longer, it is decided again.
+STALE_AFTER = 15.0  # If the final reads before a write take more seconds than this, the write is planned again.
 
 
 class InDoubt(RequestError):
-    """The reply to a write was lost, and the object cannot be read to see whether it landed."""
+    """The reply to a write was lost, and the object cannot be read to see whether the write was applied."""
 
     def __init__(self, write: Write, cause: RequestError) -> None:
         super().__init__(str(cause), cause.reason, passing=True, status=cause.status)
@@ -39,8 +39,9 @@ class Writer:
         self._ensure_wanted = client.deadline.ensure_wanted
         self._lease = RunLease(client)
         self._leased = False
-        # For a repair that writes one object twice: the version judged, and the one that we made of it.
-        self._ours: dict[tuple[str, str], str] = {}
+        # A repair may write one object twice. This maps the UID and version that the check read to the version after
+        # our own write.
+        self._own_versions: dict[tuple[str, str], str] = {}
 
     @contextlib.contextmanager
     def burst(self, *, leased: bool) -> Iterator[None]:
@@ -54,20 +55,20 @@ class Writer:
             self._lease.release()
 
     def apply(self, plan: ApprovedPlan, made: Report, attempted: Report = lambda _: None) -> None:
-        """Make a plan's writes, telling `made` of each. The first to fail ends the attempt.
+        """Make a plan's writes, and call `made` after each. The first write that fails ends the attempt.
 
-        `attempted` is told of an effect that was begun and failed, since that may still have taken place.
+        `attempted` is called for an effect that started and failed, since the effect may still have taken place.
         """
         if not isinstance(plan, ApprovedPlan):
             raise TypeError("The writer takes only a plan that the guards have approved.")
         done = []
-        self._ours.clear()
+        self._own_versions.clear()
         try:
             for write in plan.repair.writes:
                 began = time.monotonic()
                 self._respect_ignore(write.target)
                 self._confirm(write)
-                self._carry_on()
+                self._check_stop_and_renew_lease()
                 if time.monotonic() - began > STALE_AFTER:
                     raise Conflict(f"the API server answers so slowly that the plan for {write.target} is out of date")
                 if isinstance(write, Effect):
@@ -78,27 +79,27 @@ class Writer:
                 made(write)
         finally:
             if done:
-                self._leave_event(plan.finding, done)
+                self._create_event(plan.finding, done)
 
     def settle(self, finding: TrackedFinding, write: Write) -> bool:
-        """Whether a write that was in doubt has landed. If so, it gets its Event now."""
-        if landed := self._landed(write):
-            self._leave_event(finding, [write])
-        return landed
+        """Return whether a write whose reply was lost has been applied. If so, create its Event."""
+        if applied := self._was_applied(write):
+            self._create_event(finding, [write])
+        return applied
 
-    def _landed(self, write: Write) -> bool:
+    def _was_applied(self, write: Write) -> bool:
         try:
             return write.shows_in(self._client.get(write.target.ref))
         except RequestError as error:
             raise InDoubt(write, error) from None
 
-    def _carry_on(self) -> None:
+    def _check_stop_and_renew_lease(self) -> None:
         self._ensure_wanted()
         if self._leased:
             self._lease.keep()
 
     def _respect_ignore(self, target: Obj) -> None:
-        """The precondition covers the object's own annotation. Its namespace's needs a last look."""
+        """Read the namespace's ignore annotation again. The write's precondition covers only the object's own."""
         namespace = self._client.get(Ref(NAMESPACE, target.namespace)) if target.namespace else None
         if target.ignored or (namespace and namespace.ignored):
             raise Conflict(f"{target} or its namespace is annotated {IGNORE}")
@@ -107,12 +108,12 @@ class Writer:
         for judged in write.rests_on:
             current = self._client.get(judged.ref)
             if current is None or current.version != judged.version:
-                raise Conflict(f"{judged} changed after it was judged")
+                raise Conflict(f"{judged} changed after it was read")
 
     def _perform(self, effect: Effect, attempted: Report) -> None:
         perform = self._performers[type(effect)]
         try:
-            perform(effect, self._carry_on)
+            perform(effect, self._check_stop_and_renew_lease)
         except Exception:
             attempted(effect)
             raise
@@ -123,16 +124,16 @@ class Writer:
             result = self._send(write)
         except RequestError as error:
             if error.status == 409 or (error.status == 404 and not isinstance(write, Create)):
-                raise Conflict(f"{target} changed after it was judged") from None
-            if error.passing and self._landed(write):
-                return  # The write landed and only its reply was lost.
+                raise Conflict(f"{target} changed after it was read") from None
+            if error.passing and self._was_applied(write):
+                return  # The write was applied, and only its reply was lost.
             raise
         if result.uid == target.uid:
-            self._ours[target.uid, target.version] = result.version
+            self._own_versions[target.uid, target.version] = result.version
 
     def _send(self, write: Write) -> Obj:
         target = write.target
-        version = self._ours.get((target.uid, target.version), target.version)
+        version = self._own_versions.get((target.uid, target.version), target.version)
         judged = {"uid": target.uid, "resourceVersion": version}
         body: Json
         match write:
@@ -156,7 +157,7 @@ class Writer:
         answer = self._client.send(method, path_of(target.kind, target.namespace, name), right, body)
         return Obj(target.kind, answer.raw)
 
-    def _leave_event(self, finding: TrackedFinding, done: list[Write]) -> None:
+    def _create_event(self, finding: TrackedFinding, done: list[Write]) -> None:
         ref = finding.object if finding.object.uid else done[0].target.ref
         now = stamp(self._client.clock.now())
         event = {

@@ -24,7 +24,11 @@ def read_mapping(path: str | os.PathLike[str], what: str, *, ignore_rest: bool =
 
 
 def parse_mapping(content: str | bytes, what: str, *, ignore_rest: bool = False) -> dict[str, Any]:
-    """The first document. kubectl ignores whatever follows that; elsewhere, it would be lost in silence."""
+    """Parse the first YAML document.
+
+    With `ignore_rest`, later documents are ignored, as in kubectl. Otherwise they are an error, so that none is
+    silently lost.
+    """
     if len(content) > MOST_BYTES:
         raise too_large(what)
     try:
@@ -46,12 +50,15 @@ def parse_mapping(content: str | bytes, what: str, *, ignore_rest: bool = False)
 
 
 class _Loader(Composer, SafeConstructor, Resolver):
-    """PyYAML's safe loader, held to the limits as it goes: libyaml's own composer would overflow the stack."""
+    """PyYAML's safe loader, which enforces the limits while it parses.
+
+    libyaml's own composer would overflow the stack.
+    """
 
     def __init__(self, content: str | bytes, what: str) -> None:
         for base in (Composer, SafeConstructor, Resolver):
             base.__init__(self)
-        # libyaml's, of which kubectl's parser is a translation. Python's own takes no tab between values.
+        # Prefer libyaml's parser, since kubectl's is a port of it. The pure Python parser rejects a tab between values.
         parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(content)
         self.check_event, self.peek_event, self.get_event = parser.check_event, parser.peek_event, parser.get_event
         self._what = what
@@ -61,7 +68,8 @@ class _Loader(Composer, SafeConstructor, Resolver):
         if not self.check_node():
             return None
         node = self.get_node()
-        measure(node, self._what, _content_of)  # Before it is built, since a merge copies what it names.
+        # Measure before building the document, since a YAML merge key copies what it refers to.
+        measure(node, self._what, _content_of)
         return self.construct_document(node)
 
     def compose_node(self, parent: Any, index: Any) -> Any:
@@ -75,7 +83,10 @@ class _Loader(Composer, SafeConstructor, Resolver):
         return node
 
     def construct_number(self, node: yaml.ScalarNode) -> object:
-        """A number only where it reads back as written: the plug 010 is not the plug 8, nor is 1:30 the password 90."""
+        """Make a number only if it prints exactly as it was written.
+
+        Otherwise a fence plug 010 would become 8, and a password 1:30 would become 90.
+        """
         if not _PLAIN_NUMBER.fullmatch(text := str(self.construct_scalar(node))):
             return text
         return float(text) if "." in text else int(text)

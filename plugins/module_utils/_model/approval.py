@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The only thing that the writer accepts."""
+"""The approved plan, which is the only input that the writer accepts."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ def webhook(name: str) -> Key:
 
 
 def pod_admission(namespace: str) -> Key:
-    """Whether new pods are let into a namespace."""
+    """The key for a failure to admit new pods into a namespace."""
     return Key("", "PodAdmission", namespace, "")
 
 

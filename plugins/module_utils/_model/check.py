@@ -17,7 +17,7 @@ from .snapshot import Snapshot
 from .stages import Stage
 from .tracked import TrackedFinding
 
-# It takes the snapshot and the options and, where the check declares `after`, an `Earlier` too.
+# A check's function takes the snapshot and the options. If the check declares `after`, it also takes an `Earlier`.
 Decide = Callable[..., Iterable[Finding]]
 
 EVERY_EARLIER_CHECK = "*"
@@ -37,7 +37,7 @@ class Earlier:
     """What the checks that are named in `after` have found."""
 
     findings: Sequence[TrackedFinding]
-    finished: Collection[str]  # The names of those that ran to their end.
+    finished: Collection[str]  # The names of the checks that ran to their end.
     # This runs the named checks again over every namespace, with their default options.
     in_every_namespace: Callable[[Collection[str]], Sequence[TrackedFinding]]
 
@@ -94,7 +94,7 @@ def check(
 
     Args:
         name: Users list it in coldstart_checks, and it begins the id of each finding.
-        stage: Its place in the order of blame.
+        stage: Its stage. Findings of an earlier stage are reported first.
         reads: The kinds, pruned fields and probes that it reads. A view lists its own in READS.
         reasons: The reasons of its findings and refusals, other than those in `_model/reasons.py`.
         options: A dataclass of its options.

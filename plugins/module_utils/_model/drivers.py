@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The means of reading and changing what is not Kubernetes."""
+"""Drivers read and change systems other than Kubernetes, such as fence agents and metad."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Drivers:
-    """A module's means of reading and changing what is not Kubernetes."""
+    """The functions that a module supplies to read and change systems other than Kubernetes."""
 
-    # By the type of a Question. Each is given the reader and the question.
+    # This maps each type of Probe to a function that takes the reader and the probe, and returns the answer.
     answerers: Mapping[type, Callable[[Any, Any], Any]] = field(default_factory=dict)
-    # By the type of an Effect. Each is given the effect, and a function to call every second or so
-    # while it works, which keeps the Lease and raises when the run must stop.
+    # This maps each type of Effect to a function that takes the effect and a callback. The function must call the
+    # callback about once a second. The callback renews the Lease, and raises when the run must stop.
     performers: Mapping[type, Callable[[Any, Callable[[], None]], None]] = field(default_factory=dict)
 
     def __or__(self, other: Drivers) -> Drivers:

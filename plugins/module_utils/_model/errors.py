@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The one family of errors. Each message is a sentence that a person can act on."""
+"""The collection's exceptions. Each message is a sentence that a person can act on."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .reasons import CHECK_FAILED, INVALID_INPUT, REQUEST_FAILED, RUN_FAILED, RU
 
 
 class ColdstartError(Exception):
-    """Something that the user should read, without a traceback."""
+    """An error that is shown to the user without a traceback."""
 
     reason = RUN_FAILED
 
@@ -38,19 +38,19 @@ class CheckFailed(ColdstartError):
 
 
 class RequestError(ColdstartError):
-    """A read or a write failed. What it asked about is unknown: not healthy, and not absent."""
+    """A read or a write failed. The object's state is unknown, so it counts as neither healthy nor absent."""
 
     def __init__(
         self, message: str, reason: Reason = REQUEST_FAILED, *, passing: bool = False, status: int = 0
     ) -> None:
         super().__init__(message)
         self.reason = reason
-        self.passing = passing  # It can clear by itself, so a wait makes sense.
+        self.passing = passing  # The error is transient, so waiting makes sense.
         self.status = status  # The HTTP status, or 0 without an answer.
 
 
 class Conflict(ColdstartError):
-    """A write was not made because the cluster is no longer as it was judged."""
+    """A write was not made, because the cluster has changed since the write was planned."""
 
 
 @contextmanager

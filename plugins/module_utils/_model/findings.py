@@ -33,13 +33,13 @@ class Repair:
     later: tuple[Write, ...] = ()
     # This many reads of the cluster, half a second apart, must agree before the first write.
     confirmations: int = 1
-    # After the writes, this says what is still missing for the repair to count as done, or returns "".
+    # After the writes, this returns what is still missing for the repair to count as done, or "" if nothing is.
     missing: Callable[[Snapshot], str] | None = None
     # Only a patch of a webhook configuration may go without the Lease. The guards verify that.
     needs_lease: bool = True
     # A repair that only removes its check's own record needs no approval. The guards verify that too.
     undoes: bool = False
-    # Set this warning where the `later` writes must be made even if the run ends. It is shown if they could not be.
+    # Set this if the `later` writes must be made even when the run ends. It is the warning to show if they fail.
     leaves_open: str = ""
     # A repair that only rolls back leaves this status.
     leaves: Status = Status.REPAIRED
@@ -55,7 +55,7 @@ class Hints:
     awaited: bool = False
     # The finding is blocked, yet worth waiting for. For example, a down node may still be booting.
     may_clear: bool = False
-    # The state must not outlast the run, so the check is run once more at the end, to undo it.
+    # The state must not outlast the run, so the check runs once more at the end to undo it.
     temporary: bool = False
     # The finding is dropped where another check has more to say about the same object.
     generic: bool = False
@@ -76,9 +76,9 @@ class Finding:
     repair: Repair | None = None
     # The objects that this one depends on, nearest first. The first that has a finding is the cause.
     causes: tuple[Key, ...] = ()
-    # Other objects whose trouble this finding explains.
+    # This finding explains the problems of these other objects too.
     covers: tuple[Key, ...] = ()
-    # The id is made from this text, where the object's UID or the repair's name changes between steps.
+    # If set, the id is made from this text. Use it when the object's UID or the repair's name changes between steps.
     identity: str = ""
     hints: Hints = Hints()
     refusal: str = ""  # The reason code of whatever stopped the repair.
@@ -123,7 +123,7 @@ def refuse(finding: AnyFinding, reason: Reason, why: str, next_step: str = "") -
 
 
 def unreadable(ref: Ref, error: UnknownRecord) -> Finding:
-    """A damaged record stops the work on its own object, and on no other."""
+    """Report a damaged record. It blocks the repair of its own object only."""
     return Finding(ref, error.reason, Status.BLOCKED, str(error), failed=True)
 
 

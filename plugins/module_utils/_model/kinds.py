@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The kinds that Kubernetes itself serves. An add-on's kinds stand beside its checks."""
+"""The kinds that Kubernetes itself serves. An add-on's kinds are declared with the code that reads them."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ VALIDATING_WEBHOOKS = Kind(
 
 # In a declaration, this stands for the kinds that only the API server's discovery can name.
 ANY_KIND = Kind("*", "*", "*")
-# Not a Kubernetes kind: the object of a finding about the API server, or about a check as a whole.
+# This is not a Kubernetes kind. It is the object of a finding about the API server, or about a check as a whole.
 CLUSTER = Kind("Cluster", "", "", namespaced=False)
 
 WORKLOAD_KINDS = {kind.name: kind for kind in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET)}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Take secrets out of text: those that this process was given, and whatever is plainly one."""
+"""Mask secrets in text: the values that this process was given, and anything that looks like a secret."""
 
 from __future__ import annotations
 
@@ -19,11 +19,12 @@ _TOKEN = r"token|(?:api|access|account|secret|private)[-_ ]?key|key-data|[-_]sec
 _QUOTED = r"""\\"(?:[^\\]|\\(?!"))*+(?:\\")?|"(?:[^"\\]|\\.)*+"?|'[^']*+'?"""
 _VALUE = rf"(?:{_QUOTED}|\S++)"
 _RANDOM = r"""["']?(?=[-\w+/=~.]{0,64}\d|[\w+/=]{32})[a-z0-9][-\w+/=~.]{5,}+(?!:)["']?"""
-# Each is the text that is kept, and the secret after it. What a pattern scans it either consumes or bounds, so the
-# time is linear. "failed to get token: connection refused" and 'secret "db" not found' hold no secret, and stay whole.
-_PLAINLY_SECRET = (
+# Each pair matches a prefix, which is kept, and the secret after it. A pattern either consumes what it scans or limits
+# its length, so matching takes linear time. Text without a secret stays whole, such as "failed to get token: connection
+# refused" and 'secret "db" not found'.
+_SECRET_PATTERNS = (
     ("", r"-----BEGIN [A-Z0-9 ]{1,40}-----(?:.*?-----END [A-Z0-9 ]{1,40}-----|.*)"),
-    ("", r"LS0tLS1CRUdJT[\w+/=]*+(?: [\w+/=]{40,}+)*+"),  # The same, in base64.
+    ("", r"LS0tLS1CRUdJT[\w+/=]*+(?: [\w+/=]{40,}+)*+"),  # A PEM block in base64.
     ("", r"(?<![-\w])(?-i:eyJ)[-\w]{8,}+\.[-\w.]++"),  # A JSON Web Token.
     ("", r"\b(?-i:gh[opsur]_|github_pat_|glpat-|hv[sb]\.|xox[abp]-|sha256~)[-\w]{16,}+"),
     ("://", r"(?:[^\s/]{1,512}|[^\s/:@]{1,128}:(?!\d{1,5}/)[^\s@]{1,256})(?=@)"),
@@ -32,30 +33,30 @@ _PLAINLY_SECRET = (
     (r"\bbearer ", _RANDOM),
     (rf"(?:{_PASSWORD}|{_TOKEN}|secret|pwd|community|signature|[?&]sig)(?:=| = )", _VALUE),
     (rf"""(?:{_PASSWORD}|{_TOKEN}|secret|"auth)\\?["']: ?""", rf"(?:{_QUOTED})"),
-    # Not after the name of an object, as in "Job shop/set-password: failed". And MySQL says "(using password: YES)".
+    # This skips an object's name, as in "Job shop/set-password: failed", and MySQL's "(using password: YES)".
     (rf"(?<![-/])(?:{_PASSWORD}): ?", rf"(?!(?:yes|no)\)){_VALUE}"),
     (rf"--[-a-z]{{0,32}}(?:{_PASSWORD}|{_TOKEN}) ", rf"(?!-){_VALUE}"),
     (rf"(?:{_PASSWORD}|{_TOKEN}): ?", _RANDOM),
 )
-_ALREADY = rf"(?!{re.escape(MASK)}[.,;:)'\"]*+(?:\s|$))"
+_NOT_YET_MASKED = rf"(?!{re.escape(MASK)}[.,;:)'\"]*+(?:\s|$))"
 _PATTERN = re.compile(
-    "|".join(f"({kept}){_ALREADY}{secret}" for kept, secret in _PLAINLY_SECRET), re.IGNORECASE | re.DOTALL
+    "|".join(f"({kept}){_NOT_YET_MASKED}{secret}" for kept, secret in _SECRET_PATTERNS), re.IGNORECASE | re.DOTALL
 )
-# Most text has none of these, and looking for them is many times faster than the pattern.
-_SIGNS = re.compile(
+# Most text has none of these words, and searching for them is many times faster than running the full pattern.
+_KEYWORDS = re.compile(
     r"pass|pwd|token|secret|key|auth|bearer|community|sig|@|-----|ls0t|eyj|gh._|_pat_|glpat|hv.\.|xox|sha256~"
 )
 
 
 def scrubbed(text: str) -> str:
-    """Without what anybody would recognise as a secret."""
-    if not _SIGNS.search(text.lower()):
+    """Mask everything in the text that looks like a secret."""
+    if not _KEYWORDS.search(text.lower()):
         return text
     return _PATTERN.sub(lambda found: found[found.lastindex or 0] + MASK, text)
 
 
 class Secrets:
-    """Known values, each in the forms in which a program may quote it."""
+    """The known secret values, each in all the forms in which a program may quote it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -84,7 +85,7 @@ def _forms_of(secret: str) -> set[str]:
     return plain | {quote(raw, safe=""), base64.b64encode(raw).decode()} if len(secret) >= SHORTEST else set()
 
 
-# One for the process, so that `clean` can mask a secret before it cuts a message in the middle of one.
+# The whole process shares this registry, so that `clean` can mask a secret before truncation cuts it in half.
 KNOWN = Secrets()
 
 

@@ -23,7 +23,7 @@ def parse_time(text: str) -> float | None:
 
 
 class Key(NamedTuple):
-    """Where an object is, whichever incarnation is there now."""
+    """The address of an object. It has no UID, so it also matches a recreated object of the same name."""
 
     group: str
     kind: str
@@ -33,7 +33,7 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True)
 class Kind:
-    """A kind of object. Without a version it is an add-on's: discovered, and perhaps not installed."""
+    """A kind of object. A kind without a version belongs to an add-on, so it is discovered and may not be installed."""
 
     name: str
     group: str
@@ -70,7 +70,7 @@ class Ref:
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     def kubectl(self, verb: str, *more: str) -> str:
-        """A command about this object, safe to paste into a shell."""
+        """Build a kubectl command for this object, quoted so that it is safe to paste into a shell."""
         where = ["-n", self.namespace] if self.namespace else []
         return shlex.join(["kubectl", *where, *verb.split(), f"{self.kind.resource}/{self.name}", *more])
 

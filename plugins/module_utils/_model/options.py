@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Options, declared once as dataclass fields, and taken as people type them."""
+"""Declare options as dataclass fields, and parse their values in the forms that people type."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def blank(value: object) -> bool:
 
 
 def duration(value: object) -> float:
-    """Seconds, from a number of seconds or from Go's form."""
+    """Parse a number of seconds, or a Go duration such as 1h30m, into seconds."""
     text = str(value).strip()
     if _NUMBER.fullmatch(text):
         return float(text)
@@ -72,7 +72,7 @@ def object_name(value: object) -> tuple[str, str]:
 
 
 def words(value: object) -> list[str]:
-    """A list's entries, whether it came as a list, as lines or with commas."""
+    """Return the entries of a list that was given as a YAML list, as lines or with commas."""
     entries = value if isinstance(value, list | tuple) else [value]
     if any(isinstance(entry, Mapping | list | tuple) for entry in entries):
         raise ValueError("it must be a list of plain words")
@@ -95,9 +95,10 @@ def unknown(what: str, given: str, known: Iterable[str]) -> str:
 class Empty(Enum):
     """What a variable means when it is set to a list without entries."""
 
-    UNSET = auto()  # It is no answer, so a value of lower precedence holds.
-    PERMITS_NOTHING = auto()  # Each entry permits a write, so it is the strictest answer.
-    CONSENTS_TO_NOTHING = auto()  # Each entry consents to a loss, so even a blank text is the strictest answer.
+    UNSET = auto()  # The variable counts as unset, so a value of lower precedence applies.
+    PERMITS_NOTHING = auto()  # Each entry permits a write, so an empty list applies, and permits nothing.
+    # Each entry consents to data loss, so even blank text applies, and consents to nothing.
+    CONSENTS_TO_NOTHING = auto()
 
 
 class About(NamedTuple):
@@ -117,7 +118,7 @@ def documented(doc: str, **keys: Any) -> dict[str, Any]:
 
 
 def option(parse: Callable[[Any], T], default: object, *, doc: str, **more: Any) -> T:
-    """A field of an options class. This and the functions below take the keywords of `documented`."""
+    """Declare a field of an options class. This function and those below take the keywords of `documented`."""
     spec = documented(doc, default=default, **more)
     value = dataclasses.field(default_factory=lambda: parse(default), metadata={"parse": parse, "spec": spec})
     return value  # noqa: RET504

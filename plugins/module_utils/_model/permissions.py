@@ -48,12 +48,15 @@ class Permissions:
 
 
 def annotation(key: str) -> str:
-    """The field of one annotation, for `Allow`."""
+    """Return the field path of one annotation, for `Allow`."""
     return f"metadata.annotations.{key}"
 
 
 def leaves(patch: Json, above: Path = ()) -> Iterator[tuple[Path, object]]:
-    """Each value that a merge patch sets or removes, with its path. A list is replaced whole, so it is one value."""
+    """Yield each value that a merge patch sets or removes, with its path.
+
+    A list is replaced whole, so it is one value.
+    """
     for key, value in patch.items():
         if isinstance(value, dict):
             yield from leaves(value, (*above, key))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What a check can ask beyond lists of objects. Each is answered by a read, and changes nothing."""
+"""Probes are the reads that a check can ask for, other than lists of objects. A probe changes nothing."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Right(NamedTuple):
 
 class Probe(Generic[Answer]):
     right: ClassVar[Right | None] = None
-    # For how many seconds a wait may reuse the answer. A write never rests on a reused one.
+    # A wait may reuse the answer for this many seconds. A write is never based on a reused answer.
     keep: ClassVar[float] = 5
 
 
@@ -41,7 +41,7 @@ class CertificateExpiries(Probe[Mapping[str, float]]):
 
 @dataclass(frozen=True)
 class RunningContainers(Probe[Mapping[str, frozenset[str]]]):
-    """What a node's kubelet really runs: container names by pod UID."""
+    """The containers that a node's kubelet reports as running, as container names by pod UID."""
 
     node: str
 
@@ -50,7 +50,7 @@ class RunningContainers(Probe[Mapping[str, frozenset[str]]]):
 
 @dataclass(frozen=True)
 class LeaseMoves(Probe[bool]):
-    """Whether a node's Lease is renewed past `renewed`, watching no later than `until`."""
+    """Whether a node renews its Lease after the time `renewed`. The probe waits for that until the time `until`."""
 
     node: str
     renewed: float = field(compare=False)
@@ -76,7 +76,7 @@ class NamespacedKinds(Probe[Discovery]):
 
 @dataclass(frozen=True)
 class Inventory(Probe[tuple[Obj, ...]]):
-    """The metadata of everything in a namespace but its Events. It is complete, or it is an error."""
+    """The metadata of everything in a namespace except its Events. The probe fails if the list would be incomplete."""
 
     namespace: str
 

@@ -58,7 +58,7 @@ def kinds_in(reads: Iterable[Read]) -> set[Kind]:
 
 
 def selection_of(reads: Iterable[Read], kind: Kind, part: Path) -> Selection | None:
-    """What the reads keep of one pruned part. An empty selection keeps nothing."""
+    """Return the fields that the reads keep of one pruned part. An empty selection keeps nothing."""
     paths = [path for each in reads if isinstance(each, Fields) and each.kind == kind for path in each.paths]
     return _selection([path[len(part) :] for path in paths if _overlap(path, part)])
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What a reason is, and the reasons that any check can end in."""
+"""The Reason type, and the reasons that any check can report."""
 
 from __future__ import annotations
 
@@ -18,101 +18,131 @@ class Reason(str):
 
 INVALID_INPUT = Reason(
     "InvalidInput",
-    "An option, a variable or a kubeconfig cannot be used, or is past a limit.",
-    remedy="Mend what the message names.",
+    "An option, a `coldstart_` variable, or a file such as the kubeconfig is missing, malformed or too large, "
+    "so the run cannot use it.",
+    remedy="Correct the option, variable or file that the message names, and run the playbook again.",
 )
 RUN_FAILED = Reason(
     "RunFailed",
-    "The module gave no findings.",
-    remedy="Read the message.",
+    "The module ended with an error before it returned any findings, so the state of the cluster is unknown.",
+    remedy="Fix the error in the message, such as a missing Python library, and run the playbook again. If the "
+    "message shows a crash in coldstart.k8s, report it as a bug.",
 )
 RUN_STOPPED = Reason(
     "RunStopped",
-    "The run was stopped, as by Ctrl-C or SIGTERM.",
-    remedy="Run it again, which carries on.",
+    "The run was stopped before it finished, for example by Ctrl-C or SIGTERM. Some repairs may be "
+    "incomplete. The report file of a run that is still in progress also shows this reason.",
+    remedy="Once the run has ended, run the same playbook again. That is safe, and it continues any unfinished repair.",
 )
 CHECK_FAILED = Reason(
     "CheckFailed",
-    "A check crashed, so its repairs were dropped.",
-    remedy="Report it as a bug. Meanwhile, leave that check out of `coldstart_checks`.",
+    "A check crashed because of a bug in coldstart.k8s. Its repairs, and those of the checks that depend on "
+    "it, were dropped. The other checks still ran.",
+    remedy="Report the message as a bug. Until it is fixed, list only the other checks in `coldstart_checks`.",
 )
 WRONG_CLUSTER = Reason(
     "WrongCluster",
-    "This is not `coldstart_expect_cluster`.",
-    remedy="Check the kubeconfig and the context.",
+    "The run connected to a different cluster than you expected: the UID of its kube-system namespace is not "
+    "`coldstart_expect_cluster`. Nothing was checked or written.",
+    remedy="Point `coldstart_kubeconfig` and `coldstart_context` at the right cluster. If the cluster was rebuilt, "
+    "set `coldstart_expect_cluster` to the new UID, which the message shows.",
 )
 API_UNREACHABLE = Reason(
     "ApiUnreachable",
-    "The API server does not answer.",
-    remedy="Check its machines, then etcd. Nothing is restored automatically.",
+    "The Kubernetes API server cannot be reached or does not answer, so the cluster cannot be checked or repaired.",
+    remedy="The runbook `startup` waits for the API server, but does not restart it or restore etcd. Check that the "
+    "control plane machines are on and reachable, and then that etcd and kube-apiserver run on them.",
 )
 API_NOT_READY = Reason(
     "ApiNotReady",
-    "It fails its `/readyz` checks.",
-    remedy="Read its log, or etcd's.",
+    "The API server answers, but fails its `/readyz` checks. Usually it is still starting or cannot reach etcd.",
+    remedy="The runbook `startup` waits for the API server to become ready. If that takes too long, run `kubectl get "
+    "--raw '/readyz?verbose'` to see what fails, and read the logs of kube-apiserver and etcd.",
 )
 BAD_CERTIFICATE = Reason(
     "BadCertificate",
-    "TLS with it failed.",
-    remedy="Check the clocks, the authority and the server's name.",
+    "The TLS connection to the API server failed: its certificate is not trusted, or the handshake was rejected.",
+    remedy="Check the clocks of the control node and the API server, which can be wrong after a power cut. Then "
+    "check that no certificate has expired, and that the kubeconfig has the right certificate authority and "
+    "server name.",
 )
 PROXY_FAILED = Reason(
     "ProxyFailed",
-    "The proxy did not pass the connection on.",
-    remedy="Check the proxy and its login.",
+    "The proxy between the control node and the API server is unreachable, or refused to forward the connection.",
+    remedy="Check the proxy's address and credentials in `coldstart_proxy`, the kubeconfig or `HTTPS_PROXY`. To "
+    "connect without the proxy, add the API server to `coldstart_no_proxy`.",
 )
 UNAUTHORIZED = Reason(
     "Unauthorized",
-    "The credentials were rejected (401).",
-    remedy="Renew them.",
+    "The API server rejected the run's credentials (HTTP 401), because they are wrong or have expired.",
+    remedy="Renew the token or client certificate in the kubeconfig, or in `coldstart_api_key` or "
+    "`coldstart_client_cert`. Then run the playbook again.",
 )
 FORBIDDEN = Reason(
     "Forbidden",
-    "A permission is missing (403).",
-    remedy="Grant the one that it names.",
+    "The API server denied a request (HTTP 403), because the run's user lacks an RBAC permission. The check "
+    "or repair that needed it could not finish.",
+    remedy="Grant the permission that the message names, and run the playbook again. `deploy/rbac.yml` has the "
+    "ClusterRoles for audits and repairs.",
 )
 REQUEST_FAILED = Reason(
     "RequestFailed",
-    "Another read failed, so that check knows nothing.",
-    remedy="Read the message, and run again.",
+    "A request to the API server, or to another service that a check reads, failed or got an unusable answer. "
+    "The state of what it asked about is unknown.",
+    remedy="Fix the error that the message quotes, and run the playbook again. The runbook `startup` retries a "
+    "transient error by itself until its deadline.",
 )
 PARTIAL_DISCOVERY = Reason(
     "PartialDiscovery",
-    "An API group does not say which kinds it has.",
-    remedy="Bring its APIService back.",
+    "An API group does not answer discovery requests, usually because the pods behind its APIService are "
+    "down. The run therefore cannot list everything that a namespace holds, and does not delete that "
+    "namespace.",
+    remedy="Run `kubectl get apiservices` to find the APIService that is not available. Bring its pods back, or "
+    "delete the APIService if its add-on was removed.",
 )
 UNKNOWN_RECORD = Reason(
     "UnknownRecord",
-    "One of our annotations is damaged, or from a newer release.",
-    remedy="Upgrade, or finish that work by hand and remove it.",
+    "An annotation in which coldstart.k8s records an unfinished repair is damaged, or was written by a newer "
+    "release. The run cannot continue that repair.",
+    remedy="If a newer release wrote the annotation, upgrade coldstart.k8s. Otherwise finish the repair by hand, and "
+    "remove the annotation that the message names with `kubectl annotate`.",
 )
 YOUR_TASKS_FAILED = Reason(
     "YourTasksFailed",
-    "One of your own task files failed.",
-    remedy="Read that task's output.",
+    "One of your own task files, such as `coldstart_before_tasks`, failed or set an invalid `coldstart_` variable.",
+    remedy="Find the task or variable that the message names in the playbook's output, fix it, and run the playbook "
+    "again.",
 )
 IGNORED = Reason(
     "Ignored",
-    "The object or its namespace is annotated `coldstart.k8s/ignore`.",
-    remedy="Remove the annotation, if it should be repaired.",
+    "A repair was refused, because an object that it would affect, or that object's namespace, has the "
+    "annotation `coldstart.k8s/ignore`.",
+    remedy="To allow the repair, remove the annotation with the `kubectl annotate` command in the finding's next "
+    "step, and run the playbook again. Otherwise fix the problem by hand.",
 )
 NOT_APPROVED = Reason(
     "NotApproved",
-    "Its id is not in `coldstart_approved`.",
-    remedy="Approve it.",
+    "A repair was refused, because `coldstart_approved` is set and does not list the id of its finding.",
+    remedy="Review the planned repair. To allow it, add the finding's id to `coldstart_approved` and run the "
+    "playbook again.",
 )
 TOO_MANY_RISKY_ACTIONS = Reason(
     "TooManyRiskyActions",
-    "The plan has more risky actions than the limit.",
-    remedy="Check that so much is broken, then raise `coldstart_max_risky_actions`.",
+    "The run would make more risky actions, such as force-deleting a pod or fencing a node, than "
+    "`coldstart_max_risky_actions` allows. All the remaining risky repairs were refused.",
+    remedy="Check that this much of the cluster is really broken. Then run the playbook again with "
+    "`coldstart_max_risky_actions` set to the number in the finding's next step.",
 )
 WRITE_FAILED = Reason(
     "WriteFailed",
-    "The write was rejected, or kept meeting changes.",
-    remedy="Clear the error, and run again.",
+    "A repair could not be completed, because one of its writes failed or the object kept changing before the "
+    "write could be made.",
+    remedy="Fix the error that the message quotes, such as a missing permission or a webhook that rejects the write. "
+    "Then run the playbook again.",
 )
 UNSAFE_REPAIR = Reason(
     "UnsafeRepair",
-    "A check planned a write that the safety rules forbid.",
-    remedy="Report it as a bug. Nothing was written.",
+    "A check planned a write that the safety rules forbid, which is a bug in coldstart.k8s. The repair was "
+    "refused, and that write was not made.",
+    remedy="Report the message as a bug, and fix the finding's problem by hand.",
 )

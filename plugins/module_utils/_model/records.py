@@ -15,7 +15,10 @@ _LARGEST = 2**63
 
 
 def checked_record(obj: Obj, annotation: str, types: Mapping[str, type], optional: Collection[str] = ()) -> Data:
-    """The record, which is empty where there is none. Read as missing, a damaged field would lift a limit."""
+    """Return the record, which is empty if there is none.
+
+    A damaged field raises an error, since reading it as missing could remove a limit.
+    """
     record = recorded(obj, annotation)
     for field, wanted in types.items() if record else ():
         if field in optional and field not in record.raw:
@@ -27,7 +30,7 @@ def checked_record(obj: Obj, annotation: str, types: Mapping[str, type], optiona
 
 
 def record(**fields: object) -> str:
-    """Unfinished work, as an annotation's value, so that any later run can take it up."""
+    """Encode unfinished work as an annotation's value, so that any later run can continue it."""
     return json.dumps({"version": RECORD_VERSION, **fields}, sort_keys=True, separators=(",", ":"))
 
 
@@ -36,7 +39,7 @@ class UnknownRecord(ColdstartError):
 
 
 def recorded(obj: Obj, annotation: str) -> Data:
-    """What `record` stored on the object; empty where there is nothing."""
+    """Return what `record` stored on the object. The result is empty if the annotation is absent."""
     text = obj.annotations.get(annotation)
     if text is None:
         return Data()

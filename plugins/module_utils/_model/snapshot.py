@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The cluster at one moment, as a check sees it: data and a time.
+"""The cluster at one moment, as a check sees it.
 
-A snapshot fills itself from its source on first use, so that a healthy cluster is asked
-little, and then never changes an answer. Unit tests give it a source made of dictionaries.
+A snapshot reads from its source on first use, so a healthy cluster gets few requests. After that, an answer never
+changes. Unit tests give it a source made of dictionaries.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ class Source(Protocol):
         """The API server's time."""
 
     def list(self, query: Query) -> Sequence[Obj]:
-        """Every match, or a RequestError. An add-on that is not installed has no objects."""
+        """Return every match, or raise a RequestError. An add-on that is not installed has no objects."""
 
     def ask(self, probe: Probe[T]) -> T: ...
 
@@ -57,7 +57,7 @@ class Context:
     repaired: tuple[Repaired, ...] = ()
     handoffs: Mapping[str, bool] = field(default_factory=dict)  # Whether each one succeeded, by its token.
     cleared: Mapping[Stage, float] = field(default_factory=dict)  # When a blocker of each stage last went away.
-    audits: bool = False  # The run will not write, and is not check mode of a run that would.
+    audits: bool = False  # The run is an audit: it is read-only, and is not the check mode of a run that writes.
     waits: bool = False
     needs_approval: bool = False
     ending: bool = False  # This is the last read, so undo whatever must not outlast the run.
@@ -80,11 +80,11 @@ class Snapshot:
         return [obj for query in queries for obj in self.query(query)]
 
     def everywhere(self, kind: Kind) -> Sequence[Obj]:
-        """The objects of a kind, whatever the run was narrowed to."""
+        """The objects of a kind in all namespaces, even if the run is limited to some."""
         return self.query(Query(kind))
 
     def within(self, namespace: str, kind: Kind) -> Sequence[Obj]:
-        """One namespace's objects, taken from the one list of that kind where the run is not narrowed."""
+        """The objects of one namespace. A run that covers all namespaces takes them from one cluster-wide list."""
         if not namespace and kind.namespaced:
             return ()
         if self.run.namespaces and kind.namespaced:
@@ -95,26 +95,29 @@ class Snapshot:
         return self.derive(_by_name, kind, namespace).get(name)
 
     def grouped(self, kind: Kind, path: str) -> Mapping[str, Sequence[Obj]]:
-        """The objects of a kind, everywhere, by the text at a path."""
+        """The objects of a kind in all namespaces, grouped by the text at a path."""
         return self.derive(_by_text, kind, path)
 
     def query(self, query: Query) -> Sequence[Obj]:
-        # Sorted, so that no decision can depend on the order of a list.
-        return self._once(query, lambda: sorted(self._source.list(query), key=_place))
+        # The objects are sorted, so that no decision can depend on the order of a list.
+        return self._once(query, lambda: sorted(self._source.list(query), key=_sort_key))
 
     def timed(self, query: Query) -> tuple[float, Sequence[Obj], float]:
-        """The objects, between the times of the request and of its answer. After slow reads, `now` is well before."""
+        """Return the time before the request, the objects, and the time after the answer.
+
+        After slow reads, `now` is much earlier than both.
+        """
         return self._source.now(), self.query(query), self._source.now()
 
     def ask(self, probe: Probe[T]) -> T:
         return self._once(probe, lambda: self._source.ask(probe))
 
     def derive(self, compute: Callable[..., T], *arguments: Hashable) -> T:
-        """`compute(snapshot, *arguments)`, worked out once for all checks."""
+        """Return `compute(snapshot, *arguments)`. The result is computed once and shared by all checks."""
         return self._once((compute, *arguments), lambda: compute(self, *arguments))
 
     def widened(self) -> Snapshot:
-        """The same moment and the same answers, not narrowed to any namespaces."""
+        """Return a snapshot that shares this one's time and answers, but covers all namespaces."""
         wide = copy.copy(self)
         wide.run = replace(self.run, namespaces=())
         return wide
@@ -134,7 +137,7 @@ class Snapshot:
         return answer
 
 
-def _place(obj: Obj) -> tuple[str, str]:
+def _sort_key(obj: Obj) -> tuple[str, str]:
     return obj.namespace, obj.name
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The order of blame. It breaks ties where no evidence shows which finding causes which."""
+"""The stages of recovery. Findings are ordered by stage where no evidence shows which one causes which."""
 
 from __future__ import annotations
 

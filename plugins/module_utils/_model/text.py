@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Words for people, and the cleaning of text that came from the cluster."""
+"""Format text for people, and clean text that came from the cluster."""
 
 from __future__ import annotations
 
@@ -13,22 +13,22 @@ _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]{0,32}[ -/]{0,4}[@-~]")
 
 
 def clean(text: str, limit: int = 1000) -> str:
-    """One bounded line, with no secret in it, and nothing that a terminal would obey."""
+    """Return one line of limited length, without secrets or terminal control characters."""
     line = " ".join(_ESCAPE_SEQUENCE.sub("", text).split())
     if not line.isprintable():
         line = "".join(filter(str.isprintable, line))
-    line = hidden(line)  # Before the cut, which could leave half of a secret.
+    line = hidden(line)  # Mask first, since truncation could leave half of a secret.
     return line if len(line) <= limit else line[: limit - 3] + "..."
 
 
 def without_dumps(message: str) -> str:
-    """Cut the objects that an error quotes: a pod template holds its env values in the clear."""
+    """Remove the objects that an error message quotes, since a pod template holds its env values in plain text."""
     dump = re.search(r"[{]|map\[|(?<=[Ii]nvalid value: )|(?<=Unsupported value: )", message)
     if not dump:
         return message
-    # Where a dump ends cannot be known, as messages are truncated, so nothing after it is kept.
-    verdict = ": field is immutable" if "field is immutable" in message[dump.start() :] else ""
-    return f"{message[: dump.start()]}(cut){verdict}"
+    # Messages may be truncated, so the end of the quoted object cannot be found. Nothing after its start is kept.
+    suffix = ": field is immutable" if "field is immutable" in message[dump.start() :] else ""
+    return f"{message[: dump.start()]}(cut){suffix}"
 
 
 def span(seconds: float) -> str:
@@ -56,7 +56,7 @@ def count(amount: int, noun: str) -> str:
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:
-    """The first few, in order, and how many more there are."""
+    """Join the first few items in sorted order, and say how many more there are."""
     names = sorted({str(item) for item in items})
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

@@ -23,11 +23,11 @@ MOST_EVIDENCE = 50
 
 @dataclass(frozen=True, kw_only=True)
 class TrackedFinding(Finding):
-    """What a check said, together with what only the engine knows."""
+    """A check's finding, together with the fields that the engine adds."""
 
     check: str
     stage: Stage
-    permissions: Permissions = field(default_factory=Permissions)  # What its check has declared that it writes.
+    permissions: Permissions = field(default_factory=Permissions)  # The writes that its check has declared.
     caused_by: str = ""
     made: tuple[Write, ...] = ()
 
@@ -38,7 +38,7 @@ class TrackedFinding(Finding):
         return f"{self.check}-{digest(identity)}"
 
     def as_dict(self) -> dict[str, Any]:
-        """The public form. Text from the cluster leaves the module through here, so it is cleaned here."""
+        """Return the public form. Text from the cluster leaves the module here, so this is where it is cleaned."""
         evidence = [clean(fact) for fact in self.evidence if fact]
         if len(evidence) > MOST_EVIDENCE:
             evidence[MOST_EVIDENCE:] = [f"And {len(evidence) - MOST_EVIDENCE} more."]
@@ -60,7 +60,7 @@ class TrackedFinding(Finding):
 
 
 def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API) -> TrackedFinding:
-    """A failed read becomes a finding, so that it can never pass for healthy."""
+    """Turn a failed read into a finding, so that it can never be mistaken for a healthy result."""
     passing = isinstance(error, RequestError) and error.passing
     return TrackedFinding(
         Ref(CLUSTER, check),

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The writes that a check can plan. Each holds the object as it was judged, so none is unconditional."""
+"""The writes that a check can plan. Each holds the object as the check read it, so every write is conditional."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from .kinds import CLAIM, JOB, POD
 from .objects import Data, Json, Obj
 
 OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
-RECREATED = "coldstart.k8s/recreated"  # Not eno's own marker: eno deletes any namespace that bears that.
+RECREATED = "coldstart.k8s/recreated"  # This differs from eno's marker, since eno deletes any namespace with that one.
 
 
 @dataclass(frozen=True)
 class Write(ABC):
     target: Obj
     summary: str  # An imperative that names the target, such as "Force-delete Pod a/b".
-    # Other objects that the plan rests on. The writer reads each again, and stops if it has changed.
+    # The plan depends on these other objects. The writer reads each again, and stops if one has changed.
     rests_on: tuple[Obj, ...] = ()
-    # Other objects that the write would remove, move or stop. The ignore annotation on any of them refuses it.
+    # The write would remove, move or stop these other objects. It is refused if one has the ignore annotation.
     affects: tuple[Obj, ...] = ()
 
     verb: ClassVar[str]
@@ -29,14 +29,14 @@ class Write(ABC):
     @property
     @abstractmethod
     def risky(self) -> bool:
-        """Whether it counts against max_risky_actions. A type of write that does not say so cannot be planned."""
+        """Whether the write counts against max_risky_actions. Every type of write must define this."""
 
     def change(self) -> tuple[Json, Json]:
-        """What this touches, before and after, for --diff."""
+        """Return the affected fields before and after the write, for --diff."""
         return {}, {self.verb: self.summary}
 
     def shows_in(self, current: Obj | None) -> bool:
-        """Whether the object bears this write, for when the reply to it was lost."""
+        """Whether the object shows that this write was applied. The writer asks this when a reply was lost."""
         return False
 
 
@@ -64,7 +64,7 @@ class Patch(Write):
     verb = "patch"
 
     def __post_init__(self) -> None:
-        # The guards judge what the API server would get, where a tuple is a list too.
+        # Convert the body to JSON types, so that the guards see what the API server would get. A tuple becomes a list.
         object.__setattr__(self, "body", json.loads(json.dumps(self.body)))
 
     @property
@@ -83,14 +83,16 @@ class Patch(Write):
 @dataclass(frozen=True, kw_only=True)
 class Delete(Write):
     force: bool = False
-    orphan_of: Obj | None = None  # The vanished namespace that left the target behind, as we recreated it.
+    orphan_of: Obj | None = None  # The recreated namespace, if the target was left behind when it vanished.
 
     verb = "delete"
 
     @property
     def risky(self) -> bool:
-        home = self.orphan_of
-        orphan = home is not None and home.name == self.target.namespace and RECREATED in home.annotations
+        namespace = self.orphan_of
+        orphan = (
+            namespace is not None and namespace.name == self.target.namespace and RECREATED in namespace.annotations
+        )
         return self.force or not (self.target.kind in (POD, JOB) or (orphan and self.target.kind != CLAIM))
 
     def change(self) -> tuple[Json, Json]:
@@ -105,7 +107,7 @@ class Delete(Write):
 
 @dataclass(frozen=True, kw_only=True)
 class Effect(Write):
-    """A change outside Kubernetes, made on the target's behalf. The module supplies the means."""
+    """A change outside Kubernetes that concerns the target. One of the module's drivers makes it."""
 
     verb = "call"
 
@@ -120,10 +122,10 @@ class Preview(Write):
 
 @dataclass(frozen=True, kw_only=True)
 class Handoff(Write):
-    """A step that only the playbook can take. The module hands it back, and the next task is told how it went."""
+    """A step that only the playbook can take. The module returns it, and the next task is given the outcome."""
 
-    token: str  # Under which the outcome comes back, in `Context.errands`.
-    subject: str  # What the playbook names to confirm it.
+    token: str  # The outcome comes back under this key in `Context.handoffs`.
+    subject: str  # The playbook lists this in `confirmed` once it has completed the step.
     details: Json = field(default_factory=dict)
 
     verb = "delegate"
@@ -142,10 +144,13 @@ def _touched(raw: Json, patch: Json) -> Json:
 
 
 def _differing(shown: Json, other: Json) -> Json:
-    """A merge patch repeats a whole list. Its diff leaves out what stays, such as a webhook's URL with a token."""
+    """Leave unchanged fields out of the diff of a list.
 
-    def entry(one: Data, twin: Data) -> Json:
-        return {key: value for key, value in one.raw.items() if key == "name" or twin.raw.get(key) != value}
+    A merge patch repeats the whole list, which may hold secrets such as a token in a webhook's URL.
+    """
+
+    def entry(one: Data, counterpart: Data) -> Json:
+        return {key: value for key, value in one.raw.items() if key == "name" or counterpart.raw.get(key) != value}
 
     lists = {key: (Data(shown).each(key), Data(other).each(key)) for key in shown}
     named = {key: pair for key, pair in lists.items() if pair[0] and len(pair[0]) == len(pair[1])}

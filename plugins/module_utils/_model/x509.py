@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The little that checks need from certificates. The imports are late, since they are slow."""
+"""Read expiry times and names from certificates. The `cryptography` imports are late, since they are slow."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import binascii
 
 
 def decoded(text: str) -> str:
-    """PEM, from the base64 in which the API holds it."""
+    """Decode PEM text from the base64 in which the API stores it."""
     try:
         return base64.b64decode(text).decode(errors="replace")
     except (binascii.Error, ValueError):
@@ -16,7 +16,7 @@ def decoded(text: str) -> str:
 
 
 def expiries_in(pem: str) -> list[float]:
-    """The expiry of each certificate in the text. What is not a certificate has none."""
+    """Return the expiry time of each certificate in the text. Invalid text gives an empty list."""
     from cryptography import x509
 
     try:

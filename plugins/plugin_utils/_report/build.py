@@ -22,7 +22,7 @@ _ARTIFACT_BYTES = 200_000  # AWX drops an event of more than 700,000.
 def build(
     result: Mapping[str, Any], runbook: str, *, check_mode: bool, failures: Sequence[str] = (), stopped: bool = False
 ) -> Report:
-    """`result` is a module's. Where that never got as far as findings, its message becomes one."""
+    """Build the report from a module's result. If the result has no findings, its message becomes one."""
     if stopped:
         stop = failure(Abandoned()).as_dict()
         others = [each for each in result.get("findings", ()) if each["id"] != stop["id"]]
@@ -68,7 +68,10 @@ def passes(report: Report, *, fail_on_findings: bool) -> bool:
 
 
 def artifact(report: Report, clusters: int = 1) -> Report:
-    """The report, cut to its share of what AWX keeps. Roots outlast symptoms, and only what is shown is planned."""
+    """Shorten the report to its share of what AWX keeps.
+
+    Symptoms are dropped before root causes. The plan lists only the findings that are kept.
+    """
     kept, room = set(), min(_ARTIFACT_BYTES, 2 * _ARTIFACT_BYTES // clusters)
     timeline = report["timeline"][: room // 2000]
     for finding in sorted(report["findings"], key=lambda each: bool(each["caused_by"])):
@@ -89,12 +92,12 @@ class Branch:
     def descendants(self) -> list[Mapping[str, Any]]:
         found = list(self.symptoms)
         for branch in found:
-            found += branch.symptoms  # Grows as it is walked: breadth first, without recursion.
+            found += branch.symptoms  # Appending during the loop walks breadth first, without recursion.
         return [branch.finding for branch in found]
 
 
 def roots(report: Report, *statuses: str) -> list[Branch]:
-    """The findings of these statuses that nothing else explains, each with what it causes."""
+    """Return the root causes that have one of these statuses, each with its symptoms."""
     branches = {finding["id"]: Branch(finding) for finding in report["findings"]}
     found = []
     for branch in branches.values():
@@ -106,7 +109,7 @@ def roots(report: Report, *statuses: str) -> list[Branch]:
 
 
 def sections(report: Report) -> list[tuple[str, list[Branch]]]:
-    """The roots under their headings, without the headings that have none."""
+    """Group the root causes under their headings, and leave out empty headings."""
     found = {
         "In the way" if report["first_blocker"] else "Under way": roots(report, "blocked", "repairable", "waiting"),
         "Repaired": roots(report, "repaired"),
@@ -115,7 +118,7 @@ def sections(report: Report) -> list[tuple[str, list[Branch]]]:
     return [(title, branches) for title, branches in found.items() if branches]
 
 
-def particulars(report: Report) -> dict[str, str]:
+def header_fields(report: Report) -> dict[str, str]:
     cluster = report["cluster"]
     known = {
         "Findings": tally(report),
@@ -129,7 +132,10 @@ def particulars(report: Report) -> dict[str, str]:
 
 
 def held_back(report: Report) -> str:
-    """The repairs that the limit refused. They can stand anywhere in a long report, so each format says it on top."""
+    """Say how many repairs the limit of risky actions refused.
+
+    Those findings can be anywhere in a long report, so each format shows this sentence at the top.
+    """
     refused = [finding for finding in report["findings"] if finding["refusal"] == TOO_MANY_RISKY_ACTIONS]
     if not refused:
         return ""

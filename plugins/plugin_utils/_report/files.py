@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Write a report's files, each whole or not at all."""
+"""Write each of a report's files atomically."""
 
 from __future__ import annotations
 

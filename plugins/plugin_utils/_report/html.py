@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._model.text import clean, count
-from .build import Branch, Report, particulars, sections, subject, verdict
+from .build import Branch, Report, header_fields, sections, subject, verdict
 
 DEEPEST = 8  # Below this, a chain of dependencies is listed flat.
-FEW = 5  # So many symptoms are shown unfolded.
+FEW = 5  # Up to this many symptoms are shown unfolded.
 
 
 class Html(str):
-    """Markup of ours. Any other string is text, and is escaped."""
+    """Markup that this file built. Any other string is text, and is escaped."""
 
 
 def tag(name: str, *children: str | Iterable[str], **attributes: str) -> Html:
@@ -35,7 +35,7 @@ def page(report: Report, host: str) -> str:
         tag("title", title),
         tag("style", Html(Path(__file__).with_suffix(".css").read_text(encoding="utf-8"))),
     )
-    facts = (tag("div", tag("dt", name), tag("dd", value)) for name, value in particulars(report).items())
+    facts = (tag("div", tag("dt", name), tag("dd", value)) for name, value in header_fields(report).items())
     header = tag("header", tag("h1", title), tag("dl", facts), class_="repaired" if report["healthy"] else "blocked")
     first = report["first_blocker"] or {}
     trees = (

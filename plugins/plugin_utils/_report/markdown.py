@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ...module_utils._model.text import clean, count
-from .build import Branch, Report, particulars, sections, subject, verdict
+from .build import Branch, Report, header_fields, sections, subject, verdict
 
 MOST_ROOTS = 20
 MOST_LINES = 5
@@ -16,7 +16,7 @@ MOST_EVENTS = 50
 
 def markdown(report: Report, host: str) -> str:
     lines = [f"# {_text(report['runbook'])} on {_text(host)}: {verdict(report)}", ""]
-    lines += (f"- {name}: {_text(value)}" for name, value in particulars(report).items())
+    lines += (f"- {name}: {_text(value)}" for name, value in header_fields(report).items())
     if blocker := report["first_blocker"]:
         lines += ("", f"**First blocker:** {_text(blocker['message'])}")
     for title, branches in sections(report):

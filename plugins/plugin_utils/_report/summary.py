@@ -12,7 +12,7 @@ from ...module_utils._model.text import clean, count
 from .build import Branch, Report, held_back, roots, tally, verdict
 
 WIDTH = 100
-ROOM = 26  # Lines for what is in the way.
+ROOM = 26  # The unresolved findings get this many lines.
 MOST_REPAIRS = 6
 MOST_NOTICES = 2
 

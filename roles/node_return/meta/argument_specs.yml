@@ -3,7 +3,8 @@ argument_specs:
   main:
     short_description: Put returned nodes back in service
     description:
-      - Lifts our out-of-service taint once a node is alive and its old pods and attachments are gone.
+      - Removes the out-of-service taint that coldstart.k8s set, once a node is alive and its old pods and
+        VolumeAttachments are gone.
       - Every type is C(raw), so that a blank answer to a survey is valid. A list may also be given with commas.
     options:
       # BEGIN GENERATED variables

@@ -1,7 +1,7 @@
 ---
 galaxy_info:
   author: The coldstart.k8s maintainers
-  description: Lift the out-of-service taint from nodes that are back
+  description: Remove the out-of-service taint from nodes that are back
   license: GPL-3.0-or-later
   min_ansible_version: "2.19"
 dependencies:

@@ -3,12 +3,12 @@ argument_specs:
   main:
     short_description: Check the variables that the runbooks share
     description:
-      - Every runbook depends on this role. Values are taken as surveys give them, so each type is C(raw), and an
-        empty answer leaves in force what is set at a lower precedence.
+      - Every runbook depends on this role. Every type is C(raw), so that a blank answer to a survey is valid. An empty
+        value does not override a value of lower precedence.
     options:
       preflight_runbook:
         type: raw
-        description: The name under which a mistake is reported.
+        description: The runbook name to use in the report if a variable is invalid.
       # BEGIN GENERATED variables
       coldstart_wait:
         type: raw

@@ -1,6 +1,6 @@
 ---
-# Each variable beside the module option that it sets. The defaults are the modules' own.
-# The lookup passes over an empty answer, which would hide a limit that is set elsewhere.
+# These mappings pass each variable to its module option. The modules supply the defaults. The lookup skips an empty
+# value, which would otherwise hide a limit that is set elsewhere.
 _coldstart_shared:
   # BEGIN GENERATED shared options
   kubeconfig: "{{ lookup('coldstart.k8s.variable', 'coldstart_kubeconfig', default=omit) }}"
@@ -61,7 +61,8 @@ _coldstart_options:
     discard_namespaces: "{{ lookup('coldstart.k8s.variable', 'coldstart_discard_namespaces', default=omit) }}"
   # END GENERATED
 
-# For the user's tasks. Without it, one that is delegated to a node would inherit the play's local connection.
+# The user's tasks use this connection. Otherwise a task that is delegated to a node would inherit the play's local
+# connection.
 _coldstart_connection: >-
   {{ 'local' if ansible_delegated_vars is undefined else lookup('ansible.builtin.config', 'DEFAULT_TRANSPORT') }}
 _coldstart_pythons: ["{{ ansible_playbook_python }}", /usr/bin/python3, python3]

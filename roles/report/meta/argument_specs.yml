@@ -3,8 +3,8 @@ argument_specs:
   main:
     short_description: Summarise and publish the result of a run
     description:
-      - Shows the summary, writes the report's files, publishes the report with C(set_stats), and then fails where
-        that is due.
+      - Shows the summary, writes the report's files, publishes the report with C(set_stats), and then fails if the run
+        did not pass.
     options:
       report_result:
         type: raw
@@ -17,7 +17,7 @@ argument_specs:
         description: What went wrong in the playbook's own tasks, as a list of sentences.
       report_fail_on_findings:
         type: raw
-        description: Whether findings fail the run. Unset, true.
+        description: Whether findings fail the run. The default is true.
       # BEGIN GENERATED variables
       coldstart_report_dir:
         type: raw

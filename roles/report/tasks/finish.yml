@@ -1,5 +1,6 @@
 ---
-# For a play of its own, after every cluster has its report. Ansible would skip it had all of them failed.
+# Run these tasks in a separate play, after every cluster has its report. Ansible would skip that play if every host had
+# failed, so the runbooks fail only here.
 - name: Show the fleet
   coldstart.k8s.fleet_report:
   run_once: true  # noqa: run-once[task]

@@ -7,15 +7,15 @@
     provisional: true
 
 - name: Run your tasks, and report even if they fail
-  connection: "{{ _coldstart_connection }}"  # Not under `apply`, which is templated once for all the tasks.
+  connection: "{{ _coldstart_connection }}"  # This is not under `apply`, which is templated once for all the tasks.
   vars:
     ansible_interpreter_python_fallback: "{{ _coldstart_pythons }}"
-  ignore_unreachable: true  # After a power cut that is usual, and no rescue catches it.
+  ignore_unreachable: true  # Unreachable hosts are common after a power cut, and `rescue` does not catch them.
   block:
     - name: Run your task file
       ansible.builtin.include_tasks: "{{ _coldstart_hooks[_coldstart_hook] }}"
   rescue:
-    # Only the task's name: its result may hold a key.
+    # Record only the task's name, since its result may hold a secret.
     - name: Note the failure
       ansible.builtin.set_fact:
         _coldstart_failures: "{{ _coldstart_failures + [_coldstart_sentence] }}"

@@ -4,7 +4,7 @@
     pod_uid: "{{ item.subject }}"
     containers: "{{ item.containers }}"
     runtime_socket: "{{ lookup('coldstart.k8s.variable', 'coldstart_runtime_socket', default=omit) }}"
-  loop: "{{ _coldstart_result.errands }}"  # At most max_risky_actions of them.
+  loop: "{{ _coldstart_result.errands }}"  # There are at most max_risky_actions of these.
   loop_control:
     label: "{{ item.containers | join(', ') }} on {{ item.node }}"
   delegate_to: "{{ _coldstart_node_host }}"
@@ -15,7 +15,7 @@
   become: true
   register: _coldstart_stops
   ignore_unreachable: true
-  ignore_errors: true  # The pod's finding then refuses the force-delete.
+  ignore_errors: true  # If this fails, the check refuses to force-delete the pod.
 
 - name: Carry on repairing
   ansible.builtin.include_tasks: repair.yml

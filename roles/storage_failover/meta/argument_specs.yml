@@ -3,7 +3,8 @@ argument_specs:
   main:
     short_description: Bring a dead node's volumes back on other nodes
     description:
-      - Proves each down node off, taints it out of service, and waits until its workloads are Ready elsewhere.
+      - Verifies that each down node is powered off, taints it out of service, and waits until its workloads are Ready
+        on other nodes.
       - Every type is C(raw), so that a blank answer to a survey is valid. A list may also be given with commas.
     options:
       # BEGIN GENERATED variables

@@ -5,7 +5,7 @@
     _coldstart_confirmed: []
 
 - name: Fence with your tasks
-  connection: "{{ _coldstart_connection }}"  # Not under `apply`, which is templated once for all the tasks.
+  connection: "{{ _coldstart_connection }}"  # This is not under `apply`, which is templated once for all the tasks.
   vars:
     ansible_interpreter_python_fallback: "{{ _coldstart_pythons }}"
   block:
