@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from .kinds import CLAIM, JOB, POD
 from .objects import Data, Json, Obj
 
+_RECORD_PREFIX = "coldstart.k8s/"
 OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 RECREATED = "coldstart.k8s/recreated"  # This differs from eno's marker, since eno deletes any namespace with that one.
 
@@ -77,7 +78,14 @@ class Patch(Write):
         return _differing(before, self.body), _differing(self.body, before)
 
     def shows_in(self, current: Obj | None) -> bool:
-        return current is not None and _touched(current.raw, self.body) == self.body
+        # Controllers may have changed the other fields since, such as a node's taints. Only we change our records.
+        records = {
+            key: value
+            for key, value in Data(self.body).part("metadata.annotations").raw.items()
+            if key.startswith(_RECORD_PREFIX) and value != self.target.annotations.get(key)
+        }
+        evidence = annotate(records) if records else self.body
+        return current is not None and _touched(current.raw, evidence) == evidence
 
 
 @dataclass(frozen=True, kw_only=True)
