@@ -38,10 +38,11 @@ TESTS = {
     "stuck_pods/*": "unit/checks/test_stuck_pods",
     "admission/*": "unit/checks/test_admission",
     "longhorn/*": "unit/checks/test_longhorn",
-    "_views/node_health.py": "unit/checks/test_diagnosis unit/checks/test_failover unit/checks/test_stale_volume_owner",
+    "_views/node_health.py": "unit/checks/test_nodes unit/checks/test_control_plane unit/checks/test_workloads "
+    "unit/checks/test_failover unit/checks/test_stale_volume_owner",
     "_views/volumes.py": "unit/checks/test_stale_volume_owner unit/checks/test_failover",
-    "nodes/cordon.py": "unit/checks/test_diagnosis",
-    "workloads/replicas.py": "unit/checks/test_diagnosis",
+    "nodes/cordon.py": "unit/checks/test_nodes",
+    "workloads/replicas.py": "unit/checks/test_workloads",
 }
 BOUNDARIES = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
 

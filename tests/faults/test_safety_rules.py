@@ -53,7 +53,7 @@ SABOTAGE = {
         "_views/node_health.py",
         "<= lease.number(",
         "<= 1e9 * lease.number(",
-        ["tests/unit/checks/test_diagnosis.py"],
+        ["tests/unit/checks/test_nodes.py"],
     ),
     "4 the risky limit": ("_engine/guards.py", "if needed <= limit:", "if True:", ["tests/unit/engine/test_guards.py"]),
     "4 risk follows from the write": ("_model/writes.py", "return self.force or not", "return not", [CARELESS]),

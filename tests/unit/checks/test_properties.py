@@ -18,14 +18,17 @@ from hypothesis import strategies as st
 from tests.unit import things
 from tests.unit.checks import (
     test_admission,
-    test_diagnosis,
+    test_control_plane,
     test_failover,
     test_flux,
     test_flux_guards,
     test_longhorn,
+    test_nodes,
     test_orphaned_namespace,
+    test_secrets,
     test_stale_volume_owner,
     test_stuck_pods,
+    test_workloads,
 )
 from tests.unit.checks.nebula_world import NebulaWorld
 from tests.unit.world import World, ago, node, writes
@@ -34,11 +37,14 @@ OPTIONS = {"webhooks": "policy", "workloads": "Deployment/policy/engine"}
 ANSWERS = {Inventory: (), LeaseMoves: False, RunningContainers: {}}
 TABLES = (
     test_admission.CASES,
-    test_diagnosis.CASES,
+    test_control_plane.CASES,
     test_failover.CASES,
     test_longhorn.NODES,
+    test_nodes.CASES,
     test_orphaned_namespace.CASES,
+    test_secrets.CASES,
     test_stale_volume_owner.CASES,
+    test_workloads.CASES,
 )
 ROWS = [
     *(row[0] for table in TABLES for row in table.values()),
