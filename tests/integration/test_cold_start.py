@@ -86,7 +86,7 @@ def test_it_is_closed_when_the_wait_runs_out_or_on_the_next_run(lab, module):
     }
     lab.api.patch("Deployment", "policy/policy", never)
     left = module("cluster_wait", heal=True, wait=False, options={"webhook_deadlock": {"webhooks": "policy"}})
-    assert (policy(lab)[0], left["first_blocker"]["next_step"]) == ("Ignore", "The next run closes it.")
+    assert (policy(lab)[0], left["first_blocker"]["next_step"]) == ("Ignore", "The next run closes the webhook.")
     assert module("cluster_info")["first_blocker"]["reason"] == "WebhookLeftOpen"
     assert module("webhook_deadlock", wait=False)["changed"]
     assert policy(lab) == ("Fail", [])

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Which of a terminating pod's containers could still write where its successor will."""
+"""Work out which containers of a terminating pod could still write to storage that its replacement will use."""
 
 from __future__ import annotations
 
@@ -25,15 +25,18 @@ READS: tuple[Read, ...] = (CLAIM, RunningContainers, *pods.READS)
 @dataclass(frozen=True)
 class Containers:
     running: frozenset[str]
-    dangers: tuple[str, ...]  # Why a force-delete could make two writers.
+    dangers: tuple[str, ...]  # Each entry says why a force-delete could cause two writers.
     kubelet_error: RequestError | None
-    shared: tuple[str, ...]  # The storage that it writes to, on which nothing keeps two nodes apart.
+    shared: tuple[str, ...]  # The pod writes to this storage, and nothing stops a second node from writing to it too.
 
     @property
     def source(self) -> str:
         running = listing(self.running) or "nothing"
         if self.kubelet_error:
-            return f"Its status, which may be frozen, shows {running}. The kubelet did not say: {self.kubelet_error}"
+            return (
+                f"The pod's status, which may be frozen, shows {running}. "
+                f"Asking the kubelet failed: {self.kubelet_error}"
+            )
         return f"The kubelet says that the pod runs {running}."
 
 
@@ -41,30 +44,31 @@ def inspect(cluster: Snapshot, pod: Obj) -> Containers:
     statuses = statuses_of(pod)
     error = None
     try:
-        # Statuses freeze once termination begins: an app that exited long ago still shows as running.
+        # Container statuses freeze once termination begins, so a container that has exited can still show as running.
         running = cluster.ask(RunningContainers(node_of(pod))).get(pod.uid, frozenset())
-    except RequestError as unanswered:
-        error, running = unanswered, running_by_status(pod)
-    # A force-delete lets go of all of the pod's storage, not only of the claims that are wanted now.
+    except RequestError as request_error:
+        error, running = request_error, running_by_status(pod)
+    # A force-delete releases all of the pod's storage, not only the claims that another pod is waiting for.
     accesses = accesses_of(cluster, pod)
     containers = {container.text("name"): container for container in containers_of(pod)}
     dangers = [f"container {name} runs but is not in the pod's spec" for name in sorted(running - containers.keys())]
     started = {name for name, status in statuses.items() if _has_started(status)}
-    if any(each.text("name") in started for each in pod.each("spec.containers")):  # So its init containers have too.
+    # Once a regular container has started, the init containers must have started too.
+    if any(each.text("name") in started for each in pod.each("spec.containers")):
         started |= {each.text("name") for each in pod.each("spec.initContainers")} - statuses.keys()
     for name, container in containers.items():
-        reach = next(_reach(pod, container, accesses), "")
-        if reach and name in running:
-            dangers.append(f"container {name} still runs and {reach}")
-        elif reach and not finished(pod) and name not in started:
-            dangers.append(f"container {name} may yet start and {reach}")
+        way_to_data = next(_ways_to_data(pod, container, accesses), "")
+        if way_to_data and name in running:
+            dangers.append(f"container {name} still runs and {way_to_data}")
+        elif way_to_data and not finished(pod) and name not in started:
+            dangers.append(f"container {name} may yet start and {way_to_data}")
     return Containers(
         running, tuple(dangers), error, tuple(str(each.volume) for each in accesses if not each.exclusive)
     )
 
 
-def _reach(pod: Obj, container: Data, accesses: Sequence[Access]) -> Iterator[str]:
-    """The ways in which a container can get at the pod's data."""
+def _ways_to_data(pod: Obj, container: Data, accesses: Sequence[Access]) -> Iterator[str]:
+    """Describe each way in which a container can reach the pod's data."""
     if used := listing(each.volume for each in accesses if each.container == container.text("name")):
         yield f"uses {used}"
     if container.flag("securityContext.privileged"):
@@ -78,5 +82,8 @@ def _in_state(status: Data, state: str) -> bool:
 
 
 def _has_started(status: Data) -> bool:
-    """A kubelet restarts nothing in a terminating pod, but a start may already be under way."""
+    """Return whether a container is running or has terminated.
+
+    A kubelet restarts nothing in a terminating pod, but a waiting container's start may already be in progress.
+    """
     return _in_state(status, "running") or _in_state(status, "terminated")

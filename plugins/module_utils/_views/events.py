@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What Kubernetes has said about an object. Events expire, so their absence proves nothing."""
+"""Read the Events about an object. Events expire, so their absence proves nothing."""
 
 from __future__ import annotations
 
@@ -13,12 +13,15 @@ from .._model.snapshot import Query, Snapshot
 
 
 def warnings_about(cluster: Snapshot, obj: Obj, *reasons: str) -> list[Obj]:
-    """For a decision. Events that cannot be read are an error, since they may be the ones that speak against it."""
+    """Return the object's Warning events with these reasons, for use in a decision.
+
+    A failed read raises an error, because the unread events might contradict the decision.
+    """
     return [each for each in events_about(cluster, obj, "type=Warning") if each.text("reason") in reasons]
 
 
 def quoted_warnings(cluster: Snapshot, obj: Obj, *reasons: str) -> list[str]:
-    """For evidence alone, which may go without them."""
+    """Return up to three Warning events as lines of evidence. A failed read is reported as a line, not raised."""
     try:
         events = warnings_about(cluster, obj, *reasons)
     except RequestError as error:

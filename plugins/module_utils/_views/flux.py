@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Flux's kinds, what ready means for them, and how they depend on each other."""
+"""Define Flux's kinds, when their objects count as ready, and how those objects depend on each other."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ HELM_REPOSITORY = Kind("HelmRepository", _SOURCES, "helmrepositories")
 KUSTOMIZATION = Kind("Kustomization", "kustomize.toolkit.fluxcd.io", "kustomizations")
 HELM_RELEASE = Kind("HelmRelease", "helm.toolkit.fluxcd.io", "helmreleases")
 
-# Sources first.
+# The source kinds come first.
 KINDS = {
     kind.name: kind
     for kind in (
@@ -40,13 +40,13 @@ def find(cluster: Snapshot, key: Key) -> Obj | None:
 
 
 def not_found(cluster: Snapshot, key: Key) -> tuple[Ref, str]:
-    """An object that the user has listed, and the end of the sentence which says that it does not exist."""
+    """Return the reference of a listed object that does not exist, and a "did you mean" ending for the message."""
     ref = Ref(KINDS[key.kind], key.name, key.namespace)
     return ref, object_suggestion(ref, (obj.ref for kind in KINDS.values() for obj in cluster.list(kind)))
 
 
 def target_of(cluster: Snapshot, obj: Obj) -> tuple[Obj, ...]:
-    """The namespace into which it applies, where it names one in this cluster."""
+    """Return the object's target namespace, if it names one that exists in this cluster."""
     name = "" if obj.part("spec.kubeConfig") else obj.text("spec.targetNamespace")
     namespace = cluster.get(NAMESPACE, name) if name else None
     return (namespace,) if namespace else ()
@@ -61,9 +61,10 @@ def has_no_status(obj: Obj) -> bool:
 
 
 def current(obj: Obj, condition: str) -> Data:
-    """A condition, unless it speaks of an earlier generation.
+    """Return a condition, or empty data if the condition describes an earlier generation.
 
-    status.observedGeneration does not move on a failure, so only the condition's own can tell.
+    Flux does not update `status.observedGeneration` on a failure, so only the condition's own `observedGeneration` is
+    reliable.
     """
     found = obj.condition(condition)
     return found if found.number("observedGeneration", obj.generation) == obj.generation else Data()
@@ -81,7 +82,7 @@ def is_ready(obj: Obj) -> bool:
 
 
 def needs(obj: Obj) -> list[Key]:
-    """Its sources, then its dependencies."""
+    """Return the keys of the object's sources, followed by those of its dependencies."""
     keys = []
     chart_namespace, _, chart = obj.text("status.helmChart").partition("/")
     if chart:
@@ -95,7 +96,7 @@ def needs(obj: Obj) -> list[Key]:
 
 
 def with_upstream(cluster: Snapshot, start: list[Obj], skip: frozenset[Key]) -> Iterator[Obj]:
-    """The objects and, above each that is not ready, whatever it needs."""
+    """Yield the given objects and, recursively, the sources and dependencies of each one that is not ready."""
     seen, pending = set(skip), list(start)
     while pending:
         obj = pending.pop()
@@ -107,7 +108,7 @@ def with_upstream(cluster: Snapshot, start: list[Obj], skip: frozenset[Key]) -> 
 
 
 def command(verb: str, obj: Obj, *more: str) -> str:
-    """A command of Flux's CLI, safe to paste into a shell."""
+    """Return a `flux` command that is safe to paste into a shell."""
     sources = {"HelmRepository": "helm", "HelmChart": "chart"}
     kind = obj.kind.name.lower()
     if obj.kind.group == _SOURCES:

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Longhorn's kinds, and where its volumes' data is. It has `nodes` of its own, so the group is always named."""
+"""Define Longhorn's kinds, and find where the data of its volumes is.
+
+Longhorn has its own resource called `nodes`, so the API group is always named.
+"""
 
 from __future__ import annotations
 
@@ -22,13 +25,18 @@ READS: tuple[Read, ...] = (LONGHORN_VOLUME, REPLICA, *node_health.READS)
 
 
 def why_only_on(cluster: Snapshot, volume: Obj, node: str) -> str:
-    """Why Longhorn could attach a PersistentVolume to no other node, or "". It gives its volumes no node affinity."""
+    """Return why Longhorn could not attach a PersistentVolume to any other node, or "" if it could.
+
+    Longhorn gives its volumes no node affinity, so the PersistentVolume does not show this.
+    """
     if volume.text("spec.csi.driver") != DRIVER:
         return ""
     name = volume.text("spec.csi.volumeHandle")
-    own = next(iter(cluster.grouped(LONGHORN_VOLUME, "metadata.name").get(name, ())), None)
-    # The attributes are those of its creation, and the locality can be changed later.
-    locality = (own.text("spec.dataLocality") if own else "") or volume.text("spec.csi.volumeAttributes.dataLocality")
+    longhorn_volume = next(iter(cluster.grouped(LONGHORN_VOLUME, "metadata.name").get(name, ())), None)
+    # The CSI attributes date from the volume's creation, and the data locality can be changed later.
+    locality = (longhorn_volume.text("spec.dataLocality") if longhorn_volume else "") or volume.text(
+        "spec.csi.volumeAttributes.dataLocality"
+    )
     if locality == "strict-local":
         return f"is a strict-local Longhorn volume on {node}"
     replicas = cluster.grouped(REPLICA, "spec.volumeName").get(name, ())
@@ -38,6 +46,6 @@ def why_only_on(cluster: Snapshot, volume: Obj, node: str) -> str:
 
 
 def _usable(cluster: Snapshot, replica: Obj) -> bool:
-    """One that is still being rebuilt has no healthyAt."""
+    """Return whether a replica is healthy and on a live node. A replica that is being rebuilt has no `healthyAt`."""
     healthy = replica.text("spec.healthyAt") and not replica.text("spec.failedAt") and not replica.deleted
     return bool(healthy) and health_of(cluster, replica.text("spec.nodeID")).alive

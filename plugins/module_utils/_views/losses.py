@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The data that would be destroyed with a pod."""
+"""Find the data that deleting a pod would destroy."""
 
 from __future__ import annotations
 
@@ -16,14 +16,15 @@ from .pods import ephemeral_claims_of, finished, is_network_plugin, statuses_of,
 
 # By the Filesystem Hierarchy Standard, no program may count on finding its files under these again.
 _SCRATCH = re.compile(r"/(var/)?tmp|/((var/)?run|var/cache|var/lib/istio|(var/lib/)?csi)(/.*)?")
-# Yet Kafka keeps its topics in /tmp/kafka-logs, so these do not count for a StatefulSet that has no claim.
+# These paths are usually scratch space, but Kafka keeps its topics in /tmp/kafka-logs. They therefore count as data in
+# a StatefulSet that has no claim.
 _LIKELY_SCRATCH = re.compile(r"/(var/)?tmp/.*|.*/(tmp|temp|\.?cache|scratch)")
-# Where a pod with a claim for its data writes its configuration and its logs, as its root filesystem is read-only.
+# A pod that keeps its data on a claim writes configuration and logs here when its root filesystem is read-only.
 _SCRATCH_BESIDE_A_CLAIM = re.compile(r"/(etc|var/log|opt/bitnami|home/vault)(/.*)?|.*/(conf|config)")
 
 
 def lost_with(cluster: Snapshot, pod: Obj) -> list[str]:
-    """Each place whose data a delete of the pod would destroy, in words."""
+    """Describe each volume whose data would be destroyed if the pod were deleted."""
     spec = pod.part("spec")
     ephemeral = set(ephemeral_claims_of(spec).values())
     owned = {claim.name for claim in dependents(cluster, pod, CLAIM)}
@@ -38,7 +39,7 @@ def lost_with(cluster: Snapshot, pod: Obj) -> list[str]:
 
 
 def data_folders(holder: Obj) -> list[Volume]:
-    """The emptyDir volumes of a pod, or of a workload's template, that nothing shows to be scratch."""
+    """Return the emptyDir volumes of a pod, or of a workload's template, that are not known to be scratch space."""
     spec = holder.part("spec" if holder.kind == POD else "spec.template.spec")
     volumes = volumes_of(spec)
     patterns = [_SCRATCH]
@@ -50,28 +51,32 @@ def data_folders(holder: Obj) -> list[Volume]:
 
 
 def rebuilds_its_state(workload: Obj) -> bool:
-    """A network plugin builds it from the API and the node, and Flux's source-controller fetches it again."""
+    """Return whether a workload recreates the contents of its emptyDir volumes.
+
+    A network plugin rebuilds its state from the API and the node, and Flux's source-controller fetches its artifacts
+    again.
+    """
     if workload.name == "source-controller":
         return workload.namespace == "flux-system" or workload.labels.get("app.kubernetes.io/part-of") == "flux"
-    # An application may merely share a plugin's name.
+    # An ordinary application may happen to have the name of a network plugin.
     on_the_host = workload.namespace == "kube-system" or workload.flag("spec.template.spec.hostNetwork")
     return on_the_host and is_network_plugin(workload)
 
 
 def dependents(cluster: Snapshot, owner: Obj, kind: Kind) -> Sequence[Obj]:
-    """The objects of a kind that the garbage collector deletes after their owner."""
+    """Return the objects of a kind that the garbage collector deletes after their owner."""
     return cluster.derive(_by_owner, owner.namespace, kind).get(owner.uid, ())
 
 
 def _is_scratch(volume: Volume, spec: Data, patterns: Sequence[re.Pattern[str]]) -> bool:
-    if volume.source.text("medium"):  # Memory, which no reboot spares.
+    if volume.source.text("medium"):  # The volume is in memory, so a reboot would erase it anyway.
         return True
-    # What only an init container writes, it writes again in the next pod.
-    setup = {each.text("name") for each in spec.each("initContainers") if not each.text("restartPolicy")}
+    # Data that only an init container writes is written again in the next pod.
+    init_containers = {each.text("name") for each in spec.each("initContainers") if not each.text("restartPolicy")}
     paths = [
         posixpath.normpath(mount.text("mountPath"))
         for container, mount in volume.mounts
-        if container not in setup and not mount.flag("readOnly")
+        if container not in init_containers and not mount.flag("readOnly")
     ]
     return bool(volume.mounts) and all(any(each.fullmatch(path) for each in patterns) for path in paths)
 
@@ -92,7 +97,10 @@ def _by_owner(cluster: Snapshot, namespace: str, kind: Kind) -> Mapping[str, Seq
 
 
 def scratch_of(pod: Obj) -> list[str]:
-    """The volumes that are deleted with the pod. What was in memory has gone with the power."""
+    """Return the names of the disk-backed volumes that are deleted with the pod.
+
+    Memory-backed volumes are left out, because the power cut has already erased them.
+    """
     return [
         each.text("name")
         for each in pod.each("spec.volumes")

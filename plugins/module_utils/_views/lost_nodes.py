@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A volume is held on a node that cannot vouch for itself. Nothing is ever written here."""
+"""Report a volume that is held on a node that is down, deleted or otherwise unreliable. No repair is planned."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .reasons import (
 )
 from .volumes import FAILOVER, describe_attachment
 
-DETACH_PATIENCE = 600.0  # Kubernetes' own forced detach comes after six minutes.
+DETACH_PATIENCE = 600.0  # Kubernetes itself forces a detach after six minutes.
 REASONS = (
     VOLUME_OWNER_NODE_DOWN,
     VOLUME_OWNER_NODE_GONE,
@@ -34,33 +34,33 @@ def stuck_since(attachments: Sequence[Obj], since: float) -> float:
 
 
 def on_lost_node(
-    verdict: Callable[..., Finding],
-    trouble: str,
+    make_finding: Callable[..., Finding],
+    problem: str,
     node: NodeHealth,
     attachments: Sequence[Obj],
     since: float,
     now: float,
 ) -> Finding:
     if node.liveness is Liveness.SKEWED:
-        message = f"{trouble}, and its {node}, so none of its times can be trusted."
+        message = f"{problem}, and its {node}, so none of its timestamps can be trusted."
         how = f"Set the time on {node.name} and on the control plane, then run again."
-        return verdict(VOLUME_OWNER_CLOCK_SKEW, Status.BLOCKED, message, next_step=how)
+        return make_finding(VOLUME_OWNER_CLOCK_SKEW, Status.BLOCKED, message, next_step=how)
     if node.liveness is not Liveness.GONE and not node.out_of_service:
-        message = f"{trouble}, and its {node}; it may still be writing."
+        message = f"{problem}, and its {node}; it may still be writing."
         how = f"If {node.name} does not come back, run the storage-failover runbook: {FAILOVER}"
-        return verdict(VOLUME_OWNER_NODE_DOWN, Status.BLOCKED, message, next_step=how, hints=Hints(may_clear=True))
+        return make_finding(VOLUME_OWNER_NODE_DOWN, Status.BLOCKED, message, next_step=how, hints=Hints(may_clear=True))
     waited = now - stuck_since(attachments, since)
     if waited > DETACH_PATIENCE:
         stuck = listing(map(describe_attachment, attachments), 2) or "the pod has not been removed"
-        message = f"{trouble}, its {node}, and after {span(waited)} {stuck}."
+        message = f"{problem}, its {node}, and after {span(waited)} {stuck}."
         how = "Make sure that the machine is off, then read the CSI driver's logs. Never delete the attachment."
-        return verdict(VOLUME_DETACH_STUCK, Status.BLOCKED, message, next_step=how)
+        return make_finding(VOLUME_DETACH_STUCK, Status.BLOCKED, message, next_step=how)
     if node.liveness is not Liveness.GONE:
-        message = f"{trouble}; {node.name} is out of service, so Kubernetes is releasing it."
-        return verdict(VOLUME_DETACHING, Status.WAITING, message, hints=Hints(awaited=True), causes=())
+        message = f"{problem}; {node.name} is out of service, so Kubernetes is releasing it."
+        return make_finding(VOLUME_DETACHING, Status.WAITING, message, hints=Hints(awaited=True), causes=())
     message = (
-        f"{trouble}, and its {node}; Kubernetes will detach the volume by itself, "
+        f"{problem}, and its {node}; Kubernetes will detach the volume by itself, "
         "but a deleted Node is no proof of power-off."
     )
     how = f"Make sure now that the machine behind {node.name} is off: if it runs, it may still be writing."
-    return verdict(VOLUME_OWNER_NODE_GONE, Status.WAITING, message, next_step=how, hints=Hints(awaited=True))
+    return make_finding(VOLUME_OWNER_NODE_GONE, Status.WAITING, message, next_step=how, hints=Hints(awaited=True))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Where a pod's containers can write. Volumes that cannot hold data were dropped as the pod was read."""
+"""Work out where a pod's containers can write. Volumes that cannot hold data were pruned when the pod was read."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from .._model.objects import Data, Obj
 from .._model.snapshot import Snapshot
 from .pods import containers_of
 
-# These share files. Any other source may be a disk, whose filesystem stays writable beneath a read-only mount.
+# These volume sources share files. Any other source may be a disk, whose filesystem stays writable beneath a read-only
+# mount.
 _SHARES_FILES = ("hostPath", "nfs", "cephfs", "glusterfs", "azureFile", "csi")
 _KUBELET = PurePosixPath("/var/lib/kubelet")
 _TIME_ZONE = ("/etc/localtime", "/etc/timezone", "/usr/share/zoneinfo")
@@ -20,9 +21,9 @@ _TIME_ZONE = ("/etc/localtime", "/etc/timezone", "/usr/share/zoneinfo")
 @dataclass(frozen=True)
 class Volume:
     name: str
-    kind: str  # The field that gives its source, such as hostPath.
+    kind: str  # This is the name of the volume's source field, such as hostPath.
     source: Data
-    mounts: tuple[tuple[str, Data], ...]  # Each use of it, as a mount or a device, with the container's name.
+    mounts: tuple[tuple[str, Data], ...]  # Each entry is a container's name and its volumeMount or volumeDevice.
 
     @property
     def claim(self) -> str:
@@ -42,11 +43,11 @@ class Volume:
 
 @dataclass(frozen=True)
 class Access:
-    """A container's hold on storage that another pod could use too."""
+    """A container's access to storage that another pod could use too."""
 
     container: str
     volume: Volume
-    exclusive: bool  # It is a claim that only one node, or one pod, may write.
+    exclusive: bool  # The volume is a claim that only one node, or one pod, may write to.
 
 
 def volumes_of(spec: Data) -> list[Volume]:
@@ -64,11 +65,11 @@ def volumes_of(spec: Data) -> list[Volume]:
 
 
 def accesses_of(cluster: Snapshot, pod: Obj) -> list[Access]:
-    """Each mount through which a container could write beside the pod's successor."""
+    """Return each mount through which a container could write at the same time as the pod's replacement."""
     accesses: list[Access] = []
     for volume in volumes_of(pod.part("spec")):
         exclusive = bool(volume.claim) and not _is_shared(cluster.get(CLAIM, volume.claim, pod.namespace))
-        # Even a reader keeps such a claim's disk mounted, while the next node mounts it too.
+        # Even a read-only mount keeps an exclusive claim's disk mounted while the next node mounts it too.
         accesses += (
             Access(name, volume, exclusive) for name, use in volume.mounts if exclusive or _writes(volume, use)
         )
@@ -81,10 +82,10 @@ def _is_shared(claim: Obj | None) -> bool:
 
 
 def _writes(volume: Volume, mount: Data) -> bool:
-    # What is mounted beneath a mount can be anything, and is writable even where that is read-only.
+    # Anything can be mounted beneath such a mount, and it is writable even if the parent mount is read-only.
     if volume.propagates or (volume.kind == "hostPath" and _holds_mounts(volume.source.text("path"))):
         return True
-    if volume.kind == "emptyDir" or volume.source.flag("readOnly"):  # A successor gets an emptyDir of its own.
+    if volume.kind == "emptyDir" or volume.source.flag("readOnly"):  # A replacement pod gets its own emptyDir.
         return False
     if volume.kind == "hostPath" and volume.source.text("path").startswith(_TIME_ZONE):
         return False
@@ -92,5 +93,8 @@ def _writes(volume: Volume, mount: Data) -> bool:
 
 
 def _holds_mounts(path: str) -> bool:
-    """The kubelet mounts volumes beneath its own folder, which some distributions keep elsewhere."""
+    """Return whether a host path may contain other pods' mounts.
+
+    The kubelet mounts volumes beneath its own directory, which some distributions keep outside /var/lib.
+    """
     return _KUBELET.is_relative_to(path) or _KUBELET.name in PurePosixPath(path).parts

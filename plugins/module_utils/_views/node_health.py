@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Whether a node is alive. After a power cut Ready=True is left over, so the Lease decides."""
+"""Decide whether a node is alive. After a power cut `Ready=True` can be stale, so the node's Lease decides."""
 
 from __future__ import annotations
 
@@ -17,17 +17,17 @@ from .._model.writes import OUT_OF_SERVICE
 
 LEASE_DURATION = 40
 CLOCK_TOLERANCE = 15.0
-RENEWAL_INTERVAL = 12.0  # A kubelet renews every 10 s.
+RENEWAL_INTERVAL = 12.0  # A kubelet renews its Lease every 10 seconds.
 
 READS: tuple[Read, ...] = (NODE, Fields(LEASE, "metadata.managedFields"), LeaseMoves)
 
 
 class Liveness(Enum):
-    ALIVE = auto()  # Ready, and its Lease is current.
-    UNWELL = auto()  # Its kubelet renews the Lease, but it is not Ready.
-    SKEWED = auto()  # Its clock disagrees with the API server's.
-    SILENT = auto()  # Still marked Ready, but its Lease has stopped.
-    DOWN = auto()  # Not Ready, and its Lease has stopped.
+    ALIVE = auto()  # The node is Ready, and its Lease is current.
+    UNWELL = auto()  # The kubelet renews the Lease, but the node is not Ready.
+    SKEWED = auto()  # The node's clock disagrees with the API server's.
+    SILENT = auto()  # The node is still marked Ready, but its Lease is not being renewed.
+    DOWN = auto()  # The node is not Ready, and its Lease is not being renewed.
     GONE = auto()  # There is no such Node.
 
 
@@ -35,9 +35,9 @@ class Liveness(Enum):
 class NodeHealth:
     name: str
     liveness: Liveness
-    state: str  # Completes "node-1 ...".
+    state: str  # This text completes a sentence that begins with the node's name.
     node: Obj | None = None
-    lease: Obj | None = None  # Only where it has stopped.
+    lease: Obj | None = None  # The Lease is set only if it is not being renewed.
 
     @property
     def ref(self) -> Ref:
@@ -58,7 +58,7 @@ class NodeHealth:
 
     @property
     def stopped(self) -> bool:
-        """Its Lease is no longer renewed, whether or not Kubernetes has noticed."""
+        """Whether the node has stopped renewing its Lease, even if Kubernetes has not noticed yet."""
         return self.liveness in (Liveness.SILENT, Liveness.DOWN)
 
     @property
@@ -71,45 +71,48 @@ class NodeHealth:
 
 
 def health_of(cluster: Snapshot, name: str) -> NodeHealth:
-    return cluster.derive(_take, name)
+    return cluster.derive(_assess, name)
 
 
 def health_of_all(cluster: Snapshot) -> list[NodeHealth]:
     return [health_of(cluster, node.name) for node in cluster.list(NODE)]
 
 
-def _take(cluster: Snapshot, name: str) -> NodeHealth:
+def _assess(cluster: Snapshot, name: str) -> NodeHealth:
     node = cluster.get(NODE, name)
     if node is None:
         return NodeHealth(name, Liveness.GONE, "has been removed from the cluster")
-    asked, leases, answered = cluster.derive(_leases)
+    asked_at, leases, answered_at = cluster.derive(_leases)
     lease = leases.get(name)
     renewed = lease.time("spec.renewTime") if lease else None
     if lease and renewed is not None:
-        if renewed > answered + CLOCK_TOLERANCE:
-            state = f"has a clock at least {span(renewed - answered)} ahead of the API server's"
+        if renewed > answered_at + CLOCK_TOLERANCE:
+            state = f"has a clock at least {span(renewed - answered_at)} ahead of the API server's"
             return NodeHealth(name, Liveness.SKEWED, state, node)
-        if asked - renewed <= lease.number("spec.leaseDurationSeconds", LEASE_DURATION):
+        if asked_at - renewed <= lease.number("spec.leaseDurationSeconds", LEASE_DURATION):
             if node.holds("Ready"):
                 return NodeHealth(name, Liveness.ALIVE, "is Ready, and its Lease is current", node)
             return NodeHealth(name, Liveness.UNWELL, "is not Ready, though it still renews its Lease", node)
-        if _moves(cluster, lease, renewed, asked):
-            state = f"has a clock about {span(asked - renewed)} behind the API server's"
+        if _is_still_renewed(cluster, lease, renewed, asked_at):
+            state = f"has a clock about {span(asked_at - renewed)} behind the API server's"
             return NodeHealth(name, Liveness.SKEWED, state, node)
-    silence = "has no Lease" if renewed is None else f"has been silent for {span(asked - renewed)}"
+    silence = "has no Lease" if renewed is None else f"has been silent for {span(asked_at - renewed)}"
     if node.holds("Ready"):
         return NodeHealth(name, Liveness.SILENT, f"is still marked Ready, but {silence}", node, lease)
     return NodeHealth(name, Liveness.DOWN, f"is not Ready and {silence}", node, lease)
 
 
-def _moves(cluster: Snapshot, lease: Obj, renewed: float, asked: float) -> bool:
-    """An old Lease is silence, unless the server has only just stored it and it then moves again."""
+def _is_still_renewed(cluster: Snapshot, lease: Obj, renewed: float, asked_at: float) -> bool:
+    """Return whether a Lease with an old `renewTime` is still being renewed, by a node whose clock is behind.
+
+    That is so only if the API server stored the Lease recently, and the Lease then changes again.
+    """
     stored = max((entry.time("time") or 0 for entry in lease.each("metadata.managedFields")), default=0)
-    if asked - stored > LEASE_DURATION or stored - renewed <= CLOCK_TOLERANCE:
+    if asked_at - stored > LEASE_DURATION or stored - renewed <= CLOCK_TOLERANCE:
         return False
-    return cluster.ask(LeaseMoves(lease.name, renewed, min(stored, asked) + RENEWAL_INTERVAL))
+    return cluster.ask(LeaseMoves(lease.name, renewed, min(stored, asked_at) + RENEWAL_INTERVAL))
 
 
 def _leases(cluster: Snapshot) -> tuple[float, Mapping[str, Obj], float]:
-    asked, leases, answered = cluster.timed(Query(LEASE, "kube-node-lease"))
-    return asked, {lease.name: lease for lease in leases}, answered
+    asked_at, leases, answered_at = cluster.timed(Query(LEASE, "kube-node-lease"))
+    return asked_at, {lease.name: lease for lease in leases}, answered_at

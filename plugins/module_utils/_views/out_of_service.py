@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The out-of-service taint, and the record that makes one ours."""
+"""Set, remove and read the out-of-service taint, with the annotation that records that coldstart set it."""
 
 from __future__ import annotations
 
@@ -18,32 +18,34 @@ from .scheduling import tolerates
 
 RECORD = "coldstart.k8s/out-of-service"
 TAINT = {"key": OUT_OF_SERVICE, "value": "nodeshutdown", "effect": "NoExecute"}
-_NOTE = {"namespace": str, "claim": str, "wanted": bool, "kind": str, "workload": str}
+_VOLUME_FIELDS = {"namespace": str, "claim": str, "wanted": bool, "kind": str, "workload": str}
 
 MAY_SET_OR_LIFT = Allow(Patch, NODE, "spec.taints", annotation(RECORD))
 
 
 def record_of(node: Obj) -> Data:
-    """Our record on the node, or nothing. A damaged one raises UnknownRecord."""
+    """Return coldstart's record on the node, or empty data. A damaged record raises UnknownRecord."""
     stored = recorded(node, RECORD)
-    notes = stored.raw.get("volumes", [])
-    sound = stored.time("added") is not None and isinstance(stored.raw.get("outage", ""), str)
-    if stored and not (sound and isinstance(notes, list) and all(map(_is_note, notes))):
+    entries = stored.raw.get("volumes", [])
+    valid = stored.time("added") is not None and isinstance(stored.raw.get("outage", ""), str)
+    if stored and not (valid and isinstance(entries, list) and all(map(_is_volume_entry, entries))):
         raise unknown_record(node, RECORD)
     return stored
 
 
-def _is_note(note: object) -> bool:
-    return isinstance(note, dict) and all(isinstance(note.get(key, kind()), kind) for key, kind in _NOTE.items())
+def _is_volume_entry(entry: object) -> bool:
+    return isinstance(entry, dict) and all(
+        isinstance(entry.get(key, kind()), kind) for key, kind in _VOLUME_FIELDS.items()
+    )
 
 
 def outage(node: NodeHealth) -> str:
-    """What tells this outage from the next: when the node's Ready condition last changed."""
+    """Return the time when the node's Ready condition last changed, which identifies this outage."""
     return node.ready.text("lastTransitionTime")
 
 
 def set_taint(node: Obj, now: float, volumes: Sequence[Json] = (), affects: tuple[Obj, ...] = ()) -> Patch:
-    """One patch, so that the taint never exists without its record."""
+    """Return one patch that adds both the taint and its record, so that the taint never exists without the record."""
     added = stamp(now)
     note = record(added=added, outage=node.condition("Ready").text("lastTransitionTime"), volumes=list(volumes))
     taints = [*_taints_of_others(node), {**TAINT, "timeAdded": added}]
@@ -53,12 +55,12 @@ def set_taint(node: Obj, now: float, volumes: Sequence[Json] = (), affects: tupl
 
 def lift_taint(node: Obj) -> Patch:
     ours, taints = our_taint(node), _taints_of_others(node)
-    summary = f"Lift our out-of-service taint from {node}" if ours else f"Remove our old record from {node}"
+    summary = f"Remove our out-of-service taint from {node}" if ours else f"Remove our old record from {node}"
     return Patch(node, summary, body={**annotate({RECORD: None}), "spec": {"taints": taints or None}})
 
 
 def our_taint(node: Obj) -> Data:
-    """The taint that we set. One that somebody has set since then bears another time."""
+    """Return the taint that coldstart set, or empty data. A taint that was set later has a different `timeAdded`."""
     ours = {**TAINT, "timeAdded": record_of(node).text("added")}
     return next((taint for taint in node.each("spec.taints") if taint.raw == ours), Data())
 
@@ -69,14 +71,17 @@ def _taints_of_others(node: Obj) -> list[Json]:
 
 
 def evicts(node: Obj) -> bool:
-    """Whether it bears such a taint, anybody's. With another effect, its pods would stay."""
+    """Return whether the node has an out-of-service taint with the effect NoExecute, whoever set it.
+
+    With any other effect, the node's pods would stay.
+    """
     return any(
         (each.text("key"), each.text("effect")) == (OUT_OF_SERVICE, "NoExecute") for each in node.each("spec.taints")
     )
 
 
 def proven_off(node: NodeHealth) -> bool:
-    """Whether it bears our taint from this very outage, which is only set on proof of power-off."""
+    """Return whether the node has coldstart's taint from this outage, which is set only on proof of power-off."""
     if node.node is None or node.liveness is not Liveness.DOWN:
         return False
     stored = record_of(node.node)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What several checks need to know about pods."""
+"""Helpers that several checks use to read pods and their workloads."""
 
 from __future__ import annotations
 
@@ -53,7 +53,10 @@ def active(pod: Obj) -> bool:
 
 
 def unsettled_pods(cluster: Snapshot) -> Sequence[Obj]:
-    """All but those that simply run and serve. Most checks need no other pass over a large cluster."""
+    """Return every pod except those that are Running and Ready, not terminating and without a Vault seal label.
+
+    Most checks need only these pods, which saves each of them a pass over a large cluster.
+    """
     return cluster.derive(_unsettled, cluster.run.namespaces)
 
 
@@ -67,17 +70,17 @@ def _unsettled(cluster: Snapshot, _scope: tuple[str, ...]) -> Sequence[Obj]:
 
 
 def replaceable(pod: Obj) -> bool:
-    """Whether a controller would bring it back. A mirror pod's controller is its Node."""
+    """Return whether a controller would recreate the pod. A mirror pod's controller is its Node, which would not."""
     return pod.controller.text("kind") not in ("", "Node")
 
 
 def claims_of(spec: Data) -> dict[str, str]:
-    """The claims in a pod spec, by the name of the volume. A pod's include those of its ephemeral volumes."""
+    """Return the claims in a pod spec, by volume name. For a pod, this includes those of its ephemeral volumes."""
     return _claims_at(spec, "persistentVolumeClaim") | ephemeral_claims_of(spec)
 
 
 def ephemeral_claims_of(spec: Data) -> dict[str, str]:
-    """The claims that are deleted with the pod. Its successor gets new ones, so these never move."""
+    """Return the claims that are deleted with the pod. Its replacement gets new claims, so these never move."""
     return _claims_at(spec, "ephemeral")
 
 
@@ -98,14 +101,14 @@ def running_by_status(pod: Obj) -> frozenset[str]:
 
 
 def ordinal_of(pod: Obj, stateful_set: Obj) -> int | None:
-    """The pod's place in its StatefulSet, from 0, or None where that wants no pod of this name."""
+    """Return the pod's index in its StatefulSet, from 0, or None if the StatefulSet wants no pod of this name."""
     suffix = pod.name.rpartition("-")[2]
-    place = int(suffix) - stateful_set.number("spec.ordinals.start") if suffix.isdecimal() else -1
-    return place if 0 <= place < stateful_set.number("spec.replicas", 1) else None
+    index = int(suffix) - stateful_set.number("spec.ordinals.start") if suffix.isdecimal() else -1
+    return index if 0 <= index < stateful_set.number("spec.replicas", 1) else None
 
 
 def workload_key(pod: Obj) -> Key | None:
-    """The Deployment, StatefulSet or DaemonSet above a pod, told from the pod alone."""
+    """Return the key of the Deployment, StatefulSet or DaemonSet that owns a pod, derived from the pod alone."""
     kind, name = pod.controller.text("kind"), pod.controller.text("name")
     if kind == REPLICA_SET.name:
         suffix = f"-{pod.labels.get('pod-template-hash', '')}"
@@ -123,13 +126,13 @@ def pods_of(cluster: Snapshot, workload: Obj) -> Sequence[Obj]:
 
 
 def rests_on(pod: Obj) -> list[Key]:
-    """The pod, then what it needs: its claims and its node."""
+    """Return the keys of the pod and of what it depends on: its claims and its node."""
     claims = [CLAIM.key(claim, pod.namespace) for claim in claims_of(pod.part("spec")).values()]
     return [pod.key, *claims, *([NODE.key(node_of(pod))] if node_of(pod) else [])]
 
 
 def is_network_plugin(workload: Obj) -> bool:
-    """A DaemonSet that installs a CNI plugin, or bears the name of a known one."""
+    """Return whether a workload is a DaemonSet that installs a CNI plugin, or has the name of a known plugin."""
     paths = [each.text("hostPath.path") for each in workload.each("spec.template.spec.volumes")]
     installs = any(path.rstrip("/").endswith(("cni/net.d", "cni/bin")) for path in paths)
     return workload.kind == DAEMON_SET and (installs or bool(_NETWORK_PLUGINS.search(workload.name)))
@@ -149,7 +152,7 @@ def _by_workload(cluster: Snapshot, namespace: str) -> Mapping[Key | None, Seque
 
 
 def counts(workload: Obj) -> tuple[int, int]:
-    """How many pods are ready, and how many should be."""
+    """Return how many of the workload's pods are ready, and how many should be."""
     if workload.kind == DAEMON_SET:
         return workload.number("status.numberReady"), workload.number("status.desiredNumberScheduled")
     return workload.number("status.readyReplicas"), workload.number("spec.replicas", 1)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The reasons that checks of several subjects share."""
+"""The reason codes that several check packages share."""
 
 from __future__ import annotations
 
@@ -7,46 +7,65 @@ from .._model.reasons import Reason
 
 POD_HOLDS_DATA = Reason(
     "PodHoldsData",
-    "Data would be deleted with the pod.",
-    remedy="Save it or, if it is scratch, delete the pod yourself.",
+    "A repair was refused because it would delete or evict a pod, and data would be deleted with that pod. The "
+    "message names the `emptyDir` volumes or the claims that would be lost.",
+    remedy="Save the data, unless it is only scratch. Then run the command in the finding's next step, which deletes "
+    "the pod or sets the node label that evicts it.",
 )
 NODE_ABSENT = Reason(
     "NodeAbsent",
-    "It is in `coldstart_absent_nodes`.",
-    remedy="Nothing.",
+    "A node in `coldstart_absent_nodes` is down or unhealthy, or a DaemonSet is unready only on such nodes. The run "
+    "does not wait for those nodes.",
+    remedy="No action is needed. When the node should be back in service, remove it from `coldstart_absent_nodes`.",
 )
 NODE_NOT_FOUND = Reason(
     "NodeNotFound",
-    "A node that you named does not exist, which fails the run.",
-    remedy="Check the name.",
+    "You named a node that does not exist, for example in `coldstart_uncordon_nodes` or `coldstart_failover_nodes`. "
+    "If the node is listed in `coldstart_absent_nodes`, `startup` and `audit` only give a notice; otherwise they "
+    "fail.",
+    remedy="Compare the name with `kubectl get nodes`, and correct the variable or option that holds it.",
 )
 VOLUME_OWNER_NODE_DOWN = Reason(
     "VolumeOwnerNodeDown",
-    "The holder's node is not alive.",
-    remedy="Bring it back, or run the storage failover.",
+    "A volume is still held on a node that is down or not Ready. The machine may still be writing to the volume, so "
+    "the volume is not released.",
+    remedy="Bring the node back. If it will not come back, run `ansible-playbook coldstart.k8s.storage_failover`, "
+    "which moves its volumes once it has proof that the machine is off.",
 )
 VOLUME_OWNER_NODE_GONE = Reason(
     "VolumeOwnerNodeGone",
-    "Its Node was deleted, which proves no power-off.",
-    remedy="Make sure that the machine is off.",
+    "A volume is still held on a node whose Node object was deleted. Kubernetes will detach the volume by itself, but "
+    "deleting a Node does not prove that the machine is off.",
+    remedy="Make sure right away that the machine is powered off. If it still runs, it and the volume's next node "
+    "could both write, and corrupt the data.",
 )
 VOLUME_OWNER_CLOCK_SKEW = Reason(
     "VolumeOwnerClockSkew",
-    "Its node's times cannot be trusted.",
-    remedy="Set the time.",
+    "A volume is still held on a node whose clock disagrees with the API server's. The node's timestamps cannot be "
+    "trusted, so the volume is not released.",
+    remedy="Set the time on that node and on the control plane, with `timedatectl` or `chronyc makestep`. Then run "
+    "the playbook again.",
 )
 VOLUME_DETACHING = Reason(
     "VolumeDetaching",
-    "The pod has gone, and its attachment has not.",
-    remedy="Wait. If it lasts, look for a container that keeps the mount.",
+    "A volume is still attached to its old node, although its pod has gone or the node is tainted out of service. No "
+    "pod can use the volume on another node until Kubernetes has detached it.",
+    remedy="Kubernetes normally finishes the detach by itself. If it does not and the old node is up, run `crictl ps` "
+    "there to find a container that keeps the volume mounted. Never delete the VolumeAttachment.",
 )
 VOLUME_DETACH_STUCK = Reason(
     "VolumeDetachStuck",
-    "That has lasted ten minutes.",
-    remedy="Read the CSI driver's logs. Never delete the attachment.",
+    "A volume has not been released from its old node for over ten minutes, although its pod has gone or the node is "
+    "deleted or out of service. No pod can use the volume on another node.",
+    remedy="If the old node is up, run `crictl ps` there to find a container that keeps the volume mounted; otherwise "
+    "make sure that the machine is off. Then read the CSI driver's logs. Never delete the VolumeAttachment, because "
+    "two nodes could then write to the volume.",
 )
 POWER_OFF_NOT_PROVEN = Reason(
     "PowerOffNotProven",
-    "Nothing proves that the node is off.",
-    remedy="Give one of the three proofs.",
+    "A failover was refused because nothing proves that the node is powered off. A node that is only cut off from the "
+    "network can still write to its volumes.",
+    remedy="Give `storage_failover` a fence agent in `coldstart_fence_devices`, or your own power-off tasks in "
+    "`coldstart_fence_tasks`. Or power the machine off yourself, and confirm that by listing the node in "
+    "`coldstart_powered_off_nodes`.",
 )

@@ -32,14 +32,14 @@ def meets(requirement: Data, labels: Mapping[str, str]) -> bool:
 
 
 def selects(selector: Data, labels: Mapping[str, str]) -> bool:
-    """A label selector. An empty one selects everything."""
+    """Return whether a label selector matches the labels. An empty selector matches everything."""
     return selector.strings("matchLabels").items() <= labels.items() and all(
         meets(requirement, labels) for requirement in selector.each("matchExpressions")
     )
 
 
 def fits_terms(terms: list[Data], name: str, labels: Mapping[str, str]) -> bool:
-    """Node selector terms: any one will do, though an empty one matches nothing."""
+    """Return whether a node matches any of the node selector terms, or there are none. An empty term never matches."""
     return not terms or any(
         bool(term.each("matchExpressions") or term.each("matchFields"))
         and all(meets(each, labels) for each in term.each("matchExpressions"))
@@ -49,7 +49,7 @@ def fits_terms(terms: list[Data], name: str, labels: Mapping[str, str]) -> bool:
 
 
 def fits_node(spec: Data, name: str, labels: Mapping[str, str]) -> bool:
-    """Whether a pod spec's nodeSelector and required affinity allow a node."""
+    """Return whether a pod spec's nodeSelector and required affinity allow a node."""
     selector = spec.strings("nodeSelector")
     return selector.items() <= labels.items() and fits_terms(spec.each(REQUIRED_AFFINITY), name, labels)
 
@@ -63,7 +63,7 @@ def tolerates(toleration: Data, taint: Data) -> bool:
 
 
 def untolerated(taints: Iterable[Data], tolerations: list[Data]) -> list[Data]:
-    """The taints that keep a new pod off a node."""
+    """Return the taints that keep a new pod off a node."""
     return [
         taint
         for taint in taints

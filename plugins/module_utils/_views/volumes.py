@@ -26,7 +26,7 @@ class Claim:
 
     obj: Obj
     volume: Obj | None
-    one_pod: bool  # ReadWriteOncePod, which the scheduler and the kubelet enforce on one node too.
+    one_pod: bool  # The claim is ReadWriteOncePod, which the scheduler and the kubelet enforce within a node too.
 
     @property
     def name(self) -> str:
@@ -42,10 +42,10 @@ def single_writer(cluster: Snapshot, namespace: str, name: str) -> Claim | None:
     if claim is None or not claim.text("spec.volumeName"):
         return None
     volume = cluster.get(VOLUME, claim.text("spec.volumeName"))
-    asked = set(claim.texts("spec.accessModes"))
-    one_pod = "ReadWriteOncePod" in asked
-    # It is the volume's modes that decide whether Kubernetes attaches it to a second node.
-    modes = asked | set(volume.texts("spec.accessModes") if volume else ())
+    requested = set(claim.texts("spec.accessModes"))
+    one_pod = "ReadWriteOncePod" in requested
+    # The volume's access modes, not the claim's, decide whether Kubernetes attaches it to a second node.
+    modes = requested | set(volume.texts("spec.accessModes") if volume else ())
     return Claim(claim, volume, one_pod) if one_pod or modes == {"ReadWriteOnce"} else None
 
 
@@ -55,7 +55,7 @@ def single_writers_of(cluster: Snapshot, pod: Obj) -> list[Claim]:
 
 
 def storage_of(cluster: Snapshot, pod: Obj) -> list[Obj]:
-    """The pod's claims of any mode, and their volumes."""
+    """Return the pod's claims of any access mode, and their volumes."""
     names = sorted(set(claims_of(pod.part("spec")).values()))
     claims = [claim for name in names if (claim := cluster.get(CLAIM, name, pod.namespace))]
     return [*claims, *(volume for each in claims if (volume := cluster.get(VOLUME, each.text("spec.volumeName"))))]
@@ -70,7 +70,7 @@ def claim_behind(cluster: Snapshot, attachment: Obj) -> Claim | None:
 
 
 def users_of(cluster: Snapshot, claim: Claim) -> Sequence[Obj]:
-    """The pods that name a claim, other than those that have finished and are only a record."""
+    """Return the pods that use a claim. A finished pod counts only while it is terminating."""
     return cluster.derive(_by_claim, claim.obj.namespace).get(claim.name, ())
 
 
@@ -98,7 +98,7 @@ def _by_claim(cluster: Snapshot, namespace: str) -> Mapping[str, Sequence[Obj]]:
 
 
 def is_local(cluster: Snapshot, claim: Claim, node: str) -> bool:
-    """Whether no other node could reach the volume."""
+    """Return whether the volume is reachable only from the given node."""
     if claim.volume is None:
         return False
     terms = claim.volume.each(VOLUME_AFFINITY)

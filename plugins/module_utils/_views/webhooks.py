@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Admission webhooks, as several checks read them."""
+"""Helpers that several checks use to read admission webhooks."""
 
 from __future__ import annotations
 

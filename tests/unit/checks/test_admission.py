@@ -219,7 +219,7 @@ def test_a_run_that_does_not_wait_leaves_it_open_and_says_so():
     (opening,) = cluster.findings(CHECK, webhooks="policy", context={"ending": True})
     cluster.carry_out(*opening.repair.writes)
     (left,) = cluster.findings(CHECK, webhooks="policy", context={"ending": True, "memos": {opening.hints.memo: NOW}})
-    assert (verdicts([left]), left.next_step) == (["WebhookDeadlock waiting"], "The next run closes it.")
+    assert (verdicts([left]), left.next_step) == (["WebhookDeadlock waiting"], "The next run closes the webhook.")
 
 
 def test_a_namespace_outside_the_run_is_not_reported():

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Aggregated APIs that do not answer, and the namespaces that cannot be deleted until they do."""
+"""Report aggregated APIs that do not answer, and the namespaces that cannot be deleted until they do."""
 
 from __future__ import annotations
 
@@ -24,13 +24,17 @@ from .backends import backend_of
 
 API_SERVICE_UNAVAILABLE = Reason(
     "ApiServiceUnavailable",
-    "An aggregated API does not answer.",
-    remedy="See its backend.",
+    "An APIService, such as the metrics API, is not Available. This breaks API discovery, which Helm and the deletion "
+    "of namespaces need.",
+    remedy="Run `kubectl describe apiservice NAME` to find its Service, and fix the pods behind that Service. If the "
+    "add-on was removed for good, run `kubectl delete apiservice NAME`.",
 )
 NAMESPACE_HELD_UP = Reason(
     "NamespaceHeldUp",
-    "A namespace cannot finish terminating without that API.",
-    remedy="Bring the API back. Never force-finalize.",
+    "A namespace stays Terminating because an APIService is unavailable, so Kubernetes cannot list everything that it "
+    "has to delete.",
+    remedy="Fix the APIService that the message names, and the deletion finishes by itself. Never remove the "
+    "namespace's finalizers, because that orphans the objects in it.",
 )
 
 
@@ -45,16 +49,16 @@ def api_services(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     down = [each for each in cluster.list(API_SERVICE) if each.part("spec.service") and not each.holds("Available")]
     yield from (_unavailable(cluster, each) for each in down)
     for namespace in cluster.list(NAMESPACE) if down else ():
-        said = namespace.condition("NamespaceDeletionDiscoveryFailure")
-        if namespace.deleted and said.text("status") == "True" and cluster.covers(namespace.name):
-            named = [each for each in down if each.text("spec.group") in said.text("message")] or down
+        condition = namespace.condition("NamespaceDeletionDiscoveryFailure")
+        if namespace.deleted and condition.text("status") == "True" and cluster.covers(namespace.name):
+            named = [each for each in down if each.text("spec.group") in condition.text("message")] or down
             yield Finding(
                 namespace.ref,
                 NAMESPACE_HELD_UP,
                 Status.WAITING,
                 f"{namespace} cannot finish terminating while {named[0]} is unavailable.",
-                (said.text("message"),),
-                "Bring that API back. Never force-finalize the namespace: that orphans what is in it.",
+                (condition.text("message"),),
+                "Fix that APIService. Never force-finalize the namespace, because that orphans the objects in it.",
                 causes=tuple(each.key for each in named),
                 hints=Hints(generic=True),
             )
@@ -62,7 +66,7 @@ def api_services(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
 
 def _unavailable(cluster: Snapshot, api: Obj) -> Finding:
     backend = backend_of(cluster, api.part("spec.service"))
-    said = api.condition("Available")
+    condition = api.condition("Available")
     if backend.up or backend.service:
         status, how = Status.WAITING, (backend.workloads[0].ref if backend.workloads else api.ref).kubectl("describe")
     else:
@@ -72,8 +76,8 @@ def _unavailable(cluster: Snapshot, api: Obj) -> Finding:
         api.ref,
         API_SERVICE_UNAVAILABLE,
         status,
-        f"{api} is unavailable ({said.text('reason') or 'not yet checked'}), which breaks API discovery.",
-        (said.text("message"),),
+        f"{api} is unavailable ({condition.text('reason') or 'not yet checked'}), which breaks API discovery.",
+        (condition.text("message"),),
         how,
         causes=backend.keys,
         covers=(cause_keys.DISCOVERY,),

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What stands behind the Service of a webhook or an APIService."""
+"""Find the endpoints and workloads behind the Service of a webhook or an APIService."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class Backend:
     ref: Ref
     service: Obj | None
     up: bool
-    workloads: tuple[Obj, ...] = ()  # Looked for only where it is not up.
+    workloads: tuple[Obj, ...] = ()  # The workloads are looked up only when the backend is down.
 
     @property
     def keys(self) -> tuple[Key, ...]:
@@ -28,7 +28,8 @@ def backend_of(cluster: Snapshot, reference: Data) -> Backend:
     if any(_serves(cluster, endpoint) for endpoint in _endpoints(cluster, ref)):
         return Backend(ref, None, up=True)
     service = next((each for each in cluster.query(Query(SERVICE, ref.namespace)) if each.name == ref.name), None)
-    if service is None or service.text("spec.type") == "ExternalName":  # That has no endpoints to judge by.
+    # An ExternalName Service has no endpoints to check, so it counts as up.
+    if service is None or service.text("spec.type") == "ExternalName":
         return Backend(ref, service, up=service is not None)
     selector = service.strings("spec.selector").items()
     candidates = (each for kind in WORKLOAD_KINDS.values() for each in cluster.within(ref.namespace, kind))
@@ -42,12 +43,15 @@ def template_labels(workload: Obj) -> dict[str, str]:
 
 def _endpoints(cluster: Snapshot, service: Ref) -> list[Data]:
     slices = cluster.query(Query(ENDPOINT_SLICE, service.namespace))
-    ours = (each for each in slices if each.labels.get("kubernetes.io/service-name") == service.name)
-    return [endpoint for each in ours for endpoint in each.each("endpoints")]
+    own_slices = (each for each in slices if each.labels.get("kubernetes.io/service-name") == service.name)
+    return [endpoint for each in own_slices for endpoint in each.each("endpoints")]
 
 
 def _serves(cluster: Snapshot, endpoint: Data) -> bool:
-    """After a power cut, an endpoint's readiness is left over, as its node's is."""
+    """Return whether an endpoint is ready and its node has not stopped.
+
+    After a power cut, an endpoint can still be marked ready although its node is down.
+    """
     node = endpoint.text("nodeName")
-    lost = bool(node) and health_of(cluster, node).stopped
-    return endpoint.get("conditions.ready") is not False and not lost
+    node_stopped = bool(node) and health_of(cluster, node).stopped
+    return endpoint.get("conditions.ready") is not False and not node_stopped

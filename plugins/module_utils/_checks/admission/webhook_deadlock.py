@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Fail-closed webhooks without a backend. A listed one that blocks its own recovery is opened, and closed again."""
+"""Report fail-closed webhooks that have no ready backend.
+
+If a listed webhook blocks its own recovery, the check opens it (sets `failurePolicy=Ignore`) and later closes it
+(restores the policy).
+"""
 
 from __future__ import annotations
 
@@ -30,27 +34,35 @@ from ..._model.writes import Patch, annotate
 from ..._views import node_health, pods, webhooks
 from ..._views.webhooks import configurations, fails_closed
 from .backends import Backend, backend_of
-from .webhook_rules import closed_namespaces, guards_built_ins, victims
+from .webhook_rules import blocked_dependencies, blocked_namespaces, matches_built_ins
 
 WEBHOOK_DEADLOCK = Reason(
     "WebhookDeadlock",
-    "A webhook blocks its own backend, or the network plugin.",
-    remedy="List it in `coldstart_webhooks`.",
+    "An admission webhook fails closed and has no ready backend. It blocks the pods of its own backend or of the "
+    "network plugin, so it cannot recover by itself.",
+    remedy="If requests may skip the webhook for a while, list it in `coldstart_webhooks`. The runbook `startup` then "
+    "sets `failurePolicy=Ignore`, and restores the policy when the backend is up or the wait ends. If the backend "
+    "still does not start, run `kubectl describe` on its pods.",
 )
 WEBHOOK_LEFT_OPEN = Reason(
     "WebhookLeftOpen",
-    "A run opened it, and did not close it.",
-    remedy="Run startup.",
+    "An earlier run set a webhook's `failurePolicy` to `Ignore` to break a deadlock, and ended before it finished "
+    "restoring the policy. While the policy is `Ignore`, requests pass unchecked whenever the backend is down.",
+    remedy="Run `ansible-playbook coldstart.k8s.startup`, which restores the recorded policy by itself.",
 )
 WEBHOOK_UNAVAILABLE = Reason(
     "WebhookUnavailable",
-    "It fails closed, and has no ready backend.",
-    remedy="See its backend.",
+    "An admission webhook fails closed and its Service has no ready endpoint, so the API server rejects every request "
+    "that the webhook matches.",
+    remedy="Get the pods behind the webhook's Service running. If the report shows a cause for this finding, fix that "
+    "first; otherwise run `kubectl describe` on their workload.",
 )
 WEBHOOK_SERVICE_MISSING = Reason(
     "WebhookServiceMissing",
-    "Its Service does not exist.",
-    remedy="Install it again, or delete the leftover configuration.",
+    "An admission webhook fails closed and its Service does not exist, so the API server rejects every request that "
+    "the webhook matches.",
+    remedy="Reinstall the add-on that serves the webhook. If the add-on was removed for good, delete its leftover "
+    "webhook configuration with the `kubectl delete` command in the finding.",
 )
 
 
@@ -75,7 +87,7 @@ class Options:
 class Outage(NamedTuple):
     webhook: Data
     backend: Backend
-    victims: Mapping[str, Obj | None]
+    blocked: Mapping[str, Obj | None]
 
     @property
     def name(self) -> str:
@@ -93,28 +105,28 @@ class Outage(NamedTuple):
     module=ModuleDoc("0.1.0", "Let the policy engine start", {"webhooks": ["policy"]}),
 )
 def webhook_deadlock(cluster: Snapshot, options: Options) -> Iterator[Finding]:
-    # The open ones come first, so that no trouble with another keeps them from being closed.
     """Open a listed webhook that blocks its own backend, and close it again.
 
     The check finds webhooks that fail closed, have no ready backend, and block the pods of that backend or of the
-    network plugin. It judges by their rules, selectors and endpoints.
+    network plugin. It decides this from the webhooks' rules, selectors and endpoints.
 
-    To open a webhook, it records the `failurePolicy` and sets it to `Ignore`. Until the webhook is closed again,
-    requests pass it unchecked.
+    To open a webhook, the check records the `failurePolicy` and sets it to `Ignore`. Until the webhook is closed
+    again, requests pass it unchecked.
 
-    It closes the webhook when the backend is up or the wait runs out. If the run does not wait, or is killed, the
-    next run closes it.
+    The check closes the webhook when the backend is up or the wait times out. If the run does not wait, or is
+    killed, the next run closes it.
     """
+    # Open webhooks come first, so that an error with another webhook cannot keep them from being closed.
     for configuration in sorted(configurations(cluster), key=lambda each: OPENED not in each.annotations):
         if OPENED in configuration.annotations:
             try:
-                yield _open(cluster, configuration, _recorded_policies(configuration), options)
+                yield _already_open(cluster, configuration, _recorded_policies(configuration), options)
             except UnknownRecord as error:
                 yield unreadable(configuration.ref, error)
         elif cluster.run.undo_only:
             return
         elif outages := list(_outages(cluster, list(filter(fails_closed, configuration.each("webhooks"))))):
-            deadlocks = [each for each in outages if each.victims]
+            deadlocks = [each for each in outages if each.blocked]
             if deadlocks:
                 yield _deadlock(cluster, configuration, deadlocks, outages, options)
             else:
@@ -122,7 +134,10 @@ def webhook_deadlock(cluster: Snapshot, options: Options) -> Iterator[Finding]:
 
 
 def _recorded_policies(configuration: Obj) -> Mapping[str, str]:
-    """Without them, removing the record would leave the webhook open for good."""
+    """Return the failure policies that were recorded when the webhooks were opened.
+
+    A record without valid policies raises UnknownRecord, because removing it would leave the webhooks open for good.
+    """
     policies = recorded(configuration, OPENED).part("policies").raw
     if not policies or any(policy != "Fail" for policy in policies.values()):
         raise unknown_record(configuration, OPENED)
@@ -131,13 +146,13 @@ def _recorded_policies(configuration: Obj) -> Mapping[str, str]:
 
 def _outages(cluster: Snapshot, webhooks: Sequence[Data]) -> Iterator[Outage]:
     for webhook in webhooks:
-        # A webhook that is reached by URL has no endpoints to judge by.
+        # A webhook that is reached by URL has no endpoints to check.
         if (service := webhook.part("clientConfig.service")) and not (backend := backend_of(cluster, service)).up:
-            yield Outage(webhook, backend, victims(cluster, webhook, backend) if backend.service else {})
+            yield Outage(webhook, backend, blocked_dependencies(cluster, webhook, backend) if backend.service else {})
 
 
 def _symptoms(cluster: Snapshot, outages: Sequence[Outage]) -> tuple[Key, ...]:
-    namespaces = {name for each in outages for name in closed_namespaces(cluster, each.webhook)}
+    namespaces = {name for each in outages for name in blocked_namespaces(cluster, each.webhook)}
     return (*(cause_keys.webhook(each.name) for each in outages), *map(cause_keys.pod_admission, sorted(namespaces)))
 
 
@@ -148,18 +163,20 @@ def _unavailable(cluster: Snapshot, configuration: Obj, outages: Sequence[Outage
         how = (backend.workloads[0].ref if backend.workloads else backend.ref).kubectl("describe")
     else:
         reason, status, state = WEBHOOK_SERVICE_MISSING, Status.BLOCKED, "does not exist"
-        how = f"Install its backend again or, if that was removed for good: {configuration.ref.kubectl('delete')}"
-    # One that guards only an add-on's own kinds is that add-on's trouble, until something else meets it.
-    everybodys = any(guards_built_ins(each.webhook) for each in outages)
+        how = f"Reinstall the webhook's backend or, if that was removed for good: {configuration.ref.kubectl('delete')}"
+    # A webhook that matches only an add-on's own kinds affects only that add-on. It stays a notice unless it is the
+    # cause of another finding.
+    cluster_wide = any(matches_built_ins(each.webhook) for each in outages)
     return Finding(
         configuration.ref,
         reason,
-        status if everybodys else Status.NOTICE,
-        f"The webhook {listing((each.name for each in outages), 2)} rejects all it is asked, as {backend.ref} {state}.",
+        status if cluster_wide else Status.NOTICE,
+        f"The webhook {listing((each.name for each in outages), 2)} rejects every request that it matches, "
+        f"because {backend.ref} {state}.",
         next_step=how,
         causes=tuple(key for each in outages for key in each.backend.keys),
         covers=_symptoms(cluster, outages),
-        hints=Hints(dormant=None if everybodys else status),
+        hints=Hints(dormant=None if cluster_wide else status),
     )
 
 
@@ -167,76 +184,83 @@ def _deadlock(
     cluster: Snapshot, configuration: Obj, deadlocks: Sequence[Outage], outages: Sequence[Outage], options: Options
 ) -> Finding:
     first = deadlocks[0]
-    trouble = f"The webhook {first.name} has no ready backend and fails closed, so it blocks {min(first.victims)}"
-    verdict = partial(
+    problem = f"The webhook {first.name} has no ready backend and fails closed, so it blocks {min(first.blocked)}"
+    make_finding = partial(
         Finding,
         configuration.ref,
         WEBHOOK_DEADLOCK,
-        evidence=tuple(f"{each.name} ({each.backend.ref}) blocks {listing(each.victims)}." for each in deadlocks),
-        covers=(*_symptoms(cluster, outages), *(obj.key for each in deadlocks for obj in each.victims.values() if obj)),
+        evidence=tuple(f"{each.name} ({each.backend.ref}) blocks {listing(each.blocked)}." for each in deadlocks),
+        covers=(*_symptoms(cluster, outages), *(obj.key for each in deadlocks for obj in each.blocked.values() if obj)),
         identity=f"{configuration.uid} {sorted(each.name for each in deadlocks)}",
     )
     if not all(options.lists(configuration, each.webhook) for each in deadlocks):
         how = (
-            "If what it checks or injects can be spared until its backend is up, "
+            "If requests may skip the webhook's checks and changes until its backend is up, "
             f"run again with -e coldstart_webhooks={configuration.name}"
         )
-        return verdict(Status.BLOCKED, f"{trouble}.", next_step=how)
-    if cluster.run.ending and _memo(configuration) in cluster.run.memos:
-        message = f"{trouble}; opening it did not bring the backend up, so it is closed again."
-        return verdict(Status.BLOCKED, message, next_step=first.backend.ref.kubectl("describe"))
-    # In one patch, so that it is never open without the record of what it was.
+        return make_finding(Status.BLOCKED, f"{problem}.", next_step=how)
+    if cluster.run.ending and _memo_key(configuration) in cluster.run.memos:
+        message = f"{problem}; opening it did not bring the backend up, so it is closed again."
+        return make_finding(Status.BLOCKED, message, next_step=first.backend.ref.kubectl("describe"))
+    # One patch sets both, so that a webhook is never open without a record of its earlier policy.
     before = {each.name: each.webhook.text("failurePolicy") or "Fail" for each in deadlocks}
-    opening = _set(configuration, "Open", dict.fromkeys(before, "Ignore"), record(policies=before))
-    closing, warning = _set(configuration, "Close", before, None), "the webhook may still be OPEN, as it cannot be read"
+    opening = _policy_patch(configuration, "Open", dict.fromkeys(before, "Ignore"), record(policies=before))
+    closing = _policy_patch(configuration, "Close", before, None)
+    warning = "the webhook may still be OPEN, as it cannot be read"
     repair = Repair("open", (opening,), later=(closing,), needs_lease=False, leaves_open=warning)
-    return verdict(Status.REPAIRABLE, f"{trouble}.", repair=repair, hints=Hints(memo=_memo(configuration)))
+    return make_finding(Status.REPAIRABLE, f"{problem}.", repair=repair, hints=Hints(memo=_memo_key(configuration)))
 
 
-def _open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str], options: Options) -> Finding:
+def _already_open(cluster: Snapshot, configuration: Obj, policies: Mapping[str, str], options: Options) -> Finding:
     still_open = [
         each for each in configuration.each("webhooks") if each.text("name") in policies and not fails_closed(each)
     ]
-    # A run that would only open it again, and can wait, takes it over as it is.
+    # A run that would reopen the webhook anyway, and that can wait for the backend, adopts it while it is open.
     listed = all(options.lists(configuration, each) for each in still_open)
     adopted = listed and cluster.run.waits and not cluster.run.needs_approval
-    ours = adopted or _memo(configuration) in cluster.run.memos
-    verdict = partial(
+    owned_by_run = adopted or _memo_key(configuration) in cluster.run.memos
+    make_finding = partial(
         Finding,
         configuration.ref,
-        WEBHOOK_DEADLOCK if ours else WEBHOOK_LEFT_OPEN,
+        WEBHOOK_DEADLOCK if owned_by_run else WEBHOOK_LEFT_OPEN,
         identity=f"{configuration.uid} {sorted(policies)}",
     )
     subject = f"The webhook {listing(policies, 2)}"
-    down = list(_outages(cluster, still_open)) if ours and not (cluster.run.ending and cluster.run.waits) else []
+    down = (
+        list(_outages(cluster, still_open)) if owned_by_run and not (cluster.run.ending and cluster.run.waits) else []
+    )
     if down:
-        return verdict(
+        return make_finding(
             Status.WAITING,
-            f"{subject} is open, and lets everything pass, until {down[0].backend.ref} has a ready endpoint.",
-            next_step="The next run closes it." * (not cluster.run.waits),
-            causes=down[0].backend.keys * cluster.run.waits,  # If it outlasts the run, it has to be a root.
+            f"{subject} is open, and requests pass it unchecked until {down[0].backend.ref} has a ready endpoint.",
+            next_step="The next run closes the webhook." * (not cluster.run.waits),
+            # A webhook that stays open after the run must be reported as a root cause, so it gets no causes.
+            causes=down[0].backend.keys * cluster.run.waits,
             hints=Hints(awaited=True, temporary=True),
         )
     restored = {each.text("name"): policies[each.text("name")] for each in still_open}
-    closing = _set(configuration, "Close", restored, None)
-    missing = partial(_still_down, still_open) if ours else None
+    closing = _policy_patch(configuration, "Close", restored, None)
+    missing = partial(_still_down, still_open) if owned_by_run else None
     repair = Repair("open", (closing,), missing=missing, needs_lease=False, undoes=True)
-    story = "blocked its own recovery, and was opened for a while" if ours else "was left open by an earlier run"
-    return verdict(Status.REPAIRABLE, f"{subject} {story}.", repair=repair)
+    history = (
+        "blocked its own recovery, and was opened temporarily" if owned_by_run else "was left open by an earlier run"
+    )
+    return make_finding(Status.REPAIRABLE, f"{subject} {history}.", repair=repair)
 
 
 def _still_down(webhooks: Sequence[Data], cluster: Snapshot) -> str:
     return "its backend did not come up, so it is closed again" if any(_outages(cluster, webhooks)) else ""
 
 
-def _set(configuration: Obj, verb: str, policies: Mapping[str, str], note: str | None) -> Patch:
+def _policy_patch(configuration: Obj, verb: str, policies: Mapping[str, str], new_record: str | None) -> Patch:
     webhooks = [
         {**each.raw, "failurePolicy": policies[each.text("name")]} if each.text("name") in policies else each.raw
         for each in configuration.each("webhooks")
     ]
-    summary = f"{verb} {listing(policies)} of {configuration}" if policies else f"Remove our note from {configuration}"
-    return Patch(configuration, summary, body={**annotate({OPENED: note}), "webhooks": webhooks})
+    action = f"{verb} {listing(policies)} of" if policies else "Remove our record from"
+    summary = f"{action} {configuration}"
+    return Patch(configuration, summary, body={**annotate({OPENED: new_record}), "webhooks": webhooks})
 
 
-def _memo(configuration: Obj) -> str:
+def _memo_key(configuration: Obj) -> str:
     return f"opened {configuration.uid}"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Which requests a webhook intercepts, and whether its own backend or the network is waiting on one of them."""
+"""Work out which requests a webhook intercepts, and whether its backend or the network plugin needs one of them."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ class Request(NamedTuple):
 
 
 def intercepts(cluster: Snapshot, webhook: Data, request: Request) -> bool:
-    """Match conditions are CEL, which is not evaluated here: they are taken to match."""
+    """Return whether the webhook's rules and selectors match a request.
+
+    The `matchConditions` are CEL expressions, which are not evaluated here, so they are assumed to match.
+    """
     namespace = cluster.get(NAMESPACE, request.namespace)
     return (
         any(_matches(rule, request) for rule in webhook.each("rules"))
@@ -32,36 +35,39 @@ def intercepts(cluster: Snapshot, webhook: Data, request: Request) -> bool:
     )
 
 
-def closed_namespaces(cluster: Snapshot, webhook: Data) -> list[str]:
-    """Those in which it rejects every new pod."""
+def blocked_namespaces(cluster: Snapshot, webhook: Data) -> list[str]:
+    """Return the namespaces in which the webhook rejects every new pod."""
     names = (each.name for each in cluster.list(NAMESPACE))
     return [name for name in names if intercepts(cluster, webhook, Request("CREATE", "", "pods", name, {}))]
 
 
-def guards_built_ins(webhook: Data) -> bool:
+def matches_built_ins(webhook: Data) -> bool:
     groups = (group for rule in webhook.each("rules") for group in rule.texts("apiGroups"))
     return any("." not in group or group.endswith(".k8s.io") for group in groups)
 
 
-def victims(cluster: Snapshot, webhook: Data, backend: Backend) -> dict[str, Obj | None]:
-    """What the webhook holds up although it needs it, each under a description."""
-    wide = cluster.widened()
+def blocked_dependencies(cluster: Snapshot, webhook: Data, backend: Backend) -> dict[str, Obj | None]:
+    """Return the workloads that the webhook both needs and blocks, keyed by their descriptions."""
+    whole_cluster = cluster.widened()
     found: dict[str, Obj | None] = {}
     for workload in backend.workloads:
-        if any(intercepts(wide, webhook, each) for each in _awaited(wide, workload, backend.service)):
+        if any(
+            intercepts(whole_cluster, webhook, each)
+            for each in _needed_requests(whole_cluster, workload, backend.service)
+        ):
             found[f"its own backend, {workload}"] = workload
-    if backend.service and not backend.workloads:  # Some operator makes its pods.
+    if backend.service and not backend.workloads:  # No workload matches, so an operator creates the backend's pods.
         request = Request("CREATE", "", "pods", backend.ref.namespace, backend.service.strings("spec.selector"))
-        if intercepts(wide, webhook, request):
+        if intercepts(whole_cluster, webhook, request):
             found[f"its own backend, behind {backend.ref}"] = None
-    for plugin in filter(is_network_plugin, wide.list(DAEMON_SET)):
-        if any(intercepts(wide, webhook, each) for each in _awaited(wide, plugin, None)):
+    for plugin in filter(is_network_plugin, whole_cluster.list(DAEMON_SET)):
+        if any(intercepts(whole_cluster, webhook, each) for each in _needed_requests(whole_cluster, plugin, None)):
             found[f"the network plugin, {plugin}"] = plugin
     return found
 
 
-def _awaited(cluster: Snapshot, workload: Obj, service: Obj | None) -> Iterator[Request]:
-    """The next request on each pod's way to serving."""
+def _needed_requests(cluster: Snapshot, workload: Obj, service: Obj | None) -> Iterator[Request]:
+    """Yield the next API request that each of the workload's pods needs before it can serve."""
     namespace, pods = workload.namespace, list(filter(active, pods_of(cluster, workload)))
     if len(pods) < counts(workload)[1]:
         yield Request("CREATE", "", "pods", namespace, template_labels(workload))
@@ -75,12 +81,15 @@ def _awaited(cluster: Snapshot, workload: Obj, service: Obj | None) -> Iterator[
 
 
 def _matches(rule: Data, request: Request) -> bool:
-    resource, _, part = request.resource.partition("/")
+    resource, _, subresource = request.resource.partition("/")
     named = (each.partition("/") for each in rule.texts("resources"))
     return (
         rule.text("scope") != "Cluster"
         and bool({request.operation, "*"}.intersection(rule.texts("operations")))
         and bool({request.group, "*"}.intersection(rule.texts("apiGroups")))
         and bool({"v1", "*"}.intersection(rule.texts("apiVersions")))
-        and any(first in (resource, "*") and second in (part, "*") for first, _, second in named)
+        and any(
+            rule_resource in (resource, "*") and rule_subresource in (subresource, "*")
+            for rule_resource, _, rule_subresource in named
+        )
     )

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The API server answers, but is it ready, and does it have what the run is narrowed to?"""
+"""Check that the API server is ready, and that the namespaces in `coldstart_namespaces` exist."""
 
 from __future__ import annotations
 
@@ -21,13 +21,16 @@ from ..._model.text import listing
 
 API_READINESS_UNKNOWN = Reason(
     "ApiReadinessUnknown",
-    "A proxy does not pass `/readyz` on.",
-    remedy="Nothing, or connect to the API server itself.",
+    "The API server's `/readyz` endpoint answered 404, so its readiness was not checked. Some proxies, such as "
+    "Rancher's, do not forward that path.",
+    remedy="No action is needed, and the other checks still run. To have readiness checked, use a kubeconfig that "
+    "connects directly to the API server.",
 )
 NAMESPACE_NOT_FOUND = Reason(
     "NamespaceNotFound",
-    "A namespace in `coldstart_namespaces` does not exist.",
-    remedy="Check the name.",
+    "A namespace in `coldstart_namespaces` does not exist. The run would find no faults there, and so could wrongly "
+    "report a healthy cluster.",
+    remedy="Compare the name with `kubectl get namespaces`, and correct `coldstart_namespaces`.",
 )
 
 
@@ -38,7 +41,8 @@ def api(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     if failing is None:
         message = "The API server's readiness could not be read, since /readyz is not served at this address (404)."
         how = (
-            "Some proxies, such as Rancher's, do not pass it on. To have it checked, connect to the API server itself."
+            "Some proxies, such as Rancher's, do not forward /readyz. "
+            "To have readiness checked, connect directly to the API server."
         )
         yield Finding(Ref(CLUSTER, "api"), API_READINESS_UNKNOWN, Status.NOTICE, message, next_step=how)
     elif failing:
@@ -49,17 +53,17 @@ def api(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
             Status.WAITING,
             f"The API server is not ready: it fails its check {listing(failing)}.",
             failing,
-            f"Read {where} log on the control-plane nodes, and: kubectl get --raw '/readyz?verbose'",
+            f"Read {where} log on the control-plane nodes, and run: kubectl get --raw '/readyz?verbose'",
         )
 
 
 @check("scope", stage=Stage.API, reads=[NAMESPACE], reasons=[NAMESPACE_NOT_FOUND], after=["orphaned_namespace"])
 def scope(cluster: Snapshot, _: NoOptions, earlier: Earlier) -> Iterator[Finding]:
     """Report a namespace in `coldstart_namespaces` that does not exist."""
-    # In a misspelt namespace nothing is ever broken.
+    # A misspelt namespace holds nothing broken, so the run would wrongly pass.
     vanished = {each.object.key for each in earlier.findings} | {each.object.key for each in cluster.run.repaired}
     for name in cluster.run.namespaces:
         if cluster.get(NAMESPACE, name) is None and NAMESPACE.key(name) not in vanished:
-            message = f"The run is narrowed to the namespace {name}, which does not exist."
-            how = "Check coldstart_namespaces."
+            message = f"The run is limited to the namespace {name}, which does not exist."
+            how = "Check the name in coldstart_namespaces."
             yield Finding(Ref(NAMESPACE, name), NAMESPACE_NOT_FOUND, Status.BLOCKED, message, next_step=how)

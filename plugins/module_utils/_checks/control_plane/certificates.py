@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Certificates that have expired or soon will, and kubelets that wait for a new one. Nothing is approved here."""
+"""Report expired or expiring certificates, and kubelets that wait for a new one.
+
+These checks never approve a certificate request.
+"""
 
 from __future__ import annotations
 
@@ -28,18 +31,25 @@ from ..._views.webhooks import configurations, fails_closed
 
 CERTIFICATE_EXPIRING = Reason(
     "CertificateExpiring",
-    "The API server's certificate, its authority or yours ends soon.",
-    remedy="Renew it.",
+    "The API server's certificate, its certificate authority or your client certificate expires within "
+    "`coldstart_certificate_warning`. Connections will fail once it has expired.",
+    remedy="Renew the certificate that the message names. With kubeadm, `kubeadm certs check-expiration` lists the "
+    "dates and `kubeadm certs renew` renews all but the authorities.",
 )
 CERTIFICATE_EXPIRED = Reason(
     "CertificateExpired",
-    "One of those has ended, or a webhook's authority.",
-    remedy="Check the clocks, then renew it.",
+    "A certificate has expired, so connections that verify it fail. The message says whether it is the API server's "
+    "certificate, its certificate authority, your client certificate or the `caBundle` of an admission webhook.",
+    remedy="Check the clocks first, because a wrong clock makes a valid certificate look expired. Then renew the "
+    "certificate; with kubeadm, start with `kubeadm certs check-expiration`. For a webhook, restart the controller "
+    "that issues its certificate.",
 )
 KUBELET_CSR_PENDING = Reason(
     "KubeletCsrPending",
-    "A kubelet waits for its certificate.",
-    remedy="Check that the request is that node's, and approve that one.",
+    "A kubelet's CertificateSigningRequest has waited over a minute for approval. Without a valid client certificate "
+    "the node cannot reach the API server, and without a serving certificate `kubectl logs` and `kubectl exec` fail.",
+    remedy="Make sure that the request really comes from that node, with `kubectl describe csr NAME`. Then approve "
+    "only that request, with `kubectl certificate approve NAME`.",
 )
 
 
@@ -69,15 +79,18 @@ def certificates(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     """Report certificates of the connection or of a webhook that have expired, or soon will."""
     for what, expiry in sorted(cluster.ask(CertificateExpiries()).items()):
         if expiry - cluster.now < options.warning:
-            how = "Check the clocks, then renew it; with kubeadm: kubeadm certs check-expiration"
+            how = (
+                "Check the clocks, then renew the certificate. With kubeadm, start with: kubeadm certs check-expiration"
+            )
             yield _expiring(cluster, Ref(CLUSTER, "certificates"), what, expiry, how)
     for configuration in configurations(cluster):
         for webhook in filter(fails_closed, configuration.each("webhooks")):
             bundle = webhook.text("clientConfig.caBundle")
-            # Their operators renew these shortly before the end, so only the end itself is news.
+            # Operators renew a webhook's CA shortly before it expires, so only an expired one is reported.
             if bundle and (expiry := max(expiries_in(decoded(bundle)), default=cluster.now)) < cluster.now:
                 what = f"the authority of the webhook {webhook.text('name')}"
-                finding = _expiring(cluster, configuration.ref, what, expiry, "Restart whatever issues it.")
+                how = "Restart the controller that issues the webhook's certificate."
+                finding = _expiring(cluster, configuration.ref, what, expiry, how)
                 yield replace(finding, covers=(cause_keys.webhook(webhook.text("name")),)).hinted(may_clear=True)
 
 
@@ -103,8 +116,8 @@ def kubelet_csrs(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
 
 
 def _pending(cluster: Snapshot, node: str, signer: str, requests: list[Obj]) -> Finding:
-    newest = max(requests, key=lambda each: each.created)  # The kubelet has given up on the others.
-    # Without its serving certificate a node works on, though logs and exec fail.
+    newest = max(requests, key=lambda each: each.created)  # The kubelet has abandoned its older requests.
+    # A node keeps working without its serving certificate, although `kubectl logs` and `kubectl exec` fail.
     locked_out = signer == _CLIENT and health_of(cluster, node).stopped
     kind = "client" if signer == _CLIENT else "serving"
     return Finding(
@@ -112,14 +125,17 @@ def _pending(cluster: Snapshot, node: str, signer: str, requests: list[Obj]) -> 
         KUBELET_CSR_PENDING,
         Status.BLOCKED if locked_out and node not in cluster.run.absent_nodes else Status.NOTICE,
         f"The kubelet of {node or 'an unknown node'} waits for its {kind} certificate to be approved.",
-        (f"It has {count(len(requests), 'pending request')}, the last by {newest.text('spec.username')}.",),
-        f"Make sure that the request is really that node's. Then: kubectl certificate approve {quote(newest.name)}",
+        (f"The node has {count(len(requests), 'pending request')}, the last by {newest.text('spec.username')}.",),
+        f"Make sure that the request comes from that node. Then: kubectl certificate approve {quote(newest.name)}",
         covers=(cause_keys.kubelet_certificate(node),) if locked_out else (),
     )
 
 
 def _node_of(request: Obj) -> str:
-    """A kubelet whose certificate has run out asks under a bootstrap token, so only the request names it."""
+    """Return the name of the node that a request is for, or "".
+
+    A kubelet whose certificate has expired uses a bootstrap token, so only the request's subject names the node.
+    """
     user = request.text("spec.username")
     name = user if user.startswith(_NODE_USER) else requested_name(decoded(request.text("spec.request")))
     return name.removeprefix(_NODE_USER) if name.startswith(_NODE_USER) else ""

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The control plane beyond the API server. Without its controllers, every status is left over."""
+"""Check the control plane's other components. While its controllers are stopped, object statuses are stale."""
 
 from __future__ import annotations
 
@@ -23,13 +23,16 @@ from ..._views.pods import finished, node_of, unsettled_pods
 
 CONTROLLER_NOT_RUNNING = Reason(
     "ControllerNotRunning",
-    "No controller manager, or no scheduler, renews its Lease.",
-    remedy="Read its log.",
+    "No kube-controller-manager, or no kube-scheduler, has renewed its leader Lease for over three minutes. Without "
+    "the first, no pods are created and statuses are stale; without the second, no pods are scheduled.",
+    remedy="On the control-plane nodes, read the log of the component that the message names, for example with "
+    "`crictl ps -a` and `crictl logs`. Check the clocks of those nodes too.",
 )
 STATIC_POD_NOT_READY = Reason(
     "StaticPodNotReady",
-    "A static pod of kube-system is not Ready.",
-    remedy="Read its log.",
+    "A static pod in `kube-system`, such as etcd or the scheduler, is not Ready although its node is. The kubelet "
+    "runs such a pod from a manifest file on the node, so deleting the pod does not restart it.",
+    remedy="Read the pod's log with `kubectl -n kube-system logs POD`, and fix the cause on the pod's node.",
 )
 
 
@@ -57,7 +60,7 @@ def control_plane(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                 lease.ref,
                 CONTROLLER_NOT_RUNNING,
                 Status.WAITING,
-                f"No {lease.name} has been at work for {span(silence)}.",
-                next_step="Read its log on the control-plane nodes, and check their clocks.",
+                f"No {lease.name} has renewed its leader Lease for {span(silence)}.",
+                next_step="On the control-plane nodes, read that component's log and check the clocks.",
                 covers=(cause_keys.CONTROLLERS,),
             )

@@ -45,63 +45,82 @@ from ..._views.unknown_names import node_not_found
 
 LONGHORN_NODE_LABEL_MISSING = Reason(
     "LonghornNodeLabelMissing",
-    "A node lacks a label that the manager needs.",
-    remedy="Startup restores it.",
+    "A Longhorn storage node has no `longhorn-manager` pod, because the Node lacks a label that the manager's "
+    "DaemonSet requires. Longhorn cannot use the node's replicas until the manager runs.",
+    remedy="Run `ansible-playbook coldstart.k8s.startup`, which restores the label by itself.",
 )
 LONGHORN_PLACEMENT_AMBIGUOUS = Reason(
     "LonghornPlacementAmbiguous",
-    "No one set of labels would fit.",
-    remedy="Label the node yourself.",
+    "A Longhorn storage node has no `longhorn-manager` pod, because it does not match the DaemonSet's node selector "
+    "or affinity. No single, safe set of labels would make it match, so none is set.",
+    remedy="Compare the node's labels with the pod template in `kubectl -n longhorn-system get daemonset "
+    "longhorn-manager -o yaml`. Then label the node yourself with `kubectl label node`, or correct the template.",
 )
 LONGHORN_MANAGER_TAINT_NOT_TOLERATED = Reason(
     "LonghornManagerTaintNotTolerated",
-    "A taint keeps the manager off.",
-    remedy="Remove it, or tolerate it.",
+    "A Longhorn storage node has no `longhorn-manager` pod, because the node has a taint that the manager does not "
+    "tolerate.",
+    remedy="If the taint is left over, remove it with `kubectl taint node NODE KEY-`. Otherwise add a toleration to "
+    "the `longhorn-manager` DaemonSet.",
 )
 LONGHORN_MANAGER_NOT_CREATED = Reason(
     "LonghornManagerNotCreated",
-    "Labels and taints are fine, but there is no pod.",
-    remedy="Describe the DaemonSet.",
+    "A Longhorn storage node has no `longhorn-manager` pod, although its labels and taints allow one. The DaemonSet "
+    "controller has not created the pod yet, or cannot create it.",
+    remedy="If the pod does not appear, read the events in `kubectl -n longhorn-system describe daemonset "
+    "longhorn-manager`.",
 )
 LONGHORN_MANAGER_NOT_INSTALLED = Reason(
     "LonghornManagerNotInstalled",
-    "The DaemonSet is missing.",
-    remedy="Install Longhorn again.",
+    "A Longhorn storage node has no manager pod, because the `longhorn-manager` DaemonSet does not exist. Longhorn "
+    "cannot attach volumes without it.",
+    remedy="Reinstall Longhorn in the way that you first installed it, for example with Helm or Flux.",
 )
 LONGHORN_NODE_NOT_READY = Reason(
     "LonghornNodeNotReady",
-    "It is unready for another reason.",
-    remedy="See its cause.",
+    "Longhorn reports that a node is not ready, although the node has a `longhorn-manager` pod or is itself down or "
+    "not Ready. Longhorn cannot use the node's replicas until it is ready.",
+    remedy="If the report shows a cause for this finding, such as the node or its manager pod, fix that first. "
+    "Otherwise read Longhorn's conditions with `kubectl -n longhorn-system describe nodes.longhorn.io NODE`.",
 )
 LONGHORN_NODE_OUT_OF_SYNC = Reason(
     "LonghornNodeOutOfSync",
-    "Longhorn thinks that an existing node is gone.",
-    remedy="Restart its manager pod. Do not delete the Longhorn node.",
+    "Longhorn reports that a Kubernetes Node is gone (`KubernetesNodeGone`), although the Node exists. Longhorn does "
+    "not use the node until it notices.",
+    remedy="Restart the `longhorn-manager` pod on that node or, if there is none, find out why. Do not delete the "
+    "Longhorn node object.",
 )
 LONGHORN_NODE_GONE = Reason(
     "LonghornNodeGone",
-    "The node has left, or is absent.",
-    remedy="Nothing.",
+    "Longhorn still lists a node that has left the cluster or is in `coldstart_absent_nodes`. Any replicas on that "
+    "node are unavailable.",
+    remedy="This notice needs no action. A volume that has no usable replica left is reported separately, as "
+    "`LonghornVolumeFaulted`.",
 )
 LONGHORN_NODE_RETIRED = Reason(
     "LonghornNodeRetired",
-    "It has no manager, no data and no scheduling.",
-    remedy="Nothing.",
+    "A Longhorn node has no manager pod, holds no replica or engine, and has scheduling turned off. It seems to be "
+    "retired on purpose, so its labels are not restored.",
+    remedy="No action is needed. If the node should store data, list it in `coldstart_longhorn_storage_nodes` and "
+    "enable its scheduling in Longhorn.",
 )
 LONGHORN_NODE_STORES_NOTHING = Reason(
     "LonghornNodeStoresNothing",
-    "It has no manager and no data.",
-    remedy="List it in `coldstart_longhorn_storage_nodes`, if it should store.",
+    "A Longhorn node has no manager pod and holds no replica. Nothing shows that it is meant to store data, so its "
+    "labels are not restored.",
+    remedy="If the node should store data, list it in `coldstart_longhorn_storage_nodes` and run `startup` again. "
+    "Otherwise no action is needed.",
 )
 
 
-# The kubelet states these as facts. Another hostname would also move the node's local volumes.
-_FACTS = {
+# The kubelet sets these labels from facts about the machine, so they are never given another value. A different
+# hostname would also change which local volumes belong to the node.
+_KUBELET_LABELS = {
     "kubernetes.io/hostname": "metadata.name",
     "kubernetes.io/os": "status.nodeInfo.operatingSystem",
     "kubernetes.io/arch": "status.nodeInfo.architecture",
 }
-# The DaemonSet controller adds these to every pod that it makes.
+# The DaemonSet controller adds these tolerations to every pod that it creates.
 _ALWAYS_TOLERATED = [
     Data({"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": effect})
     for effect, taints in (
@@ -111,7 +130,7 @@ _ALWAYS_TOLERATED = [
     for taint in taints
 ]
 
-Verdict = Callable[..., Finding]
+MakeFinding = Callable[..., Finding]
 
 
 @dataclass(frozen=True)
@@ -152,76 +171,82 @@ def longhorn_nodes(cluster: Snapshot, options: Options) -> Iterator[Finding]:
 
     Where a Longhorn node has no manager pod, the check sets the labels that the pod template of the manager's
     DaemonSet asks for. It does so only if the node holds replicas or is listed in `storage_nodes`. Longhorn may
-    still call such a node Ready, since only a running manager changes that.
+    still report such a node as Ready, because only a running manager updates that condition.
 
-    It sets no label that would evict a DaemonSet's pod with data of its own, or displace a pod or a volume that has
-    the ignore annotation.
+    The check sets no label that would evict a DaemonSet's pod with data of its own, or displace a pod or a volume
+    that has the ignore annotation.
 
-    On a cluster without Longhorn, it does nothing.
+    On a cluster without Longhorn, the check does nothing.
     """
     for listed in options.storage_nodes:
         if cluster.get(NODE, listed) is None and listed not in cluster.grouped(LONGHORN_NODE, "metadata.name"):
             yield node_not_found(cluster, listed, "to store Longhorn's data", "coldstart_longhorn_storage_nodes")
-    for storage in cluster.list(LONGHORN_NODE):
-        # Only a running manager writes the condition, so where none is left it goes on saying Ready.
-        if not storage.deleted and not (storage.holds("Ready") and _manager_of(cluster, storage)):
-            yield _judge(cluster, storage, options)
+    for longhorn_node in cluster.list(LONGHORN_NODE):
+        # Only a running manager updates the Ready condition, so it can stay True when no manager is left.
+        if not longhorn_node.deleted and not (longhorn_node.holds("Ready") and _manager_of(cluster, longhorn_node)):
+            yield _diagnose(cluster, longhorn_node, options)
 
 
-def _judge(cluster: Snapshot, storage: Obj, options: Options) -> Finding:
-    ready = storage.condition("Ready")
-    reason = "Ready" if storage.holds("Ready") else ready.text("reason") or "nothing yet"
-    node = cluster.get(NODE, storage.name)
-    replicas = len(cluster.grouped(REPLICA, "spec.nodeID").get(storage.name, ()))
-    verdict = partial(
+def _diagnose(cluster: Snapshot, longhorn_node: Obj, options: Options) -> Finding:
+    ready = longhorn_node.condition("Ready")
+    reason = "Ready" if longhorn_node.holds("Ready") else ready.text("reason") or "nothing yet"
+    node = cluster.get(NODE, longhorn_node.name)
+    replicas = len(cluster.grouped(REPLICA, "spec.nodeID").get(longhorn_node.name, ()))
+    make_finding = partial(
         Finding,
-        storage.ref,
+        longhorn_node.ref,
         evidence=(
             f"Longhorn says {reason}: {ready.text('message')}",
-            f"It holds {count(replicas, 'replica')}.",
+            f"The node holds {count(replicas, 'replica')}.",
         ),
-        causes=(NODE.key(storage.name),),
+        causes=(NODE.key(longhorn_node.name),),
     )
-    subject = f"Longhorn node {storage.name}"
+    subject = f"Longhorn node {longhorn_node.name}"
     if node is None or node.deleted or node.name in cluster.run.absent_nodes:
-        state = "is listed as absent" if storage.name in cluster.run.absent_nodes else "has left the cluster"
-        return verdict(LONGHORN_NODE_GONE, Status.NOTICE, f"{subject} {state}, with {count(replicas, 'replica')}.")
-    manager = _manager_of(cluster, storage)
+        state = "is listed as absent" if longhorn_node.name in cluster.run.absent_nodes else "has left the cluster"
+        return make_finding(LONGHORN_NODE_GONE, Status.NOTICE, f"{subject} {state}, with {count(replicas, 'replica')}.")
+    manager = _manager_of(cluster, longhorn_node)
     if reason == "KubernetesNodeGone":
-        message = f"{subject} still says that its Kubernetes node is gone, though that exists."
+        message = f"{subject} still says that its Kubernetes node is gone, although the Node exists."
         how = f"Restart the {MANAGER} pod on {node.name}. Labels will not help; do not delete the Longhorn node."
         if manager is None:
-            how = f"See why {node.name} has no {MANAGER} pod, and bring that back. Do not delete the Longhorn node."
-        return verdict(LONGHORN_NODE_OUT_OF_SYNC, Status.BLOCKED, message, next_step=how)
-    daemons = cluster.get(DAEMON_SET, MANAGER, storage.namespace)
+            how = f"Find out why {node.name} has no {MANAGER} pod, and fix that. Do not delete the Longhorn node."
+        return make_finding(LONGHORN_NODE_OUT_OF_SYNC, Status.BLOCKED, message, next_step=how)
+    daemon_set = cluster.get(DAEMON_SET, MANAGER, longhorn_node.namespace)
     if manager or (reason == "KubernetesNodeNotReady" and not health_of(cluster, node.name).alive):
         causes = (NODE.key(node.name), *([manager.key] if manager else []))
-        return verdict(LONGHORN_NODE_NOT_READY, Status.WAITING, f"{subject} is not ready: {reason}.", causes=causes)
+        return make_finding(
+            LONGHORN_NODE_NOT_READY, Status.WAITING, f"{subject} is not ready: {reason}.", causes=causes
+        )
     if not replicas and node.name not in options.storage_nodes:
-        return _unneeded(cluster, storage, verdict)
-    if daemons is None:
-        message = f"{subject} has no manager, because {Ref(DAEMON_SET, MANAGER, storage.namespace)} is missing."
-        return verdict(LONGHORN_MANAGER_NOT_INSTALLED, Status.BLOCKED, message, next_step="Install Longhorn again.")
-    return _without_manager(cluster, storage, node, daemons, partial(verdict, covers=(daemons.key,)))
+        return _without_replicas(cluster, longhorn_node, make_finding)
+    if daemon_set is None:
+        message = f"{subject} has no manager, because {Ref(DAEMON_SET, MANAGER, longhorn_node.namespace)} is missing."
+        return make_finding(
+            LONGHORN_MANAGER_NOT_INSTALLED, Status.BLOCKED, message, next_step="Install Longhorn again."
+        )
+    return _without_manager(cluster, longhorn_node, node, daemon_set, partial(make_finding, covers=(daemon_set.key,)))
 
 
-def _unneeded(cluster: Snapshot, storage: Obj, verdict: Verdict) -> Finding:
-    engines = storage.name in cluster.grouped(ENGINE, "spec.nodeID")
-    retired = not storage.flag("spec.allowScheduling") and not engines
+def _without_replicas(cluster: Snapshot, longhorn_node: Obj, make_finding: MakeFinding) -> Finding:
+    engines = longhorn_node.name in cluster.grouped(ENGINE, "spec.nodeID")
+    retired = not longhorn_node.flag("spec.allowScheduling") and not engines
     state = "is retired: scheduling is off and it holds nothing" if retired else "stores nothing"
-    listed = shlex.quote(f"coldstart_longhorn_storage_nodes={storage.name}")
-    return verdict(
+    listed = shlex.quote(f"coldstart_longhorn_storage_nodes={longhorn_node.name}")
+    return make_finding(
         LONGHORN_NODE_RETIRED if retired else LONGHORN_NODE_STORES_NOTHING,
         Status.NOTICE,
-        f"Longhorn node {storage.name} has no manager, and {state}.",
-        next_step=f"If it should store data, run again with -e {listed}",
+        f"Longhorn node {longhorn_node.name} has no manager, and {state}.",
+        next_step=f"If the node should store data, run again with -e {listed}",
     )
 
 
-def _without_manager(cluster: Snapshot, storage: Obj, node: Obj, daemons: Obj, verdict: Verdict) -> Finding:
-    # The pod template is what places a manager. The DaemonSet's own selector picks pods, not nodes.
-    template = daemons.part("spec.template.spec")
-    trouble = f"Longhorn node {node.name} has no manager"
+def _without_manager(
+    cluster: Snapshot, longhorn_node: Obj, node: Obj, daemon_set: Obj, make_finding: MakeFinding
+) -> Finding:
+    # The pod template decides where a manager runs. The DaemonSet's own selector matches pods, not nodes.
+    template = daemon_set.part("spec.template.spec")
+    problem = f"Longhorn node {node.name} has no manager"
     labels = _labels_to_restore(template, node)
     taints = listing(
         map(
@@ -233,16 +258,16 @@ def _without_manager(cluster: Snapshot, storage: Obj, node: Obj, daemons: Obj, v
         wanted = listing(f"{key}={value}" for key, value in labels.items())
         displaced = _displaced(cluster.widened(), node, node.labels | labels)
         body = {"metadata": {"labels": labels}}
-        patch = Patch(node, f"Label {node} with {wanted}", affects=(storage, *displaced), body=body)
+        patch = Patch(node, f"Label {node} with {wanted}", affects=(longhorn_node, *displaced), body=body)
         repair = Repair(
             f"label {sorted(labels.items())}",
             (patch,),
-            missing=None if taints else partial(_missing, storage),
+            missing=None if taints else partial(_not_recovered, longhorn_node),
         )
-        finding = verdict(
+        finding = make_finding(
             LONGHORN_NODE_LABEL_MISSING,
             Status.REPAIRABLE,
-            f"{trouble}, because its node lacks the label {wanted}.",
+            f"{problem}, because its node lacks the label {wanted}.",
             repair=repair,
         )
         for pod in (each for each in displaced if each.kind == POD):
@@ -252,21 +277,21 @@ def _without_manager(cluster: Snapshot, storage: Obj, node: Obj, daemons: Obj, v
                 return refuse(finding, POD_HOLDS_DATA, why, f"Save that data, then: {label}")
         return finding
     if labels is None:
-        message = f"{trouble}, and no one set of labels would make its node match what {daemons} asks."
-        how = f"Compare the node's labels with the pod template: {daemons.ref.kubectl('get', '-o', 'yaml')}"
-        return verdict(LONGHORN_PLACEMENT_AMBIGUOUS, Status.BLOCKED, message, next_step=how)
+        message = f"{problem}, and no single set of labels would make its node match {daemon_set}."
+        how = f"Compare the node's labels with the pod template: {daemon_set.ref.kubectl('get', '-o', 'yaml')}"
+        return make_finding(LONGHORN_PLACEMENT_AMBIGUOUS, Status.BLOCKED, message, next_step=how)
     if taints:
-        message = f"{trouble}, because the manager does not tolerate the taint {taints}."
-        how = f"Remove the taint if it is left over, or add a toleration to {daemons}."
-        return verdict(LONGHORN_MANAGER_TAINT_NOT_TOLERATED, Status.BLOCKED, message, next_step=how)
-    message = f"{trouble}, though its node's labels already match and no taint is in the way."
-    how = f"See why no pod is made: {daemons.ref.kubectl('describe')}"
-    causes = (NODE.key(node.name), daemons.key)
-    return verdict(LONGHORN_MANAGER_NOT_CREATED, Status.WAITING, message, next_step=how, causes=causes, covers=())
+        message = f"{problem}, because the manager does not tolerate the taint {taints}."
+        how = f"Remove the taint if it is left over, or add a toleration to {daemon_set}."
+        return make_finding(LONGHORN_MANAGER_TAINT_NOT_TOLERATED, Status.BLOCKED, message, next_step=how)
+    message = f"{problem}, though its node's labels already match and no taint is in the way."
+    how = f"Find out why no pod is created: {daemon_set.ref.kubectl('describe')}"
+    causes = (NODE.key(node.name), daemon_set.key)
+    return make_finding(LONGHORN_MANAGER_NOT_CREATED, Status.WAITING, message, next_step=how, causes=causes, covers=())
 
 
 def _labels_to_restore(template: Data, node: Obj) -> dict[str, str] | None:
-    """The labels that would make the node fit, or None where there is no single answer."""
+    """Return the labels that would make the node match the template, or None if there is no single answer."""
     wanted = template.strings("nodeSelector")
     terms = template.each(REQUIRED_AFFINITY)
     if len(terms) == 1 and not fits_terms(terms, node.name, node.labels | wanted):
@@ -275,20 +300,24 @@ def _labels_to_restore(template: Data, node: Obj) -> dict[str, str] | None:
             if requirement.text("operator") == "In" and len(values) == 1 and not meets(requirement, node.labels):
                 wanted.setdefault(requirement.text("key"), values[0])
     changes = {key: value for key, value in wanted.items() if node.labels.get(key) != value}
-    untrue = any(
-        key in node.labels or node.text(_FACTS[key]) not in ("", changes[key]) for key in changes.keys() & _FACTS.keys()
+    contradicts_kubelet = any(
+        key in node.labels or node.text(_KUBELET_LABELS[key]) not in ("", changes[key])
+        for key in changes.keys() & _KUBELET_LABELS.keys()
     )
-    return changes if fits_node(template, node.name, node.labels | changes) and not untrue else None
+    return changes if fits_node(template, node.name, node.labels | changes) and not contradicts_kubelet else None
 
 
 def _displaced(cluster: Snapshot, node: Obj, labels: Mapping[str, str]) -> list[Obj]:
-    """What fits the node now, and would not with these labels. Of running pods, only a DaemonSet's are evicted."""
+    """Return the objects that match the node's current labels but would not match the new ones.
+
+    A label change evicts only DaemonSet pods, so no other running pods are included.
+    """
     displaced = []
-    for daemons in cluster.list(DAEMON_SET):
-        template = daemons.part("spec.template.spec")
+    for daemon_set in cluster.list(DAEMON_SET):
+        template = daemon_set.part("spec.template.spec")
         if fits_node(template, node.name, node.labels) and not fits_node(template, node.name, labels):
-            pods = [pod for pod in pods_of(cluster, daemons) if node_of(pod) == node.name]
-            displaced += [daemons, *pods] if pods else []
+            pods = [pod for pod in pods_of(cluster, daemon_set) if node_of(pod) == node.name]
+            displaced += [daemon_set, *pods] if pods else []
     for volume in cluster.list(VOLUME):
         terms = volume.each(VOLUME_AFFINITY)
         if fits_terms(terms, node.name, node.labels) and not fits_terms(terms, node.name, labels):
@@ -297,19 +326,19 @@ def _displaced(cluster: Snapshot, node: Obj, labels: Mapping[str, str]) -> list[
     return displaced
 
 
-def _manager_of(cluster: Snapshot, storage: Obj) -> Obj | None:
-    return cluster.derive(_managers, storage.namespace).get(storage.name)
+def _manager_of(cluster: Snapshot, longhorn_node: Obj) -> Obj | None:
+    return cluster.derive(_managers, longhorn_node.namespace).get(longhorn_node.name)
 
 
 def _managers(cluster: Snapshot, namespace: str) -> Mapping[str, Obj]:
-    daemons = cluster.get(DAEMON_SET, MANAGER, namespace)
-    selector = (daemons and daemons.part("spec.selector")) or Data({"matchLabels": {"app": MANAGER}})
+    daemon_set = cluster.get(DAEMON_SET, MANAGER, namespace)
+    selector = (daemon_set and daemon_set.part("spec.selector")) or Data({"matchLabels": {"app": MANAGER}})
     pods = cluster.within(namespace, POD)
     return {node_of(pod): pod for pod in pods if not finished(pod) and selects(selector, pod.labels)}
 
 
-def _missing(storage: Obj, cluster: Snapshot) -> str:
-    current = cluster.get(LONGHORN_NODE, storage.name, storage.namespace)
+def _not_recovered(longhorn_node: Obj, cluster: Snapshot) -> str:
+    current = cluster.get(LONGHORN_NODE, longhorn_node.name, longhorn_node.namespace)
     if current and not _manager_of(cluster, current):
         return "the node has no manager yet"
-    return "Longhorn does not call the node ready yet" if current and not current.holds("Ready") else ""
+    return "Longhorn does not report the node as ready yet" if current and not current.holds("Ready") else ""

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Lift the cordons that the user lists. Any other may be somebody's maintenance."""
+"""Uncordon the nodes that the user lists. Any other node may be cordoned for maintenance, so it is left alone."""
 
 from __future__ import annotations
 
@@ -28,13 +28,17 @@ from ..._views.unknown_names import node_not_found
 
 NODE_CORDONED = Reason(
     "NodeCordoned",
-    "It takes no new pods.",
-    remedy="List it in `coldstart_uncordon_nodes`.",
+    "The node is cordoned, so no new pods are scheduled on it. The cordon may be left over from the shutdown, or "
+    "somebody may be doing maintenance.",
+    remedy="If nobody is working on the node, list it in `coldstart_uncordon_nodes`. The runbook `startup` then "
+    "uncordons it, once it is Ready and has no out-of-service taint.",
 )
 NODE_REBOOT_LOCK_HELD = Reason(
     "NodeRebootLockHeld",
-    "A listed node holds kured's lock.",
-    remedy="Let the reboot finish, or release the lock.",
+    "A node in `coldstart_uncordon_nodes` holds the lock of the reboot daemon kured. A reboot may be in progress, so "
+    "the node stays cordoned.",
+    remedy="Let the reboot finish. If none is in progress, release the lock with `kubectl -n NAMESPACE annotate "
+    "daemonset NAME weave.works/kured-node-lock-`, and run `startup` again.",
 )
 
 
@@ -64,38 +68,41 @@ def node_cordon(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     """Uncordon the nodes that you list, and report any other cordon.
 
     A listed node is uncordoned once it is Ready, renews its Lease, has no out-of-service taint and does not hold
-    kured's reboot lock. Any other cordon may be somebody's maintenance, so it is left alone.
+    kured's reboot lock. Any other node may be cordoned for maintenance, so it is left alone.
     """
     for listed in options.nodes:
         if cluster.get(NODE, listed) is None:
             yield node_not_found(cluster, listed, "to uncordon", "coldstart_uncordon_nodes")
     for node in cluster.list(NODE):
         if node.flag("spec.unschedulable") and node.name not in cluster.run.absent_nodes:
-            yield _listed(cluster, node) if node.name in options.nodes else _unlisted(node)
+            yield _listed_cordon(cluster, node) if node.name in options.nodes else _unlisted_cordon(node)
 
 
-def _unlisted(node: Obj) -> Finding:
+def _unlisted_cordon(node: Obj) -> Finding:
     by_kured = any(key.startswith("weave.works/kured") for key in node.annotations)
     return Finding(
         node.ref,
         NODE_CORDONED,
         Status.NOTICE,
-        f"Node {node.name} is cordoned{', it seems by kured' * by_kured}, and takes no new pods.",
-        next_step=f"If nobody is working on it, run again with -e coldstart_uncordon_nodes={shlex.quote(node.name)}",
+        f"Node {node.name} is cordoned{', probably by kured' * by_kured}, and takes no new pods.",
+        next_step="If nobody is working on the node, "
+        f"run again with -e coldstart_uncordon_nodes={shlex.quote(node.name)}",
         hints=Hints(dormant=Status.BLOCKED),
     )
 
 
-def _listed(cluster: Snapshot, node: Obj) -> Finding:
-    state = health_of(cluster, node.name)
-    verdict = partial(Finding, node.ref, NODE_CORDONED, evidence=(f"The {state}.",))
-    if not state.alive or state.out_of_service:
-        why = "is out of service" if state.alive else state.state
-        return verdict(Status.WAITING, f"Node {node.name} stays cordoned for now, since it {why}.", causes=(node.key,))
-    for daemons in cluster.everywhere(DAEMON_SET):
-        if f'"{node.name}"' in daemons.annotations.get(_REBOOT_LOCK, ""):
-            message = f"Node {node.name} stays cordoned, since it holds the reboot lock of {daemons}."
-            how = f"If no reboot is under way: {daemons.ref.kubectl('annotate', f'{_REBOOT_LOCK}-')}"
+def _listed_cordon(cluster: Snapshot, node: Obj) -> Finding:
+    health = health_of(cluster, node.name)
+    make_finding = partial(Finding, node.ref, NODE_CORDONED, evidence=(f"The {health}.",))
+    if not health.alive or health.out_of_service:
+        why = "is out of service" if health.alive else health.state
+        return make_finding(
+            Status.WAITING, f"Node {node.name} stays cordoned for now, since it {why}.", causes=(node.key,)
+        )
+    for daemon_set in cluster.everywhere(DAEMON_SET):
+        if f'"{node.name}"' in daemon_set.annotations.get(_REBOOT_LOCK, ""):
+            message = f"Node {node.name} stays cordoned, since it holds the reboot lock of {daemon_set}."
+            how = f"If no reboot is in progress: {daemon_set.ref.kubectl('annotate', f'{_REBOOT_LOCK}-')}"
             return Finding(node.ref, NODE_REBOOT_LOCK_HELD, Status.BLOCKED, message, next_step=how)
     repair = Repair("uncordon", (Patch(node, f"Uncordon {node}", body={"spec": {"unschedulable": None}}),))
-    return verdict(Status.REPAIRABLE, f"Node {node.name} is Ready, but still cordoned.", repair=repair)
+    return make_finding(Status.REPAIRABLE, f"Node {node.name} is Ready, but still cordoned.", repair=repair)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Nodes that are not alive, and clocks that disagree."""
+"""Report nodes that are down or not Ready, and clocks that disagree with the API server's."""
 
 from __future__ import annotations
 
@@ -24,23 +24,30 @@ from ..._views.reasons import NODE_ABSENT
 
 CLOCK_SKEW = Reason(
     "ClockSkew",
-    "A node's clock disagrees with the API server's.",
-    remedy="Set the time, before renewing any certificate.",
+    "A node's clock disagrees with the API server's. Certificates can then look invalid, and the node's Lease cannot "
+    "show whether the node is alive.",
+    remedy="Set the time on the node with `timedatectl` or `chronyc makestep`, before you renew any certificate. If "
+    "most nodes are reported, set the time on the control plane instead.",
 )
 PROXY_CLOCK_SKEW = Reason(
     "ProxyClockSkew",
-    "The clock of a proxy in front of the API server is wrong.",
-    remedy="Set its time. The run has used the API server's.",
+    "The clock of a proxy or load balancer in front of the API server disagrees with the API server's. The run used "
+    "the API server's time, so its findings are not affected.",
+    remedy="Set the time on the proxy or load balancer.",
 )
 NODE_DOWN = Reason(
     "NodeDown",
-    "A node's Lease has stopped.",
-    remedy="Power it on, list it as absent, or fail its storage over.",
+    "The node's kubelet does not renew its Lease, so the machine is off, is cut off from the API server, or runs no "
+    "kubelet. Kubernetes may still show the node as Ready.",
+    remedy="Power the node on, or start its kubelet. If it is meant to stay off, list it in `coldstart_absent_nodes`. "
+    "To move its volumes to other nodes, run `ansible-playbook coldstart.k8s.storage_failover`.",
 )
 NODE_NOT_READY = Reason(
     "NodeNotReady",
-    "Its kubelet runs, but is not Ready.",
-    remedy="See its cause, or the kubelet's log.",
+    "The node's kubelet is running but reports that the node is not Ready, so no new pods are scheduled on it. A "
+    "common cause is a network plugin that has not started.",
+    remedy="If the report shows a cause for this finding, fix that first. Otherwise run `kubectl describe node NODE`, "
+    "and read the kubelet's log on the node with `journalctl -u kubelet`.",
 )
 
 
@@ -48,20 +55,20 @@ NODE_NOT_READY = Reason(
 def clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     """Report nodes and proxies whose clocks disagree with the API server's."""
     if abs(skew := cluster.run.proxy_skew) > CLOCK_TOLERANCE:
-        how_far = f"{span(abs(skew))} {'ahead of' if skew > 0 else 'behind'}"
+        offset = f"{span(abs(skew))} {'ahead of' if skew > 0 else 'behind'}"
         yield Finding(
             Ref(CLUSTER, "proxy"),
             PROXY_CLOCK_SKEW,
             Status.NOTICE,
-            f"A proxy in front of the API server has a clock that is {how_far} the API server's.",
-            ("The Date header disagrees with the time that the API server stamps, so only the latter is used.",),
+            f"A proxy in front of the API server has a clock that is {offset} the API server's.",
+            ("The Date header disagrees with the API server's own timestamps, so the run uses only those.",),
             "Set the time on the proxy or load balancer.",
         )
     present = [each for each in health_of_all(cluster) if each.name not in cluster.run.absent_nodes]
     skewed = [each for each in present if each.liveness is Liveness.SKEWED]
     for node in skewed:
-        most = len(skewed) > 1 and 2 * len(skewed) > len(present)
-        where = "the control plane, since most nodes disagree with it" if most else node.name
+        most_are_skewed = len(skewed) > 1 and 2 * len(skewed) > len(present)
+        where = "the control plane, since most nodes disagree with it" if most_are_skewed else node.name
         yield Finding(
             node.ref,
             CLOCK_SKEW,
@@ -78,25 +85,27 @@ def nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     for node in health_of_all(cluster):
         if node.alive or (node.liveness is Liveness.SKEWED and node.name not in cluster.run.absent_nodes):
             continue
-        said = ": ".join(filter(None, (node.ready.text("reason"), node.ready.text("message"))))
+        explanation = ": ".join(filter(None, (node.ready.text("reason"), node.ready.text("message"))))
         since = node.ready.text("lastTransitionTime")
-        evidence = (f"Ready={node.ready.text('status') or 'unset'} since {since or 'ever'}. {said}",)
-        verdict = partial(Finding, node.ref, evidence=evidence, causes=(kubelet_certificate(node.name),))
+        evidence = (f"Ready={node.ready.text('status') or 'unset'} since {since or 'ever'}. {explanation}",)
+        make_finding = partial(Finding, node.ref, evidence=evidence, causes=(kubelet_certificate(node.name),))
         if node.name in cluster.run.absent_nodes:
-            yield verdict(NODE_ABSENT, Status.NOTICE, f"Node {node.name} is listed as absent, and {node.state}.")
+            yield make_finding(NODE_ABSENT, Status.NOTICE, f"Node {node.name} is listed as absent, and {node.state}.")
         elif node.liveness is Liveness.UNWELL:
-            how = f"Read the kubelet's log on {node.name}, and: {node.ref.kubectl('describe')}"
-            message = f"Node {node.name} is not Ready: {said.removesuffix('.') or 'its kubelet gives no reason'}."
-            no_network = any(word in said.lower() for word in ("network", "cni"))
+            how = f"Read the kubelet's log on {node.name}, and run: {node.ref.kubectl('describe')}"
+            message = (
+                f"Node {node.name} is not Ready: {explanation.removesuffix('.') or 'its kubelet gives no reason'}."
+            )
+            no_network = any(word in explanation.lower() for word in ("network", "cni"))
             causes = (kubelet_certificate(node.name), *[NETWORK] * no_network)
-            yield verdict(NODE_NOT_READY, Status.WAITING, message, next_step=how, causes=causes)
+            yield make_finding(NODE_NOT_READY, Status.WAITING, message, next_step=how, causes=causes)
         else:
             how = (
                 f"Power {node.name} on, or start its kubelet. "
-                f"If it is meant to stay off, run again with -e coldstart_absent_nodes={node.name}"
+                f"If the node is meant to stay off, run again with -e coldstart_absent_nodes={node.name}"
             )
             message = f"Node {node.name} {node.state}."
-            yield verdict(
+            yield make_finding(
                 NODE_DOWN,
                 Status.BLOCKED,
                 message,

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A sealed Vault or OpenBao. It is never restarted here, since that would only seal it again."""
+"""Report a sealed Vault or OpenBao. The check never restarts one, because a restart seals it again."""
 
 from __future__ import annotations
 
@@ -19,12 +19,15 @@ from ..._views.pods import node_of, statuses_of, unsettled_pods
 
 VAULT_SEALED = Reason(
     "VaultSealed",
-    "Vault is sealed.",
-    remedy="Unseal it. Do not restart or initialise it.",
+    "A Vault or OpenBao server is sealed, or is running but not Ready, as a sealed server is. Pods that need its "
+    "secrets cannot start.",
+    remedy="Unseal the server with `kubectl -n NAMESPACE exec -it POD -- vault operator unseal` (`bao` for OpenBao), "
+    "or from your own tasks in `coldstart_storage_ready_tasks`. Do not restart or initialise it. If it held data but "
+    "reports that it is not initialised, check its volume.",
 )
 
 
-AUTO_UNSEAL = 60.0
+AUTO_UNSEAL_TIME = 60.0
 _PROGRAMS = {"vault": "vault", "openbao": "bao"}
 
 
@@ -38,10 +41,10 @@ def vault(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
 
 def _sealed(cluster: Snapshot, pod: Obj, product: str) -> Finding | None:
     labels = pod.part("metadata.labels").raw
-    said = labels.get(f"{product}-sealed")
-    server = labels.get("app.kubernetes.io/name") == product and labels.get("component") == "server"
-    # Without service registration there is no label, and only the readiness probe tells.
-    if not (said == "true" or (said is None and server and not pod.holds("Ready"))):
+    sealed_label = labels.get(f"{product}-sealed")
+    is_server = labels.get("app.kubernetes.io/name") == product and labels.get("component") == "server"
+    # Without Vault's service registration the pod has no such label, and readiness is the only sign of a seal.
+    if not (sealed_label == "true" or (sealed_label is None and is_server and not pod.holds("Ready"))):
         return None
     statuses = statuses_of(pod).values()
     crashing = any(each.get("state.waiting") is not None for each in statuses)
@@ -49,14 +52,14 @@ def _sealed(cluster: Snapshot, pod: Obj, product: str) -> Finding | None:
         return None
     started = max((each.time("state.running.startedAt") or 0 for each in statuses), default=0)
     unseal = pod.ref.kubectl("exec -it", "--", _PROGRAMS[product], "operator", "unseal")
-    how = f"Unseal it, by hand or from coldstart_storage_ready_tasks: {unseal}"
+    how = f"Unseal the server, by hand or from coldstart_storage_ready_tasks: {unseal}"
     if labels.get(f"{product}-initialized") == "false":
-        how = "It says that it was never initialised. If it held data, check its volume; do not initialise it."
+        how = "The server says that it was never initialised. If it held data, check its volume; do not initialise it."
     return Finding(
         pod.ref,
         VAULT_SEALED,
-        Status.WAITING if cluster.now - started < AUTO_UNSEAL else Status.BLOCKED,
-        f"{pod} is sealed." if said else f"{pod} runs but is not Ready, which is how a sealed Vault looks.",
+        Status.WAITING if cluster.now - started < AUTO_UNSEAL_TIME else Status.BLOCKED,
+        f"{pod} is sealed." if sealed_label else f"{pod} runs but is not Ready, so it is probably sealed.",
         next_step=how,
         covers=(cause_keys.VAULT,),
     )

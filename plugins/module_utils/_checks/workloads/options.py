@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The workloads that the user calls critical."""
+"""The option in which the user lists the critical workloads."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ class Listed:
 
 
 def listed(text: str) -> Listed:
-    """`Kind/namespace/name`, with or without `=N`."""
+    """Parse `Kind/namespace/name`, with an optional `=N` for the number of replicas."""
     path, equals, amount = text.partition("=")
-    word, _, rest = path.partition("/")
-    kind = {name.lower(): kind for name, kind in WORKLOAD_KINDS.items()}.get(word.strip().lower())
+    kind_name, _, rest = path.partition("/")
+    kind = {name.lower(): kind for name, kind in WORKLOAD_KINDS.items()}.get(kind_name.strip().lower())
     if kind is None or "/" not in rest:
         raise ValueError(f"{quoted(text)} is not Kind/namespace/name with one of {', '.join(WORKLOAD_KINDS)}")
     if equals and kind == DAEMON_SET:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Workloads that are not ready. Only a critical one is in the way."""
+"""Report workloads that are not ready. Only a critical workload fails the run."""
 
 from __future__ import annotations
 
@@ -42,18 +42,22 @@ from .options import Options
 
 WORKLOAD_NOT_READY = Reason(
     "WorkloadNotReady",
-    "It has too few ready pods.",
-    remedy="See its cause, or describe the pod.",
+    "A Deployment, StatefulSet or DaemonSet has fewer ready pods than it should. This fails the run only if the "
+    "workload is critical: it is in `coldstart_critical_workloads`, or is part of the platform, such as "
+    "`kube-system`, Flux, Longhorn, DNS or the network plugin.",
+    remedy="If the report shows a cause for this finding, fix that first. Otherwise run the finding's `kubectl "
+    "describe` command, and read the events.",
 )
 WORKLOAD_MISSING = Reason(
     "WorkloadMissing",
-    "A listed workload does not exist.",
-    remedy="Check the name, or deploy it.",
+    "A workload in `coldstart_critical_workloads` does not exist.",
+    remedy="Check its kind, namespace and name in `coldstart_critical_workloads`. If they are right, deploy the "
+    "workload.",
 )
 
 
-NORMAL_START = 300.0
-_LOST = (Liveness.SILENT, Liveness.DOWN, Liveness.GONE)
+NORMAL_START_TIME = 300.0
+_NODE_LOST = (Liveness.SILENT, Liveness.DOWN, Liveness.GONE)
 _SERVICE_LB = "svccontroller.k3s.cattle.io/svcname"
 _STARTING = ("ContainerCreating", "PodInitializing")
 
@@ -96,7 +100,11 @@ def listed_workloads(cluster: Snapshot, options: Options) -> Iterator[Finding]:
 
 
 def _only_lacks_ports(cluster: Snapshot, workload: Obj) -> bool:
-    """k3s gives each LoadBalancer Service a DaemonSet with host ports. The second on a port stays Pending for good."""
+    """Return whether a k3s load balancer DaemonSet is unready only because its host ports are taken.
+
+    k3s gives each LoadBalancer Service a DaemonSet with host ports. If two Services use the same port, the pods of the
+    second stay Pending for good.
+    """
     if workload.kind != DAEMON_SET or _SERVICE_LB not in workload.labels:
         return False
     waiting = [pod for pod in pods_of(cluster, workload) if active(pod) and not pod.holds("Ready")]
@@ -105,7 +113,7 @@ def _only_lacks_ports(cluster: Snapshot, workload: Obj) -> bool:
 
 def missing(cluster: Snapshot, ref: Ref) -> Finding:
     known = (each.ref for kind in WORKLOAD_KINDS.values() for each in cluster.list(kind))
-    how = "Check its name in coldstart_critical_workloads, or deploy it."
+    how = "Check the workload's name in coldstart_critical_workloads, or deploy it."
     return Finding(
         ref,
         WORKLOAD_MISSING,
@@ -121,32 +129,34 @@ def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | No
     if ready >= wanted and not critical:
         return None
     pods = [pod for pod in pods_of(cluster, workload) if not finished(pod)]
-    serving = {pod for pod in pods if pod.holds("Ready") and health_of(cluster, node_of(pod)).liveness not in _LOST}
-    # The count is the controller manager's, and is left over from before the power cut until that has caught up.
+    serving = {
+        pod for pod in pods if pod.holds("Ready") and health_of(cluster, node_of(pod)).liveness not in _NODE_LOST
+    }
+    # The controller manager writes the ready count, which is stale after a power cut until it has caught up.
     ready = min(ready, len(serving)) if critical else ready
     if ready >= wanted:
         return None
     waiting = [pod for pod in pods if pod.deleted or pod not in serving]
     if workload.kind == DAEMON_SET:
-        excused = [pod for pod in waiting if _daemon_node(pod) in cluster.run.absent_nodes]
-        waiting = [pod for pod in waiting if pod not in excused]
-        if excused and not waiting and ready + len(excused) >= wanted:
+        on_absent_nodes = [pod for pod in waiting if _daemon_node(pod) in cluster.run.absent_nodes]
+        waiting = [pod for pod in waiting if pod not in on_absent_nodes]
+        if on_absent_nodes and not waiting and ready + len(on_absent_nodes) >= wanted:
             message = f"{workload} is unready only on nodes that are listed as absent."
             return Finding(
                 workload.ref,
                 NODE_ABSENT,
                 Status.NOTICE,
                 message,
-                causes=tuple(NODE.key(_daemon_node(pod)) for pod in excused),
+                causes=tuple(NODE.key(_daemon_node(pod)) for pod in on_absent_nodes),
             )
     failure = without_dumps(workload.condition("ReplicaFailure").text("message"))
-    troubles = [f"{pod}: {trouble}" for pod in waiting if (trouble := _trouble(pod))]
-    why = failure or next(iter(troubles), "")
-    verdict = partial(
+    problems = [f"{pod}: {problem}" for pod in waiting if (problem := _pod_problem(pod))]
+    why = failure or next(iter(problems), "")
+    make_finding = partial(
         Finding,
         workload.ref,
         message=f"{workload} has {ready} of {wanted} pods ready" + (f" ({why.removesuffix('.')})." if why else "."),
-        evidence=(*troubles[:10], failure),
+        evidence=(*problems[:10], failure),
         next_step=(waiting[0] if waiting else workload).ref.kubectl("describe"),
         causes=tuple(
             dict.fromkeys(_causes(cluster, workload, waiting, failure, lacks_pods=sum(map(active, pods)) < wanted))
@@ -159,21 +169,21 @@ def unready(cluster: Snapshot, workload: Obj, *, critical: bool) -> Finding | No
         hints=Hints(generic=True),
     )
     if not critical:
-        return verdict(WORKLOAD_NOT_READY, Status.NOTICE)
-    young = all(cluster.now - (pod.deleted or pod.created) < NORMAL_START for pod in waiting)
-    routine = young and not why and (_rolling(workload) or (ready > 0 and bool(waiting)))
-    return verdict(WORKLOAD_NOT_READY, Status.WAITING).hinted(routine=routine)
+        return make_finding(WORKLOAD_NOT_READY, Status.NOTICE)
+    all_recent = all(cluster.now - (pod.deleted or pod.created) < NORMAL_START_TIME for pod in waiting)
+    routine = all_recent and not why and (_is_rolling_out(workload) or (ready > 0 and bool(waiting)))
+    return make_finding(WORKLOAD_NOT_READY, Status.WAITING).hinted(routine=routine)
 
 
 def _daemon_node(pod: Obj) -> str:
-    """A DaemonSet's pod names its node in its affinity until it is scheduled."""
+    """Return the node of a DaemonSet's pod. Until the pod is scheduled, only its affinity names the node."""
     terms = pod.each(f"spec.{REQUIRED_AFFINITY}")
     named = (name for term in terms for field in term.each("matchFields") for name in field.texts("values"))
     return node_of(pod) or next(named, "")
 
 
-def _trouble(pod: Obj) -> str:
-    """What is wrong with a pod, beyond being new."""
+def _pod_problem(pod: Obj) -> str:
+    """Return what is wrong with a pod, or "" if nothing shows more than a normal start."""
     scheduled = pod.condition("PodScheduled")
     if scheduled.text("status") == "False":
         return scheduled.text("message") or scheduled.text("reason")
@@ -184,13 +194,13 @@ def _trouble(pod: Obj) -> str:
     return ""
 
 
-def _rolling(workload: Obj) -> bool:
+def _is_rolling_out(workload: Obj) -> bool:
     if workload.number("status.observedGeneration") < workload.generation:
         return workload.generation > 1
     if workload.kind == DEPLOYMENT:
         progressing = workload.condition("Progressing")
-        under_way = progressing.text("status") == "True" and progressing.text("reason") != "NewReplicaSetAvailable"
-        return under_way and workload.annotations.get("deployment.kubernetes.io/revision", "1") != "1"
+        in_progress = progressing.text("status") == "True" and progressing.text("reason") != "NewReplicaSetAvailable"
+        return in_progress and workload.annotations.get("deployment.kubernetes.io/revision", "1") != "1"
     if workload.kind == STATEFUL_SET:
         return workload.text("status.currentRevision") != workload.text("status.updateRevision")
     return workload.generation > 1 and workload.number("status.updatedNumberScheduled") < counts(workload)[1]
@@ -208,8 +218,8 @@ def _causes(
         yield from rests_on(pod)
         if pod.annotations.get("vault.hashicorp.com/agent-inject") == "true":
             yield cause_keys.VAULT
-    if homeless := next((pod for pod in waiting if not node_of(pod)), None):
+    if unscheduled := next((pod for pod in waiting if not node_of(pod)), None):
         for node in health_of_all(cluster):
-            closed = node.node and (not node.alive or node.node.flag("spec.unschedulable"))
-            if closed and node.node and fits_node(homeless.part("spec"), node.name, node.node.labels):
+            unavailable = node.node and (not node.alive or node.node.flag("spec.unschedulable"))
+            if unavailable and node.node and fits_node(unscheduled.part("spec"), node.name, node.node.labels):
                 yield node.node.key

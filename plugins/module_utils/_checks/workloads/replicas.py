@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Bring the listed workloads back up to their replicas. Nothing is ever scaled down."""
+"""Scale the listed workloads up to their listed number of replicas. Nothing is ever scaled down."""
 
 from __future__ import annotations
 
@@ -28,18 +28,22 @@ from .writers import last_writers, second_writer
 
 SECOND_WRITER = Reason(
     "SecondWriter",
-    "Scaling up would give the workload's data a second writer.",
-    remedy="Let the other pod end, or scale it yourself.",
+    "A critical workload was not scaled up, because two pods could then write to the same volume and corrupt it. The "
+    "other writer may be a restore Job, a terminating pod or another replica of the same workload.",
+    remedy="Let the pod that the message names finish, and run `startup` again. If you know that the pods can safely "
+    "share the volume, scale the workload yourself with `kubectl scale`.",
 )
 WORKLOAD_SCALED_DOWN = Reason(
     "WorkloadScaledDown",
-    "It has fewer replicas than listed.",
-    remedy="Startup scales it up.",
+    "A workload in `coldstart_critical_workloads` is scaled to zero, or to fewer replicas than its `=N` asks for.",
+    remedy="Run `ansible-playbook coldstart.k8s.startup`, which scales the workload up by itself.",
 )
 WORKLOAD_AUTOSCALED = Reason(
     "WorkloadAutoscaled",
-    "An autoscaler owns its count.",
-    remedy="At zero, scale it up yourself.",
+    "A workload in `coldstart_critical_workloads` has fewer replicas than listed, but a HorizontalPodAutoscaler "
+    "controls the number, so `startup` leaves it alone.",
+    remedy="If the finding is `blocked`, the workload is at zero and its autoscaler will never start it, so scale it "
+    "up with `kubectl scale`. Otherwise no action is needed.",
 )
 
 
@@ -65,26 +69,28 @@ def workload_replicas(cluster: Snapshot, options: Options) -> Iterator[Finding]:
 
 
 def _too_few(cluster: Snapshot, workload: Obj, current: int, wanted: int) -> Finding:
-    trouble = f"The critical {workload} is set to {count(current, 'replica')}, not {wanted}"
+    problem = f"The critical {workload} is set to {count(current, 'replica')}, not {wanted}"
     autoscaler = _autoscaler(cluster, workload)
     if autoscaler is None:
         scale = Patch(workload, f"Scale {workload} from {current} to {wanted}", body={"spec": {"replicas": wanted}})
         repair = Repair(f"scale to {wanted}", (scale,))
-        finding = Finding(workload.ref, WORKLOAD_SCALED_DOWN, Status.REPAIRABLE, f"{trouble}.", repair=repair)
+        finding = Finding(workload.ref, WORKLOAD_SCALED_DOWN, Status.REPAIRABLE, f"{problem}.", repair=repair)
         if why := second_writer(cluster, workload, current, wanted):
-            how = f"If that is safe: {workload.ref.kubectl('scale', f'--replicas={wanted}')}"
+            how = f"If scaling up is safe: {workload.ref.kubectl('scale', f'--replicas={wanted}')}"
             return refuse(finding, SECOND_WRITER, why, how)
-        if going := last_writers(cluster, workload, wanted):
-            how = f"See why it does not stop: {going[0].ref.kubectl('describe')}"
-            refusal = refuse(finding, SECOND_WRITER, f"the terminating {listing(going)} may still write its data", how)
-            return replace(refusal, status=Status.WAITING, causes=tuple(rests_on(going[0]))).hinted(awaited=True)
+        if terminating := last_writers(cluster, workload, wanted):
+            how = f"Find out why the pod does not stop: {terminating[0].ref.kubectl('describe')}"
+            refusal = refuse(
+                finding, SECOND_WRITER, f"the terminating {listing(terminating)} may still write its data", how
+            )
+            return replace(refusal, status=Status.WAITING, causes=tuple(rests_on(terminating[0]))).hinted(awaited=True)
         return finding
-    # An autoscaler takes zero for "switched off", unless it was KEDA or its own minimum that chose zero.
-    wakes = autoscaler.get("spec.minReplicas") == 0 or autoscaler.controller.text("kind") == "ScaledObject"
-    if current or wakes:
-        message = f"{trouble}, which is for {autoscaler} to decide."
+    # An autoscaler treats zero replicas as "switched off", unless KEDA owns it or its own minimum is zero.
+    scales_from_zero = autoscaler.get("spec.minReplicas") == 0 or autoscaler.controller.text("kind") == "ScaledObject"
+    if current or scales_from_zero:
+        message = f"{problem}, but {autoscaler} controls that number."
         return Finding(workload.ref, WORKLOAD_AUTOSCALED, Status.NOTICE, message)
-    message = f"{trouble}; it is left to {autoscaler}, but that never scales up from zero."
+    message = f"{problem}; {autoscaler} controls that number, but never scales up from zero."
     how = workload.ref.kubectl("scale", f"--replicas={wanted}")
     return Finding(workload.ref, WORKLOAD_AUTOSCALED, Status.BLOCKED, message, next_step=how)
 
