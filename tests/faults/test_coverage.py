@@ -26,7 +26,7 @@ PLANNERS = {
     "cordon": {"cordon._listed"},
     "dead_node": {"check._failover"},
     "taint": {"single_node._step"},
-    "returned_node": {"node_return.way_back"},
+    "returned_node": {"node_return.judge_return"},
     "rebuild": {"host.step"},
 }
 # These follow only a crash or a race, which test_crashes and test_races bring about.

@@ -28,13 +28,13 @@ if TYPE_CHECKING:
 _ON, _OFF = 0, 2
 _SAYS_OFF = re.compile(r"^[ \t]*Status: OFF[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
 _SAYS_OTHERWISE = re.compile(r"\bstatus: *(on|unknown)\b", re.IGNORECASE)
-# Their "off" is about a storage key, a switch port, a message on a disk or a record in OpenStack.
+# For these agents, "off" refers to a storage key, a switch port, a message on a disk or a record in OpenStack.
 _NOT_POWER = re.compile(r"\bfence_(scsi|mpath|brocade|cisco_mds|sanbox2|ifmib|aws_vpc_net|compute|evacuate|sbd)\b")
-# How a fabric agent shows in its metadata, and in its help.
+# This matches the metadata or the help text of a fabric agent.
 _FABRIC = re.compile(
     r"""<action\s(?=[^<>]{0,200}name=["']on["'])[^<>]{0,200}automatic=["'](1|true)["']|Action: on, off \(default\)"""
 )
-# It holds metadata, imports ClusterLabs' library, or has a branch for that action.
+# A script knows the action `metadata` if it holds metadata, imports ClusterLabs' library, or has a branch for it.
 _KNOWS_METADATA = re.compile(
     r"""<resource-agent|from fencing import|== ?["']metadata["']|= ["']?metadata["']? \]"""
     r"""|(^|;;|" in|\|)[ \t"'*]*(action=)?metadata["'*]*[)|]""",
@@ -45,10 +45,10 @@ _LONGEST_SCRIPT = 256 * 1024
 
 
 class Fencing:
-    """The agents, as the loop reaches them."""
+    """The driver through which the engine calls fence agents."""
 
     def __init__(self) -> None:
-        self.proven_off = False  # Whether the last call of an agent ended in proof.
+        self.proven_off = False  # Whether the last call of an agent proved that the machine is off.
 
     def drivers(self) -> Drivers:
         return Drivers({IsPoweredOff: self._answer}, {PowerOff: self._perform})
@@ -58,14 +58,14 @@ class Fencing:
         self.proven_off = is_powered_off(probe.device, reader.ensure_wanted)
         return self.proven_off
 
-    def _perform(self, effect: PowerOff, carry_on: Callable[[], None]) -> None:
+    def _perform(self, effect: PowerOff, ensure_wanted: Callable[[], None]) -> None:
         self.proven_off = False
-        power_off(effect, carry_on)
+        power_off(effect, ensure_wanted)
         self.proven_off = True
 
 
-def is_powered_off(device: Device, carry_on: Callable[[], None] = lambda: None) -> bool:
-    agent = _Agent(device, carry_on)
+def is_powered_off(device: Device, ensure_wanted: Callable[[], None] = lambda: None) -> bool:
+    agent = _Agent(device, ensure_wanted)
     if agent.has_metadata:
         agent.require_power_control(agent.description)
     answer = agent.call("status")
@@ -82,19 +82,19 @@ def is_powered_off(device: Device, carry_on: Callable[[], None] = lambda: None) 
     return True
 
 
-def power_off(effect: PowerOff, carry_on: Callable[[], None]) -> None:
-    agent = _Agent(effect.device, carry_on)
+def power_off(effect: PowerOff, ensure_wanted: Callable[[], None]) -> None:
+    agent = _Agent(effect.device, ensure_wanted)
     agent.require_power_control(agent.description)
     answer = agent.call("off")
     if answer.status != 0:
         raise agent.failure(f"could not power {effect.target} off (exit {answer.status})", answer)
-    if not is_powered_off(effect.device, carry_on):
+    if not is_powered_off(effect.device, ensure_wanted):
         raise agent.failure(f"claimed to have powered {effect.target} off, but its status is still on")
 
 
 class _Agent:
-    def __init__(self, device: Device, carry_on: Callable[[], None]) -> None:
-        self._device, self._carry_on = device, carry_on
+    def __init__(self, device: Device, ensure_wanted: Callable[[], None]) -> None:
+        self._device, self._ensure_wanted = device, ensure_wanted
         # Distributions put the agents in sbin, which an ordinary user's PATH lacks.
         program = shutil.which(device.agent, path=os.pathsep.join((*os.get_exec_path(), "/usr/sbin", "/sbin")))
         if program is None:
@@ -110,11 +110,11 @@ class _Agent:
 
     @cached_property
     def description(self) -> str:
-        """What it says of itself. Without `has_metadata`, ask only where the machine is off or is about to be.
+        """The agent's metadata or help text. Without `has_metadata`, read it only if the machine is or will be off.
 
-        A hand-written agent may take every action but `status` for `off`, so only one that knows `metadata` is sent
-        that action. Any other reads `status`, and no address. A ClusterLabs agent behind it then prints its metadata
-        if it gets the arguments, and its help if it gets only the input.
+        A hand-written agent may treat every action except `status` as `off`, so only an agent that knows `metadata` is
+        sent that action. Any other agent is sent `status`, without an address. If it wraps a ClusterLabs agent, that
+        agent prints its metadata when the arguments are passed on, and its help when only the input is.
         """
         if self.has_metadata:
             answer = self.call("metadata")
@@ -129,11 +129,11 @@ class _Agent:
             raise self.failure(f"{what} does not control power, so its 'off' does not prove that the machine is off")
 
     def require_listed_domain(self) -> None:
-        """fence_virsh says OFF for any answer that it does not know, such as that of a host without virsh."""
+        """Confirm an OFF from fence_virsh, which says OFF for any unknown answer, as from a host without virsh."""
         answer = self.call("list-status", ("separator", ","))
         listed = re.findall(r"^([^,\n]+),[^,\n]*,(on|off)\r?$", answer.stdout, re.MULTILINE | re.IGNORECASE)
         states = {domain: state.upper() for domain, state in listed}
-        # The list holds no UUIDs. But where virsh works, the agent fails on a UUID that it does not know.
+        # The list holds no UUIDs, so they are skipped. If virsh works, the agent itself fails on an unknown UUID.
         missing = [
             plug
             for plug in self._device.plugs
@@ -149,7 +149,7 @@ class _Agent:
     def _run(self, action: str, options: Iterable[tuple[str, str]], *arguments: str) -> Outcome:
         lines = "".join(f"{key}={value}\n" for key, value in (*options, ("action", action)))
         try:
-            return run([str(self._program), *arguments], lines, self._device.timeout, self._carry_on)
+            return run([str(self._program), *arguments], lines, self._device.timeout, self._ensure_wanted)
         except TimeoutError:
             raise self.failure(f"did not finish '{action}' in {span(self._device.timeout)}") from None
         except TooMuchOutput:
@@ -159,17 +159,17 @@ class _Agent:
 
 
 def _script(program: Path) -> str:
-    """A script's text without its comments, which names the agent that a wrapper calls. A binary has none."""
+    """Return a script's text without comments, to find the agent that a wrapper calls. A binary yields no text."""
     try:
         with program.open(errors="replace") as file:
             text = file.read(_LONGEST_SCRIPT)
-    except OSError:  # It may be executable and not readable.
+    except OSError:  # The agent may be executable but not readable.
         return ""
     return re.sub(r"(?m)(^|[ \t])#.*", "", text) if text.startswith("#!") else ""
 
 
 def _excerpt(device: Device, answer: Outcome) -> str:
-    """Masked before it is cut, since half of a secret could no longer be found."""
+    """Return the agent's output, masked and then shortened. A secret that was cut in half could not be masked."""
     secrets = {*secrets_in({"agent_options": dict(device.options)}), *(value for _, value in device.secrets)}
     output = f"{answer.stdout}\n{answer.stderr}"
     for form in sorted({form for secret in secrets for form in _forms(secret) if form}, key=len, reverse=True):
@@ -179,7 +179,7 @@ def _excerpt(device: Device, answer: Outcome) -> str:
 
 
 def _forms(secret: str) -> set[str]:
-    """The ways in which an agent may quote it. ClusterLabs' library strips blanks and double quotes first."""
+    """Return the forms in which an agent may print a secret. ClusterLabs' library strips blanks and double quotes."""
     return {
         form
         for text in (secret, secret.strip().removeprefix('"').removesuffix('"'))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A fence device, and what can be asked of it."""
+"""A fence device, the probe that reads its power state, and the effect that powers it off."""
 
 from __future__ import annotations
 
@@ -12,8 +12,11 @@ from .writes import Effect
 
 FENCE_FAILED = Reason(
     "FenceFailed",
-    "The agent failed, hung, was contradicted or does not control power, or its entry is also that of a running node.",
-    remedy="Check the device, or use another proof.",
+    "A fence agent could not prove that a node is off, so the node's volumes were not moved. The agent is "
+    "missing, failed, hung, contradicted itself or does not control power, or a running node has the same "
+    "fence device.",
+    remedy="Fix the agent or the node's entry in `coldstart_fence_devices`, as the message says. Or power the "
+    "machine off yourself, and confirm that with `coldstart_powered_off_nodes`.",
 )
 
 
@@ -31,7 +34,7 @@ class Device:
 
     @property
     def plugs(self) -> list[str]:
-        """The outlets or virtual machines that it names. The agent says OFF only if all of them are."""
+        """The outlets or virtual machines that the options name. The agent says OFF only if all of them are off."""
         given = {plain_name(key): value for key, value in (*self.options, *self.secrets)}
         separator = given.get("plugseparator") or ","
         return [plug.strip('" ') for key in PLUG_OPTIONS if key in given for plug in given[key].split(separator)]

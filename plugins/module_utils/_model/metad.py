@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What metad knows, as data, and what can be asked of it. The client is in `_nebula`."""
+"""The data that NebulaGraph's metad holds, and the requests to it. The client is in `_drivers/metad`."""
 
 from __future__ import annotations
 
@@ -14,18 +14,23 @@ from .writes import Effect
 
 MISSING_LIBRARY = Reason(
     "MissingLibrary",
-    "`nebula3-python` is not installed.",
-    remedy="Run the command in the message.",
+    "The Python package `nebula3-python` is not installed where the module runs. The NebulaGraph failover "
+    "needs it to talk to metad, the metadata service.",
+    remedy="Run the `pip install nebula3-python` command in the message, which names the right Python, and run again.",
 )
 METAD_UNREACHABLE = Reason(
     "MetadUnreachable",
-    "No metad leader answers.",
-    remedy="Bring metad back, or check the endpoints and TLS.",
+    "No leader of metad, NebulaGraph's metadata service, answers, or its certificate is not trusted. Without "
+    "metad the failover touches no storage pod or claim.",
+    remedy="Bring the metad pods back. If they are running, check `coldstart_nebula_meta_endpoints` and the TLS "
+    "variables, such as `coldstart_nebula_meta_ca_cert`.",
 )
 METAD_INCOMPLETE = Reason(
     "MetadIncomplete",
-    "Its answer is not whole, or is another cluster's.",
-    remedy="Run again, or check the endpoints.",
+    "NebulaGraph's metadata service, metad, returned an error, left out hosts or partitions, or belongs to "
+    "another cluster. The failover does not act on such an answer.",
+    remedy="Run again, since metad may still be starting or electing a leader. If the error stays, check that "
+    "`coldstart_nebula_meta_endpoints` points at this cluster's metad.",
 )
 
 
@@ -55,7 +60,7 @@ class Route:
     """How to reach one cluster's metad."""
 
     addresses: tuple[Address, ...]
-    forward_in: str  # The namespace of their pods, where the way is a port-forward; else "".
+    forward_in: str  # The namespace of metad's pods if they are reached by a port-forward, or else empty.
     tls: Tls | None
     timeout: float
 
@@ -63,7 +68,7 @@ class Route:
 class JobKind(IntEnum):
     DATA_BALANCE = 6
     LEADER_BALANCE = 9
-    ZONE_BALANCE = 10  # What BALANCE DATA submits: each host is its own zone.
+    ZONE_BALANCE = 10  # BALANCE DATA submits this kind, and treats each host as its own zone.
 
 
 class JobState(IntEnum):
@@ -80,7 +85,7 @@ class Job:
     id: int
     kind: JobKind
     state: JobState
-    purpose: str = ""  # Set only where this very run submitted it.
+    purpose: str = ""  # This is set only if the current run submitted the job.
 
     @property
     def active(self) -> bool:
@@ -101,7 +106,7 @@ class Space:
     name: str
     replicas: int
     partitions: tuple[Partition, ...]
-    jobs: tuple[Job, ...] = ()  # The balance jobs.
+    jobs: tuple[Job, ...] = ()  # Only balance jobs are listed.
 
     def on(self, host: Address) -> list[Partition]:
         return [each for each in self.partitions if host in each.peers]
@@ -119,7 +124,7 @@ class View:
 
 @dataclass(frozen=True)
 class MetadView(Probe[View]):
-    """Every host, partition and balance job. It is complete and consistent, or it is an error."""
+    """Read every host, partition and balance job. An incomplete or inconsistent answer raises an error."""
 
     route: Route
 

@@ -54,7 +54,7 @@ class NebulaWorld(World):
         return self.findings(nebula_storaged, name="graph", namespace="nebula", **options)
 
     def run(self, rounds=80, **options):
-        """Decide and write for up to so many half minutes, and return what is left."""
+        """Run the check and apply its writes in rounds of 30 seconds, and return the findings that remain."""
         for _ in range(rounds):
             if not (findings := self.decide(**options)):
                 break
@@ -123,7 +123,7 @@ class NebulaWorld(World):
         return ago(NOW - self.time - offset)
 
     def _tend(self, number, spare):
-        """What the StatefulSet, the scheduler, the kubelet and storaged would do."""
+        """Simulate the StatefulSet controller, the scheduler, the kubelet and storaged."""
         name = f"graph-storaged-{number}"
         claims = [f"storaged-{part}-{name}" for part in ("data", "log")]
         # Only some clusters keep core dumps.

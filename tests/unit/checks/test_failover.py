@@ -19,7 +19,7 @@ from tests.unit import things
 from tests.unit.things import attachment, claim, pod
 from tests.unit.world import World, ago, conditions, down_node, make, merged, node, verdicts, writes
 
-WORD = {"powered_off_nodes": f"node-1@{ago(300)}"}
+CONFIRMED_OFF = {"powered_off_nodes": f"node-1@{ago(300)}"}
 DEVICE = {"fence_devices": {"node-1": {"agent": "fence_redfish"}}}
 TAINT = {"key": "node.kubernetes.io/out-of-service", "value": "nodeshutdown", "effect": "NoExecute"}
 LOCAL = things.pinned_to("node-1")
@@ -63,7 +63,7 @@ NAMED = {"nodes": "node-1"}
 ETCD_LABEL = {"metadata": {"labels": {"node-role.kubernetes.io/etcd": "true"}}}
 CASES = {
     "no proof": (world(), {}, UNPROVEN),
-    "a word for this outage": (world(), WORD, ["patch"]),
+    "a word for this outage": (world(), CONFIRMED_OFF, ["patch"]),
     "a bare name": (world(), {"powered_off_nodes": "node-1"}, UNPROVEN),
     "a word for another outage": (world(), {"powered_off_nodes": f"node-1@{ago(301)}"}, UNPROVEN),
     "a word for another node": (world(), {"powered_off_nodes": f"node-2@{ago(300)}"}, UNPROVEN),
@@ -71,15 +71,23 @@ CASES = {
     "a device that says off": (world(off=True), DEVICE, ["patch"]),
     "another node's device": (world(off=True), {"fence_devices": {"node-2": {"agent": "a"}}}, UNPROVEN),
     "fence tasks": (world(), {"fence_tasks": True}, ["delegate"]),
-    "it is Ready": (world(node("node-1", since=300), off=True), DEVICE | WORD | NAMED, "NodeStillAlive blocked"),
-    "it renews its Lease": (world(node("node-1", "False", since=300)), WORD, "NodeStillAlive blocked"),
-    "Ready is left over": (world(node("node-1", renewed=300, since=300)), WORD, "NodeStillAlive waiting"),
-    "its clock is ahead": (world(node("node-1", "Unknown", -900, 300)), WORD | NAMED, "NodeStillAlive blocked"),
+    "it is Ready": (
+        world(node("node-1", since=300), off=True),
+        DEVICE | CONFIRMED_OFF | NAMED,
+        "NodeStillAlive blocked",
+    ),
+    "it renews its Lease": (world(node("node-1", "False", since=300)), CONFIRMED_OFF, "NodeStillAlive blocked"),
+    "Ready is left over": (world(node("node-1", renewed=300, since=300)), CONFIRMED_OFF, "NodeStillAlive waiting"),
+    "its clock is ahead": (
+        world(node("node-1", "Unknown", -900, 300)),
+        CONFIRMED_OFF | NAMED,
+        "NodeStillAlive blocked",
+    ),
     "down for 59 s": (world(down_node("node-1", 59)), DEVICE, "NodeDownTooBriefly waiting"),
     "down for 60 s": (world(down_node("node-1", 60)), DEVICE, ["fence"]),
-    "down for less than asked": (world(), WORD | {"down_for": "1h"}, "NodeDownTooBriefly blocked"),
-    "most nodes are down": (world(down_node("node-2")), WORD, "TooManyNodesDown blocked"),
-    "just half are": (world(down_node("node-2"), node("node-4")), WORD, ["patch"]),
+    "down for less than asked": (world(), CONFIRMED_OFF | {"down_for": "1h"}, "NodeDownTooBriefly blocked"),
+    "most nodes are down": (world(down_node("node-2")), CONFIRMED_OFF, "TooManyNodesDown blocked"),
+    "just half are": (world(down_node("node-2"), node("node-4")), CONFIRMED_OFF, ["patch"]),
     "etcd keeps two of three": (world(etcd(1, 2, 3)), DEVICE, ["fence"]),
     "etcd would keep one of two": (world(etcd(1, 2)), DEVICE, "EtcdQuorumAtRisk blocked"),
     "by fence tasks too": (world(etcd(1, 2)), {"fence_tasks": True}, "EtcdQuorumAtRisk blocked"),
@@ -90,26 +98,38 @@ CASES = {
     ),
     "but it is already off": (world(etcd(1, 2), off=True), DEVICE, ["patch"]),
     "or is no member": (world(etcd(2)), DEVICE, ["fence"]),
-    "medik8s has a remediation": (world(remediation("node-1")), WORD, ACTIVE),
-    "of another node": (world(remediation("node-2"), health_check("node-2", [{}])), WORD, ["patch"]),
-    "its health check has begun": (world(health_check("node-1", [{}])), WORD, ACTIVE),
-    "or has only noticed": (world(health_check("node-1", [])), WORD, ["patch"]),
-    "podmon": (world(marked("offline.vxflexos.podmon.storage.dell.com")), WORD, ACTIVE),
-    "Piraeus": (world(marked("drbd.linbit.com/lost-quorum")), WORD, ACTIVE),
-    "only the attachment is left": (world().change("Pod", "db-0", None), WORD, ["patch"]),
-    "a local volume": (world(claim("shop/data", **things.pinned_to("node-1"))), WORD, "VolumeCannotMove blocked"),
-    "a pod that tolerates the taint": (world(database(**TOLERANT)), WORD, "VolumeCannotMove blocked"),
-    "a DaemonSet's pod": (world(database(owner="DaemonSet/db")), WORD, "VolumeCannotMove blocked"),
-    "an ignored pod": (world(database(**things.IGNORED)), WORD, "VolumeCannotMove blocked"),
-    "an ignored pod beside it": (
-        world(pod("shop/other", claim="other", **things.IGNORED), claim("shop/other")),
-        WORD,
+    "medik8s has a remediation": (world(remediation("node-1")), CONFIRMED_OFF, ACTIVE),
+    "of another node": (world(remediation("node-2"), health_check("node-2", [{}])), CONFIRMED_OFF, ["patch"]),
+    "its health check has begun": (world(health_check("node-1", [{}])), CONFIRMED_OFF, ACTIVE),
+    "or has only noticed": (world(health_check("node-1", [])), CONFIRMED_OFF, ["patch"]),
+    "podmon": (world(marked("offline.vxflexos.podmon.storage.dell.com")), CONFIRMED_OFF, ACTIVE),
+    "Piraeus": (world(marked("drbd.linbit.com/lost-quorum")), CONFIRMED_OFF, ACTIVE),
+    "only the attachment is left": (world().change("Pod", "db-0", None), CONFIRMED_OFF, ["patch"]),
+    "a local volume": (
+        world(claim("shop/data", **things.pinned_to("node-1"))),
+        CONFIRMED_OFF,
         "VolumeCannotMove blocked",
     ),
-    "long unready, but silent only now": (world(node("node-1", "False", 41, 300)), WORD, "NodeDownTooBriefly waiting"),
-    "down, with its Lease in the future": (world(node("node-1", "Unknown", -900, 300)), WORD, "NodeStillAlive blocked"),
-    "its Node was deleted": (world().change("Node", "node-1", None), WORD, "VolumeOwnerNodeGone waiting"),
-    "somebody's taint that evicts nothing": (world(marked(TAINT["key"])), WORD, ["patch"]),
+    "a pod that tolerates the taint": (world(database(**TOLERANT)), CONFIRMED_OFF, "VolumeCannotMove blocked"),
+    "a DaemonSet's pod": (world(database(owner="DaemonSet/db")), CONFIRMED_OFF, "VolumeCannotMove blocked"),
+    "an ignored pod": (world(database(**things.IGNORED)), CONFIRMED_OFF, "VolumeCannotMove blocked"),
+    "an ignored pod beside it": (
+        world(pod("shop/other", claim="other", **things.IGNORED), claim("shop/other")),
+        CONFIRMED_OFF,
+        "VolumeCannotMove blocked",
+    ),
+    "long unready, but silent only now": (
+        world(node("node-1", "False", 41, 300)),
+        CONFIRMED_OFF,
+        "NodeDownTooBriefly waiting",
+    ),
+    "down, with its Lease in the future": (
+        world(node("node-1", "Unknown", -900, 300)),
+        CONFIRMED_OFF,
+        "NodeStillAlive blocked",
+    ),
+    "its Node was deleted": (world().change("Node", "node-1", None), CONFIRMED_OFF, "VolumeOwnerNodeGone waiting"),
+    "somebody's taint that evicts nothing": (world(marked(TAINT["key"])), CONFIRMED_OFF, ["patch"]),
     "it has never reported": (
         world(down_node("node-1", status={"conditions": None})),
         DEVICE,
@@ -125,25 +145,25 @@ CASES = {
         DEVICE,
         "EtcdQuorumAtRisk blocked",
     ),
-    "a host path": (world(claim("shop/data", hostPath={"path": "/data"})), WORD, "VolumeCannotMove blocked"),
+    "a host path": (world(claim("shop/data", hostPath={"path": "/data"})), CONFIRMED_OFF, "VolumeCannotMove blocked"),
     "its pod also needs a local volume": (
         world(claim("shop/wal", **things.pinned_to("node-1")), database(spec={"volumes": TWO_VOLUMES})),
-        WORD,
+        CONFIRMED_OFF,
         "VolumeCannotMove blocked",
     ),
-    "a tolerant pod that is terminating": (world(database(deleted=5, **TOLERANT)), WORD, ["patch"]),
+    "a tolerant pod that is terminating": (world(database(deleted=5, **TOLERANT)), CONFIRMED_OFF, ["patch"]),
     "or tolerates it only for a while": (
         world(database(spec={"tolerations": [{"operator": "Exists", "tolerationSeconds": 9}]})),
-        WORD,
+        CONFIRMED_OFF,
         ["patch"],
     ),
     "a node that does not exist": (world(), {"nodes": "node-9"}, "NodeNotFound blocked"),
     "a pod that is dead, but not gone": (
         world(database(phase="Failed", deleted=5)).change("VolumeAttachment", "data-on-node-1", None),
-        WORD,
+        CONFIRMED_OFF,
         ["patch"],
     ),
-    "a claim whose volume is gone": (world().change("PersistentVolume", "data", None), WORD, ["patch"]),
+    "a claim whose volume is gone": (world().change("PersistentVolume", "data", None), CONFIRMED_OFF, ["patch"]),
 }
 
 
@@ -161,16 +181,16 @@ def test_absent_nodes_count_only_for_etcd():
 
 
 def test_a_node_that_strands_nothing_or_is_not_named_is_left_alone():
-    assert world(claim("shop/data", "ReadWriteMany")).findings(volume_failover, **WORD) == []
+    assert world(claim("shop/data", "ReadWriteMany")).findings(volume_failover, **CONFIRMED_OFF) == []
     for volume in (None, {"spec": {"claimRef": {"name": "other"}}}):
         assert (
             world(claim("shop/other"))
             .change("Pod", "db-0", None)
             .change("PersistentVolume", "data", volume)
-            .findings(volume_failover, **WORD)
+            .findings(volume_failover, **CONFIRMED_OFF)
             == []
         )
-    assert not writes(world().findings(volume_failover, nodes="node-2", **WORD))
+    assert not writes(world().findings(volume_failover, nodes="node-2", **CONFIRMED_OFF))
 
 
 def test_the_fence_and_the_taint_share_an_id_and_rest_on_the_node_and_its_lease():
@@ -182,7 +202,7 @@ def test_the_fence_and_the_taint_share_an_id_and_rest_on_the_node_and_its_lease(
 
 @pytest.mark.parametrize(("confirmed", "expected"), [(True, ["patch"]), (False, "FenceNotConfirmed blocked")])
 def test_fence_tasks_must_confirm(confirmed, expected):
-    context = {"handoffs": {WORD["powered_off_nodes"]: confirmed}}
+    context = {"handoffs": {CONFIRMED_OFF["powered_off_nodes"]: confirmed}}
     assert outcome(world().findings(volume_failover, fence_tasks=True, context=context)) == expected
 
 
@@ -210,7 +230,7 @@ def test_the_modules_alone_keep_the_guards(changes, fence, taint):
 
 def tainted():
     cluster = world(marked("other"))
-    cluster.carry_out(*writes(cluster.findings(volume_failover, **WORD)))
+    cluster.carry_out(*writes(cluster.findings(volume_failover, **CONFIRMED_OFF)))
     return cluster
 
 
@@ -256,7 +276,7 @@ def test_only_our_own_taint_is_lifted():
 
 def test_our_taint_from_an_earlier_outage_proves_nothing():
     cluster = tainted().change("Node", "node-1", {"status": {"conditions": conditions(100, Ready="Unknown")}})
-    assert outcome(cluster.findings(volume_failover, **WORD)) == UNPROVEN
+    assert outcome(cluster.findings(volume_failover, **CONFIRMED_OFF)) == UNPROVEN
 
 
 def outdated():
@@ -308,7 +328,7 @@ def test_a_volume_has_not_moved_while_anything_of_it_is_on_the_node(left):
 )
 def test_it_waits_only_for_a_pod_that_will_come(owner, then, waits):
     cluster = world(database(owner=owner))
-    cluster.carry_out(*writes(cluster.findings(volume_failover, **WORD)))
+    cluster.carry_out(*writes(cluster.findings(volume_failover, **CONFIRMED_OFF)))
     assert bool(World(evict(cluster).objects, then).findings(volume_failover)) == waits
 
 
@@ -351,7 +371,7 @@ LISTED = {
 
 @pytest.mark.parametrize(("cluster", "listed", "taints"), LISTED.values(), ids=LISTED)
 def test_local_volumes_are_a_reason_only_for_a_listed_host_that_metad_calls_offline(cluster, listed, taints):
-    assert bool(writes(cluster.findings(volume_failover, nebula_clusters=listed, **WORD))) == taints
+    assert bool(writes(cluster.findings(volume_failover, nebula_clusters=listed, **CONFIRMED_OFF))) == taints
 
 
 @pytest.mark.parametrize(
@@ -385,7 +405,7 @@ def test_a_device_keeps_its_options():
 
 UNWELL = node("node-1", "False")
 SCOPE = {
-    "a named node that strands nothing": (evict(world()), NAMED | WORD, []),
+    "a named node that strands nothing": (evict(world()), NAMED | CONFIRMED_OFF, []),
     "an unready node that strands nothing": (evict(world(UNWELL)), {}, []),
     "a Ready node": (world(node("node-1")), {}, []),
     "a named, Ready node strands nothing": (world(node("node-1")), NAMED, ["NodeStillAlive blocked"]),
@@ -396,7 +416,7 @@ SCOPE = {
     ),
     "somebody else has tainted it": (
         world(down_node("node-1", spec={"taints": [TAINT]})),
-        WORD,
+        CONFIRMED_OFF,
         ["VolumeMoving waiting"],
     ),
     "an earlier outage's move is unfinished": (evict(outdated()), {}, ["VolumeMoving waiting"]),
@@ -421,7 +441,7 @@ def test_startup_leaves_unready_and_deleted_nodes_to_other_checks(cluster):
 
 def test_a_guard_that_cannot_be_read_stops_the_failover():
     cluster = World(world().objects, unreadable=["SelfNodeRemediation"])
-    assert verdicts(cluster.findings(volume_failover, **WORD)) == ["Forbidden blocked"]
+    assert verdicts(cluster.findings(volume_failover, **CONFIRMED_OFF)) == ["Forbidden blocked"]
 
 
 def test_somebody_elses_taint_on_a_live_node_is_not_taken_for_done():
@@ -431,7 +451,7 @@ def test_somebody_elses_taint_on_a_live_node_is_not_taken_for_done():
 
 def test_only_the_run_that_set_the_taint_tells_of_the_move():
     cluster = World(evict(tainted()).objects, database(on="node-2"))
-    ours = {"repaired": (Repaired(world().findings(volume_failover, **WORD)[0].object, ()),)}
+    ours = {"repaired": (Repaired(world().findings(volume_failover, **CONFIRMED_OFF)[0].object, ()),)}
     assert verdicts(cluster.findings(volume_failover, context=ours)) == ["VolumeMoved repaired"]
 
 
@@ -439,13 +459,15 @@ def test_only_the_run_that_set_the_taint_tells_of_the_move():
     ("volume", "offline", "listed", "status", "advice"),
     [
         (LOCAL, [0], "nebula/graph", "notice", ""),
-        (LOCAL, [1], "nebula/graph", "waiting", "It is replaced once"),
-        (LOCAL, [0], "", "blocked", "To replace it"),
-        ({}, [0], "nebula/graph", "blocked", "Bring node-1 back, or change that"),
+        (LOCAL, [1], "nebula/graph", "waiting", "The claim is replaced once"),
+        (LOCAL, [0], "", "blocked", "To replace the claim"),
+        ({}, [0], "nebula/graph", "blocked", "Bring node-1 back, or remove the obstacle that the message names"),
     ],
 )
 def test_a_storage_hosts_volume_is_given_up_only_where_it_is_local(volume, offline, listed, status, advice):
-    findings = storage_host(offline, volume, **TOLERANT).findings(volume_failover, nebula_clusters=listed, **WORD)
+    findings = storage_host(offline, volume, **TOLERANT).findings(
+        volume_failover, nebula_clusters=listed, **CONFIRMED_OFF
+    )
     (pinned,) = (each for each in findings if each.reason == "VolumeCannotMove")
     assert (pinned.status, bool(writes(findings))) == (status, status == "notice")
     assert pinned.next_step.startswith(advice)
@@ -468,6 +490,6 @@ def test_somebody_elses_taint_on_a_down_node_is_not_called_left_over():
 
 
 def test_an_ignored_local_volume_is_not_given_up_for_a_rebuild():
-    findings = storage_host(**things.IGNORED).findings(volume_failover, nebula_clusters="nebula/graph", **WORD)
+    findings = storage_host(**things.IGNORED).findings(volume_failover, nebula_clusters="nebula/graph", **CONFIRMED_OFF)
     assert verdicts(findings) == ["VolumeCannotMove blocked"]
     assert "is annotated coldstart.k8s/ignore" in findings[0].message

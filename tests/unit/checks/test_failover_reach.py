@@ -11,7 +11,17 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._checks.failover.sin
 )
 
 from tests.unit import things
-from tests.unit.checks.test_failover import DEVICE, TAINT, TOLERANT, UNPROVEN, WORD, database, outcome, tainted, world
+from tests.unit.checks.test_failover import (
+    CONFIRMED_OFF,
+    DEVICE,
+    TAINT,
+    TOLERANT,
+    UNPROVEN,
+    database,
+    outcome,
+    tainted,
+    world,
+)
 from tests.unit.things import IGNORED, attachment, claim, pod
 from tests.unit.world import World, ago, conditions, down_node, make, merged, node, verdicts, writes
 
@@ -27,7 +37,7 @@ def vault(**fields):
 
 
 def outcomes(findings):
-    """That of the node, though a volume that stays may come first."""
+    """Return the node's finding, which may come after that of a volume that cannot move."""
     return outcome([each for each in findings if each.object.kind.name == "Node"])
 
 
@@ -64,7 +74,7 @@ def test_nothing_ignored_is_harmed_in_any_namespace(beside, taint, fence, namesp
     def decide(check, **options):
         return outcomes(world(beside).findings(check, context={"namespaces": namespaces}, **options))
 
-    assert decide(volume_failover, **WORD) == taint
+    assert decide(volume_failover, **CONFIRMED_OFF) == taint
     assert decide(node_out_of_service, node="node-1", powered_off=True) == taint
     assert decide(node_fence, node="node-1", agent="fence_redfish") == fence
     assert decide(volume_failover, **DEVICE) == (fence if taint == PATCH else taint)
@@ -74,7 +84,7 @@ def test_nothing_ignored_is_harmed_in_any_namespace(beside, taint, fence, namesp
 @pytest.mark.parametrize("kind", ["Job", "StatefulSet"])
 def test_an_owner_that_cannot_be_read_may_be_ignored(kind):
     cluster = World(world(vault(owner=f"{kind}/vault")).objects, unreadable=[kind])
-    assert verdicts(cluster.findings(volume_failover, **WORD)) == ["Forbidden blocked"]
+    assert verdicts(cluster.findings(volume_failover, **CONFIRMED_OFF)) == ["Forbidden blocked"]
 
 
 WAITS = [{"key": "node.kubernetes.io/unreachable", "operator": "Exists"}]
@@ -100,14 +110,14 @@ SCRATCH = {
 @pytest.mark.parametrize(("volumes", "tolerations", "fields", "expected"), SCRATCH.values(), ids=SCRATCH)
 def test_the_taint_destroys_only_scratch(volumes, tolerations, fields, expected):
     cluster = world(vault(spec={"volumes": volumes, "tolerations": tolerations}, **fields), claim("vault/keys"))
-    assert outcome(cluster.findings(volume_failover, context={"namespaces": ("shop",)}, **WORD)) == expected
+    assert outcome(cluster.findings(volume_failover, context={"namespaces": ("shop",)}, **CONFIRMED_OFF)) == expected
     assert outcome(cluster.findings(node_out_of_service, node="node-1", powered_off=True)) == expected
 
 
 @pytest.mark.parametrize(("path", "expected"), [("/tmp", PATCH), ("/data", "PodDataAtRisk blocked")])
 def test_a_waiting_pods_temporary_files_hold_no_node_up(path, expected):
     waiting = things.mounting(vault(spec={"tolerations": WAITS}), {"emptyDir": {}}, path=path)
-    assert outcome(world(waiting).findings(volume_failover, **WORD)) == expected
+    assert outcome(world(waiting).findings(volume_failover, **CONFIRMED_OFF)) == expected
 
 
 def test_an_ephemeral_claim_neither_pins_its_pod_nor_is_a_reason_to_taint():
@@ -115,10 +125,10 @@ def test_an_ephemeral_claim_neither_pins_its_pod_nor_is_a_reason_to_taint():
     scratch = merged(own, {"metadata": {"ownerReferences": things.owned_by("Pod", "db-0")}})
     data = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
     cluster = world(scratch, volume, attachment("db-0-tmp", "node-1"), database(spec={"volumes": [data, EPHEMERAL]}))
-    findings = cluster.findings(volume_failover, **WORD)
+    findings = cluster.findings(volume_failover, **CONFIRMED_OFF)
     assert verdicts(findings) == ["StrandedVolumes repairable", "VolumeStranded waiting"]
     assert "tmp of Pod shop/db-0" in findings[0].evidence[-1]
-    assert cluster.change("PersistentVolumeClaim", "data", None).findings(volume_failover, **WORD) == []
+    assert cluster.change("PersistentVolumeClaim", "data", None).findings(volume_failover, **CONFIRMED_OFF) == []
 
 
 def static(name, *numbers, namespace="kube-system", **fields):
@@ -126,7 +136,7 @@ def static(name, *numbers, namespace="kube-system", **fields):
 
 
 def labelled(labels, members, silent=(1,)):
-    """Of seven nodes, so that two that are silent are not yet a wider failure."""
+    """Build a cluster of seven nodes, so that two silent nodes do not count as a wider failure."""
     return [
         (down_node if each in silent else node)(f"node-{each}", metadata={"labels": labels if each in members else {}})
         for each in range(1, 8)
@@ -246,7 +256,10 @@ LONGHORN = {
 
 @pytest.mark.parametrize(("objects", "expected"), LONGHORN.values(), ids=LONGHORN)
 def test_a_longhorn_volume_moves_only_to_a_healthy_replica(objects, expected):
-    assert outcome(world(objects).findings(volume_failover, context={"namespaces": ("shop",)}, **WORD)) == expected
+    assert (
+        outcome(world(objects).findings(volume_failover, context={"namespaces": ("shop",)}, **CONFIRMED_OFF))
+        == expected
+    )
 
 
 def with_record(make_node, name, text):
@@ -273,7 +286,7 @@ DAMAGED = [
 @pytest.mark.parametrize("text", DAMAGED)
 def test_a_damaged_record_holds_up_only_its_own_node(text):
     back = World(with_record(node, "node-0", text), with_record(node, "node-1", record())).findings("node_return")
-    down = world(with_record(down_node, "node-0", text)).findings(volume_failover, **WORD)
+    down = world(with_record(down_node, "node-0", text)).findings(volume_failover, **CONFIRMED_OFF)
     for findings in (back, down):
         assert [each.target.name for each in writes(findings)] == ["node-1"]
         assert [(each.reason, each.object.name) for each in findings if each.failed] == [("UnknownRecord", "node-0")]
@@ -281,7 +294,7 @@ def test_a_damaged_record_holds_up_only_its_own_node(text):
     assert verdicts(alone) == ["UnknownRecord blocked"]
 
 
-def test_a_misspelt_node_fails_the_way_back():
+def test_a_misspelt_node_fails_node_return():
     findings = World(with_record(node, "node-1", record())).findings("node_return", nodes="node1")
     assert verdicts(findings) == ["NodeNotFound blocked"]
 

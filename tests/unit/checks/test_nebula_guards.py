@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Guards of the storage failover that another guard usually covers for. Here each stands alone."""
+"""Test each guard of the storage failover alone, since another guard would usually refuse first."""
 
 from dataclasses import replace
 
@@ -29,7 +29,7 @@ HOST_PATH = {"spec": {"nodeAffinity": None, "hostPath": {"path": "/data"}}}
 
 
 def saying(world, **fields):
-    """metad says this of every partition, whatever is true."""
+    """Make metad report these values for every partition, whatever its real state."""
     true = world.answers[MetadView]
 
     def view(question):

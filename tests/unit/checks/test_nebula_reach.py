@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What a storage host's failover reaches beyond the host: its node, its other claims, and what is ignored."""
+"""Test what a storage host's failover affects beyond the host: its node, other claims and ignored objects."""
 
 import json
 

@@ -98,7 +98,7 @@ def test_a_host_that_returns_with_its_disk_ends_the_failover(words):
 def test_claims_that_somebody_else_replaced_start_the_period_again():
     world = until(NebulaWorld().lose(), "is offline, and which")
     world.change("PersistentVolumeClaim", CLAIMS[1], {"metadata": {"uid": "theirs"}})
-    assert next_writes(world) == [f"Forget what was known of {POD}"]
+    assert next_writes(world) == [f"Reset the failover record of {POD}"]
 
 
 def test_a_host_is_restarted_once_even_where_its_pod_is_slow_to_stop():

@@ -29,8 +29,8 @@ def script(folder, text, name="agent", interpreter="/bin/sh"):
     return str(path)
 
 
-def fence(device, carry_on=lambda: None):
-    power_off(PowerOff(Obj(NODE, {"metadata": {"name": "node-1"}}), "Power it off", device=device), carry_on)
+def fence(device, ensure_wanted=lambda: None):
+    power_off(PowerOff(Obj(NODE, {"metadata": {"name": "node-1"}}), "Power it off", device=device), ensure_wanted)
 
 
 def refusal(device, act=is_powered_off):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What the fence and the taint reach. Both act on the whole node, whatever the run was narrowed to."""
+"""The objects that a fence or a taint affects. Both act on the whole node, even in a narrowed run."""
 
 from __future__ import annotations
 
@@ -24,13 +24,13 @@ READS: tuple[Read, ...] = (JOB, NEBULA_CLUSTER, *volumes.READS)
 
 
 def stopped_by_fence(cluster: Snapshot, node: str) -> tuple[Obj, ...]:
-    """Every pod that may still run there, with its owners and its storage."""
+    """Return every pod that may still run on the node, with its owners and its storage."""
     pods = [pod for pod in _pods(cluster, node) if not finished(pod)]
-    return _once(each for pod in pods for each in (pod, *owners_of(cluster, pod), *storage_of(cluster, pod)))
+    return _unique(each for pod in pods for each in (pod, *owners_of(cluster, pod), *storage_of(cluster, pod)))
 
 
 def moved_by_taint(cluster: Snapshot, node: str) -> tuple[Obj, ...]:
-    """The pods that it removes, with their owners and their storage, and the volumes that it detaches."""
+    """Return the pods that the taint evicts, with their owners and storage, and the volumes that it detaches."""
     moved = [
         each
         for pod in evicted_pods(cluster, node)
@@ -41,16 +41,16 @@ def moved_by_taint(cluster: Snapshot, node: str) -> tuple[Obj, ...]:
         if volume := cluster.get(VOLUME, attachment.text("spec.source.persistentVolumeName")):
             claim = cluster.get(CLAIM, volume.text("spec.claimRef.name"), volume.text("spec.claimRef.namespace"))
             moved += filter(None, (volume, claim))
-    return _once(moved)
+    return _unique(moved)
 
 
 def evicted_pods(cluster: Snapshot, node: str) -> list[Obj]:
-    return [pod for pod in _pods(cluster, node) if not stays(pod)]
+    return [pod for pod in _pods(cluster, node) if not survives_taint(pod)]
 
 
 def detached_by_taint(cluster: Snapshot, node: str) -> list[Obj]:
-    """The node's attachments, but for those that a pod which stays still needs."""
-    staying = (pod for pod in _pods(cluster, node) if stays(pod) and not finished(pod))
+    """Return the node's VolumeAttachments, except those needed by a pod that survives the taint."""
+    staying = (pod for pod in _pods(cluster, node) if survives_taint(pod) and not finished(pod))
     kept = {
         claim.text("spec.volumeName") for pod in staying for claim in storage_of(cluster, pod) if claim.kind == CLAIM
     }
@@ -58,8 +58,8 @@ def detached_by_taint(cluster: Snapshot, node: str) -> list[Obj]:
     return [each for each in attachments if each.text("spec.source.persistentVolumeName") not in kept]
 
 
-def stays(pod: Obj) -> bool:
-    """A static pod is not evicted either."""
+def survives_taint(pod: Obj) -> bool:
+    """Whether the pod stays on a tainted node, because it tolerates the taint or is a static pod."""
     return outlasts_taint(pod) or pod.controller.text("kind") == NODE.name
 
 
@@ -75,13 +75,16 @@ def owners_of(cluster: Snapshot, pod: Obj) -> list[Obj]:
 
 
 def scratch_lost(cluster: Snapshot, node: str) -> list[str]:
-    """For the plan, so that whoever approves it knows."""
+    """List the scratch volumes that the taint destroys, so that whoever approves the plan knows of them."""
     lost = [f"{name} of {pod}" for pod in evicted_pods(cluster, node) for name in scratch_of(pod)]
-    return [f"These emptyDir and ephemeral volumes go with their pods: {listing(lost, 10)}."] if lost else []
+    return [f"These emptyDir and ephemeral volumes are deleted with their pods: {listing(lost, 10)}."] if lost else []
 
 
-def waits_with_its_only_data(pod: Obj) -> bool:
-    """Kubernetes evicts any other pod from a dead node by itself, so the taint loses nothing that would be kept."""
+def would_lose_only_data(pod: Obj) -> bool:
+    """Whether the pod is set to wait for its node, and has no storage that outlives the pod.
+
+    Kubernetes evicts any other pod from a dead node by itself, so the taint loses nothing that would be kept.
+    """
     if pod.deleted or finished(pod) or pod.controller.text("kind") == DAEMON_SET.name:
         return False
     matching = [each for each in pod.each("spec.tolerations") if tolerates(each, _UNREACHABLE)]
@@ -94,5 +97,5 @@ def _pods(cluster: Snapshot, node: str) -> Iterable[Obj]:
     return cluster.grouped(POD, "spec.nodeName").get(node, ())
 
 
-def _once(objects: Iterable[Obj]) -> tuple[Obj, ...]:
+def _unique(objects: Iterable[Obj]) -> tuple[Obj, ...]:
     return tuple({each.key: each for each in objects}.values())

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Free the volumes of a dead node: prove it off, taint it, and see each volume through."""
+"""Free the volumes of a dead node: prove that it is off, taint it, and wait until each volume has moved."""
 
 from __future__ import annotations
 
@@ -43,10 +43,18 @@ from ..._views.reasons import NODE_NOT_FOUND, POWER_OFF_NOT_PROVEN
 from . import control_plane, preconditions, reasons
 from .affected import moved_by_taint, scratch_lost, stopped_by_fence
 from .control_plane import endangers_control_plane
-from .immovable import given_up, nebula_of, on_deleted_nodes, pinned
-from .power_off import FenceByTasks, devices, fence_by_tasks, power_off, three_ways, vouched_for, word_for
-from .preconditions import Objection, evicts_ignored, objection, taint_does_harm, too_soon
-from .progress import moves
+from .immovable import nebula_of, on_deleted_nodes, report_pinned, volumes_to_rebuild
+from .power_off import (
+    FenceByTasks,
+    confirmed_by_user,
+    devices,
+    fence_by_tasks,
+    how_to_prove_off,
+    outage_token,
+    power_off,
+)
+from .preconditions import Objection, evicts_ignored, objection, taint_objection, too_soon
+from .progress import report_moves
 from .stranded import Stranded, stranded_on
 
 
@@ -149,11 +157,11 @@ def volume_failover(cluster: Snapshot, options: Options) -> Iterator[Finding]:
 
 def _decide(cluster: Snapshot, options: Options, *, follow: bool) -> Iterator[Finding]:
     named = [health_of(cluster, each) for each in dict.fromkeys(options.nodes)]
-    # Startup has other findings for a node that is unready but may still look after its volumes.
+    # Startup has other findings for a node that is not Ready but may still be using its volumes.
     lost = (each for each in health_of_all(cluster) if each.stopped or (follow and _unready(each)))
     for node in named or lost:
         try:
-            yield from _node(cluster, node, options, follow=follow)
+            yield from _judge_node(cluster, node, options, follow=follow)
         except UnknownRecord as error:
             yield unreadable(node.ref, error)
     if follow and not named:
@@ -164,21 +172,21 @@ def _unready(node: NodeHealth) -> bool:
     return node.ready.text("status") != "True"
 
 
-def _node(cluster: Snapshot, node: NodeHealth, options: Options, *, follow: bool) -> Iterator[Finding]:
+def _judge_node(cluster: Snapshot, node: NodeHealth, options: Options, *, follow: bool) -> Iterator[Finding]:
     volumes = stranded_on(cluster, node.name) if node.node and not node.alive else []
     movable = [each for each in volumes if not each.pinned_by]
     listed = [each for each in volumes if each.local and nebula_of(each) in map("/".join, options.nebula_clusters)]
-    rebuilt = given_up(cluster, node.name, listed, options.nebulas)
+    rebuilt = volumes_to_rebuild(cluster, node.name, listed, options.nebulas)
     yield from (
-        pinned(node, each, listed=each in listed, rebuilt=each in rebuilt) for each in volumes if each.pinned_by
+        report_pinned(node, each, listed=each in listed, rebuilt=each in rebuilt) for each in volumes if each.pinned_by
     )
-    freeing = [*movable, *rebuilt]
-    # Our taint from an earlier outage proves nothing about this one.
-    outdated = node.node and our_taint(node.node) and not proven_off(node) and freeing
+    to_free = [*movable, *rebuilt]
+    # A taint that this collection set in an earlier outage does not prove that the node is off in this one.
+    outdated = node.node and our_taint(node.node) and not proven_off(node) and to_free
     if node.node and evicts(node.node) and not outdated:
-        yield from moves(cluster, node.node, movable, follow=follow)
-    elif freeing or (options.nodes and not node.stopped):
-        yield _failover(cluster, node, freeing, options)
+        yield from report_moves(cluster, node.node, movable, follow=follow)
+    elif to_free or (options.nodes and not node.stopped):
+        yield _failover(cluster, node, to_free, options)
         for each in movable:
             message = f"The claim {each.claim.obj.ref.path} is stranded on {node.name}."
             yield Finding(
@@ -197,80 +205,86 @@ def _failover(cluster: Snapshot, node: NodeHealth, volumes: Sequence[Stranded], 
             Ref(NODE, node.name), NODE_NOT_FOUND, Status.BLOCKED, f"There is no node {node.name}.", next_step=how
         )
     claims = [each.claim.obj.ref.path for each in volumes]
-    trouble = (
+    problem = (
         f"Node {node.name} strands {count(len(claims), 'volume')} ({listing(claims, 3)})"
         if claims
         else f"Node {node.name} is named for failover"
     )
-    verdict = partial(
+    make_finding = partial(
         Finding,
         node.node.ref,
         evidence=(f"The {node}.", f"Its Ready condition last changed at {outage(node) or 'no known time'}.", *claims),
         causes=(NODE.key(node.name),),
         covers=(cause_keys.failover(node.name),),
-        identity=f"{node.node.uid} {word_for(node)}",
+        identity=f"{node.node.uid} {outage_token(node)}",
     )
     try:
-        steps = objection(cluster, node) or evicts_ignored(cluster, node) or _proof(cluster, node, node.node, options)
+        steps = (
+            objection(cluster, node)
+            or evicts_ignored(cluster, node)
+            or _fence_needed(cluster, node, node.node, options)
+        )
     except RequestError as error:
         if error.reason != FENCE_FAILED:
             raise
-        message = f"{trouble}, and is not proven off. {error}"
-        return verdict(FENCE_FAILED, Status.BLOCKED, message, next_step=_ways(node, options), failed=True)
+        message = f"{problem}, and is not proven to be off. {error}"
+        return make_finding(
+            FENCE_FAILED, Status.BLOCKED, message, next_step=_how_to_prove_off(node, options), failed=True
+        )
     if isinstance(steps, Objection):
-        message = f"{trouble}, but is left alone, since {steps.why}."
-        return verdict(steps.reason, steps.status, message, next_step=steps.next_step)
+        message = f"{problem}, but is left alone, since {steps.why}."
+        return make_finding(steps.reason, steps.status, message, next_step=steps.next_step)
     # The taint is a step of its own, so that the guards and the power are checked again before it.
     notes = [each.note for each in volumes if not each.pinned_by]
     first, *later = *steps, set_taint(node.node, cluster.now, notes, moved_by_taint(cluster, node.name))
     repair = Repair("fail over", (replace(first, rests_on=node.witnesses),), tuple(later))
-    message = f"{trouble}, and {'can be powered off' if steps else 'is proven off'}."
-    finding = verdict(reasons.STRANDED_VOLUMES, Status.REPAIRABLE, message, repair=repair)
+    message = f"{problem}, and {'can be powered off' if steps else 'is proven off'}."
+    finding = make_finding(reasons.STRANDED_VOLUMES, Status.REPAIRABLE, message, repair=repair)
     return replace(finding, evidence=(*finding.evidence, *scratch_lost(cluster, node.name)))
 
 
-def _proof(cluster: Snapshot, node: NodeHealth, target: Obj, options: Options) -> Objection | tuple[Write, ...]:
-    """The fence that is still needed, if any, or what stands against going on."""
+def _fence_needed(cluster: Snapshot, node: NodeHealth, target: Obj, options: Options) -> Objection | tuple[Write, ...]:
+    """Return the fence that is still needed, if any, or the objection that stops the failover."""
     device = options.fence_devices.get(node.name)
-    by_tasks = cluster.run.handoffs.get(word_for(node))
-    proven = by_tasks or vouched_for(node, options.powered_off_nodes)
+    by_tasks = cluster.run.handoffs.get(outage_token(node))
+    proven = by_tasks or confirmed_by_user(node, options.powered_off_nodes)
     if not (proven or device or options.fence_tasks):
-        stale = any(word.partition("@")[0] == node.name for word in options.powered_off_nodes)
-        hint = "; what coldstart_powered_off_nodes says of it does not name this outage" * stale
-        return Objection(POWER_OFF_NOT_PROVEN, f"nothing proves that it is off{hint}", _ways(node, options))
-    # Only now, so that a narrowed run which can write nothing reads no other namespace.
-    if against := taint_does_harm(cluster, node) or too_soon(cluster, node, options.down_for):
-        return against
+        stale = any(token.partition("@")[0] == node.name for token in options.powered_off_nodes)
+        hint = "; its entry in coldstart_powered_off_nodes does not name this outage" * stale
+        return Objection(POWER_OFF_NOT_PROVEN, f"nothing proves that it is off{hint}", _how_to_prove_off(node, options))
+    # These checks come after the proof, so that a narrowed run that can write nothing reads no other namespace.
+    if obstacle := taint_objection(cluster, node) or too_soon(cluster, node, options.down_for):
+        return obstacle
     if proven:
         return ()
     fence: Write
     if device:
-        if against := _shared_with_live_node(cluster, device, options):
-            return against
+        if obstacle := _shared_with_live_node(cluster, device, options):
+            return obstacle
         device = replace(device, timeout=options.fence_timeout)
         if cluster.ask(IsPoweredOff(device)):
             return ()
         fence = power_off(target, device, stopped_by_fence(cluster, node.name))
     elif by_tasks is False:
-        why = "the fence tasks did not hand it back in coldstart_fenced_nodes"
-        return Objection(reasons.FENCE_NOT_CONFIRMED, why, _ways(node, options))
+        why = "the fence tasks did not list it in coldstart_fenced_nodes"
+        return Objection(reasons.FENCE_NOT_CONFIRMED, why, _how_to_prove_off(node, options))
     else:
-        fence = fence_by_tasks(target, word_for(node), stopped_by_fence(cluster, node.name))
+        fence = fence_by_tasks(target, outage_token(node), stopped_by_fence(cluster, node.name))
     return endangers_control_plane(cluster, node.name) or (fence,)
 
 
 def _shared_with_live_node(cluster: Snapshot, device: Device, options: Options) -> Objection | None:
-    """An agent is not told the node's name, so two equal entries reach one machine."""
+    """Refuse a device that a running node also has. Agents get no node name, so equal entries reach one machine."""
     for other, entry in options.fence_devices.items():
         if entry.same_as(device) and health_of(cluster, other).liveness in (
             Liveness.ALIVE,
             Liveness.UNWELL,
             Liveness.SKEWED,
         ):
-            why = f"its fence device is also that of {other}, which is running"
+            why = f"it has the same fence device as {other}, which is running"
             return Objection(FENCE_FAILED, why, "Give each node its own address or plug in coldstart_fence_devices.")
     return None
 
 
-def _ways(node: NodeHealth, options: Options) -> str:
-    return three_ways(node, [*map("/".join, options.nebula_clusters)])
+def _how_to_prove_off(node: NodeHealth, options: Options) -> str:
+    return how_to_prove_off(node, [*map("/".join, options.nebula_clusters)])

@@ -26,24 +26,24 @@ REASONS = (reasons.ETCD_QUORUM_AT_RISK, reasons.LAST_API_SERVER)
 
 
 def endangers_control_plane(cluster: Snapshot, node: str) -> Objection | None:
-    """Absent nodes count as members, as they do for etcd."""
+    """Object if the fence could stop etcd or the last API server. Absent nodes count as members, as in etcd."""
     live = {each.name for each in health_of_all(cluster) if each.liveness in (Liveness.ALIVE, Liveness.UNWELL)} - {node}
     pods = _component(cluster, "kube-apiserver")
     labelled = {each.name for each in cluster.list(NODE) if _is_control_plane(each)}
     servers = labelled | set(map(node_of, pods))
     # k3s, k0s and MicroK8s run their API servers as plain processes.
     serving = {node_of(pod) for pod in pods if _serves(pod)} if pods else labelled
-    # A workload's etcd is an application's own.
+    # An etcd pod that belongs to a workload serves an application, not the control plane.
     etcd = [pod for pod in _component(cluster, "etcd") if not workload_key(pod)]
     members = _etcd_members(cluster, node, set(map(node_of, etcd)), live)
     failing = set(map(node_of, etcd)) - {node_of(pod) for pod in etcd if _serves(pod)}
-    if against := _endangers_etcd(node, members, live - failing):
-        return against
+    if obstacle := _endangers_etcd(node, members, live - failing):
+        return obstacle
     if node in servers and not serving & live:
         why = "it runs an API server, and no other node that runs one is known to be alive"
         how = f"Bring the kubelet of {node} back, or another control-plane node first."
         return Objection(reasons.LAST_API_SERVER, why, how)
-    # Where no member shows, etcd may still run on these nodes, for instance under systemd.
+    # If the API shows no etcd member, etcd may still run on the control-plane nodes, for instance under systemd.
     return None if members else _endangers_dqlite(cluster, node, live) or _endangers_etcd(node, servers, live)
 
 
@@ -56,7 +56,10 @@ def _endangers_etcd(node: str, members: set[str], live: set[str]) -> Objection |
 
 
 def _endangers_dqlite(cluster: Snapshot, node: str, live: set[str]) -> Objection | None:
-    """Three of MicroK8s' nodes vote, and the API does not say which. So any two that are down may be a majority."""
+    """Object unless there are at least three MicroK8s members, and all the others are alive.
+
+    Three of the nodes vote, and the API does not say which. So any two that are down may be a majority.
+    """
     members = {each.name for each in cluster.list(NODE) if _MICROK8S in each.labels}
     if node not in members or (len(members) >= _DQLITE_VOTERS and members - live == {node}):
         return None
@@ -68,7 +71,10 @@ def _endangers_dqlite(cluster: Snapshot, node: str, live: set[str]) -> Objection
 
 
 def _etcd_members(cluster: Snapshot, node: str, with_pod: set[str], live: set[str]) -> set[str]:
-    """kubeadm and OpenShift run static pods, k3s and RKE2 label the nodes, and Talos uses its control plane."""
+    """Return the nodes that are etcd members.
+
+    kubeadm and OpenShift run static pods, k3s and RKE2 label the nodes, and Talos uses its control-plane nodes.
+    """
     members, nodes = set(with_pod), cluster.list(NODE)
     control_plane = {each.name for each in nodes if _is_control_plane(each)}
     if with_pod & control_plane and not any(f"{_ROLE}etcd" in each.labels for each in nodes):
@@ -83,14 +89,14 @@ def _etcd_members(cluster: Snapshot, node: str, with_pod: set[str], live: set[st
 
 
 def _k0s_members(cluster: Snapshot) -> set[str]:
-    """A controller that is not also a worker has no Node, so only its EtcdMember shows it."""
+    """Return k0s' etcd members. A controller that is not a worker has no Node, so only its EtcdMember shows it."""
     workers = {each.name for each in cluster.list(NODE) if _is_k0s_controller(each)}
     listed = cluster.everywhere(_K0S_MEMBER)
     return workers | {each.name for each in listed if each.condition("Joined").text("status") != "False"}
 
 
 def _component(cluster: Snapshot, name: str) -> list[Obj]:
-    """Its pods, in the two namespaces where they are this cluster's own and not those of a hosted one."""
+    """Return a component's pods. Only two namespaces are read, since others may hold a hosted cluster's pods."""
     return [
         pod
         for namespace in ("kube-system", f"openshift-{name}")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The volumes that a taint would not move, and what is to become of each."""
+"""Report the volumes that the out-of-service taint would not move, and what to do about each."""
 
 from __future__ import annotations
 
@@ -21,17 +21,18 @@ from .stranded import Stranded, stranded_on
 
 
 def nebula_of(volume: Stranded) -> str:
-    """The cluster, as namespace/name, whose rebuild of a storage host would replace this claim; else ""."""
+    """Return the NebulaCluster, as namespace/name, whose rebuild would replace this claim, or an empty string."""
     nebula = next(filter(None, map(storaged_of, (volume.claim.obj, *volume.holders))), "")
     return nebula if nebula and pod_of_claim(volume.claim.name, nebula.partition("/")[2]) else ""
 
 
-def given_up(
+def volumes_to_rebuild(
     cluster: Snapshot, node: str, listed: Sequence[Stranded], nebulas: Sequence[MetadAccess]
 ) -> list[Stranded]:
-    """Those of the listed clusters' volumes whose host metad calls offline, provided that none on the node serves.
+    """Return the listed NebulaClusters' volumes whose storage host metad reports as offline.
 
-    A host that still serves, under a dead kubelet, may be holding a majority.
+    The result is empty if any storage host on the node may still be online. Such a host can keep serving after its
+    kubelet has died, and a partition may need it for a majority.
     """
     if not listed:
         return []
@@ -47,27 +48,29 @@ def given_up(
     return [each for each in listed if each.claim.obj.key in offline]
 
 
-def pinned(node: NodeHealth, volume: Stranded, *, listed: bool, rebuilt: bool) -> Finding:
+def report_pinned(node: NodeHealth, volume: Stranded, *, listed: bool, rebuilt: bool) -> Finding:
     claim = volume.claim.obj.ref
     if listed:
         status, how = (
-            (Status.NOTICE, "") if rebuilt else (Status.WAITING, "It is replaced once metad calls its host offline.")
+            (Status.NOTICE, "")
+            if rebuilt
+            else (Status.WAITING, "The claim is replaced once metad reports its storage host as offline.")
         )
     elif volume.local and nebula_of(volume):
         variable = shlex.quote(f"coldstart_nebula_clusters={nebula_of(volume)}")
-        status, how = Status.BLOCKED, f"To replace it, run again with -e {variable}"
+        status, how = Status.BLOCKED, f"To replace the claim, run again with -e {variable}"
     else:
-        instead = "restore the data elsewhere" if volume.local else "change that"
+        instead = "restore the data elsewhere" if volume.local else "remove the obstacle that the message names"
         status, how = Status.BLOCKED, f"Bring {node.name} back, or {instead}."
     message = f"The claim {claim.path} cannot leave {node.name}: {volume.pinned_by}."
-    evidence = tuple(f"{pod} holds it." for pod in volume.holders)
+    evidence = tuple(f"{pod} uses the claim." for pod in volume.holders)
     return Finding(claim, reasons.VOLUME_CANNOT_MOVE, status, message, evidence, how, causes=(NODE.key(node.name),))
 
 
 def on_deleted_nodes(cluster: Snapshot) -> Iterator[Finding]:
-    """There is no Node left to taint."""
+    """Report the volumes that are still attached to a deleted Node, which cannot be tainted."""
     for attachment in cluster.list(ATTACHMENT):
         node = health_of(cluster, attachment.text("spec.nodeName"))
         if node.liveness is Liveness.GONE and (claim := claim_behind(cluster, attachment)):
-            trouble = f"The claim {claim.obj.ref.path} is still attached to {node.name}"
-            yield on_lost_node(partial(Finding, attachment.ref), trouble, node, [attachment], cluster.now, cluster.now)
+            problem = f"The claim {claim.obj.ref.path} is still attached to {node.name}"
+            yield on_lost_node(partial(Finding, attachment.ref), problem, node, [attachment], cluster.now, cluster.now)

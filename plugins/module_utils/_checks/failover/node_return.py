@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Lift our out-of-service taint from a node that is back, once nothing old could start on it."""
+"""Remove this collection's out-of-service taint from a node that is back, once no old pod could start on it."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from ..._views.node_health import NodeHealth, health_of, health_of_all
 from ..._views.out_of_service import MAY_SET_OR_LIFT, RECORD, lift_taint, our_taint
 from ..._views.reasons import NODE_NOT_FOUND
 from . import reasons
-from .affected import detached_by_taint, stays
+from .affected import detached_by_taint, survives_taint
 from .stranded import pods_on
 
 
@@ -49,38 +49,42 @@ def node_return(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     """Remove our out-of-service taint from a node that is back, once its old pods and attachments are gone."""
     for node in [health_of(cluster, each) for each in options.nodes] or health_of_all(cluster):
         try:
-            yield from way_back(cluster, node)
+            yield from judge_return(cluster, node)
         except UnknownRecord as error:
             yield unreadable(node.ref, error)
 
 
-def way_back(cluster: Snapshot, node: NodeHealth) -> Iterator[Finding]:
+def judge_return(cluster: Snapshot, node: NodeHealth) -> Iterator[Finding]:
     if node.node is None:
         how = "Check the name: kubectl get nodes"
         yield Finding(node.ref, NODE_NOT_FOUND, Status.BLOCKED, f"There is no node {node.name}.", next_step=how)
         return
-    verdict = partial(Finding, node.node.ref, evidence=(f"The {node}.",), causes=(node.node.key,))
-    lift = Repair("lift", (lift_taint(node.node),)) if RECORD in node.node.annotations else None
+    make_finding = partial(Finding, node.node.ref, evidence=(f"The {node}.",), causes=(node.node.key,))
+    remove_taint = Repair("lift", (lift_taint(node.node),)) if RECORD in node.node.annotations else None
     if our_taint(node.node):
         if not node.alive:
             status = Status.NOTICE if node.name in cluster.run.absent_nodes else Status.WAITING
             message = f"Node {node.name} stays out of service, since it {node.state}."
-            yield verdict(reasons.NODE_OUT_OF_SERVICE, status, message, next_step=f"Power {node.name} on.")
+            yield make_finding(reasons.NODE_OUT_OF_SERVICE, status, message, next_step=f"Power {node.name} on.")
         elif leftovers := _leftovers(cluster.widened(), node.name):
             message = f"Node {node.name} is back, but stays out of service until {listing(leftovers, 3)} has gone."
-            yield verdict(reasons.NODE_OUT_OF_SERVICE, Status.WAITING, message, hints=Hints(awaited=True))
+            yield make_finding(reasons.NODE_OUT_OF_SERVICE, Status.WAITING, message, hints=Hints(awaited=True))
         else:
             message = f"Node {node.name} is back, and its old pods and attachments are gone."
-            yield verdict(reasons.NODE_RETURNED, Status.REPAIRABLE, message, repair=lift)
-    elif lift:
-        message = f"Somebody has lifted our taint from node {node.name}, and left its record."
-        yield verdict(reasons.NODE_RETURNED, Status.REPAIRABLE, message, repair=lift, hints=Hints(routine=True))
+            yield make_finding(reasons.NODE_RETURNED, Status.REPAIRABLE, message, repair=remove_taint)
+    elif remove_taint:
+        message = (
+            f"Somebody removed the out-of-service taint from node {node.name}, but left this collection's annotation."
+        )
+        yield make_finding(
+            reasons.NODE_RETURNED, Status.REPAIRABLE, message, repair=remove_taint, hints=Hints(routine=True)
+        )
     elif node.out_of_service and node.alive:
-        message = f"Node {node.name} is Ready, but bears an out-of-service taint that is not ours."
-        how = f"Ask whoever set it. To lift it: kubectl taint node {shlex.quote(node.name)} {OUT_OF_SERVICE}-"
-        yield verdict(reasons.FOREIGN_OUT_OF_SERVICE_TAINT, Status.BLOCKED, message, next_step=how)
+        message = f"Node {node.name} is Ready, but has an out-of-service taint that this collection did not set."
+        how = f"Ask whoever set the taint. To remove it: kubectl taint node {shlex.quote(node.name)} {OUT_OF_SERVICE}-"
+        yield make_finding(reasons.FOREIGN_OUT_OF_SERVICE_TAINT, Status.BLOCKED, message, next_step=how)
 
 
 def _leftovers(cluster: Snapshot, node: str) -> list[Obj]:
-    """What could mount a volume that has moved on."""
-    return [*(pod for pod in pods_on(cluster, node) if not stays(pod)), *detached_by_taint(cluster, node)]
+    """Return the node's old pods and attachments, which could mount a volume that has moved to another node."""
+    return [*(pod for pod in pods_on(cluster, node) if not survives_taint(pod)), *detached_by_taint(cluster, node)]

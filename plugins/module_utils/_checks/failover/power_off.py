@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The three proofs that a machine is off. An unreachable node is alive until one of them says otherwise."""
+"""The three ways to prove that a machine is off: a fence agent, the user's tasks, or the user's confirmation.
+
+An unreachable node counts as running until one of them proves otherwise.
+"""
 
 from __future__ import annotations
 
@@ -15,10 +18,11 @@ from ..._views.node_health import NodeHealth
 from ..._views.out_of_service import outage
 from ..._views.volumes import FAILOVER
 
-# We choose the action. With missing_as_off, a misspelt plug would count as a machine that is off,
-# and with network_fencing, so would one that is only cut off.
+# The driver sets the action. With missing_as_off, a misspelt plug would count as a machine that is off,
+# and with network_fencing, so would a machine that is only cut off from the network.
 _RESERVED = frozenset({"action", "option", "operation", "missingasoff", "networkfencing"})
-_MOST_BYTES = 16 * 1024  # An agent's whole input must fit a pipe, so that one which does not read cannot block us.
+# The whole input must fit in a pipe, so that an agent that does not read it cannot block the run.
+_MAX_INPUT_BYTES = 16 * 1024
 
 
 class FenceByTasks(Handoff):
@@ -35,29 +39,32 @@ def fence_by_tasks(node: Obj, token: str, affects: tuple[Obj, ...] = ()) -> Hand
     )
 
 
-def word_for(node: NodeHealth) -> str:
+def outage_token(node: NodeHealth) -> str:
     return f"{node.name}@{outage(node)}"
 
 
-def vouched_for(node: NodeHealth, words: tuple[str, ...]) -> bool:
-    """A person's word counts for one outage, so that a variable left in an inventory proves nothing."""
+def confirmed_by_user(node: NodeHealth, tokens: tuple[str, ...]) -> bool:
+    """Whether the user has confirmed that the node is off.
+
+    A confirmation counts for one outage only, so that a variable left in an inventory proves nothing.
+    """
     began = parse_time(outage(node))
-    pairs = (word.partition("@") for word in words)
+    pairs = (token.partition("@") for token in tokens)
     return began is not None and any(who == node.name and parse_time(when) == began for who, _, when in pairs)
 
 
-def three_ways(node: NodeHealth, nebula_clusters: Sequence[str]) -> str:
-    variables = {"powered_off_nodes": word_for(node), "nebula_clusters": ",".join(nebula_clusters)}
+def how_to_prove_off(node: NodeHealth, nebula_clusters: Sequence[str]) -> str:
+    variables = {"powered_off_nodes": outage_token(node), "nebula_clusters": ",".join(nebula_clusters)}
     given = "".join(f" -e {shlex.quote(f'coldstart_{key}={value}')}" for key, value in variables.items() if value)
     return (
         f"Prove that {node.name} is off: (1) give its fence agent in coldstart_fence_devices, "
-        "(2) name your own task file in coldstart_fence_tasks, or (3) once you have seen it off yourself, run: "
+        "(2) name your own task file in coldstart_fence_tasks, or (3) once you have seen that it is powered off, run: "
         f"{FAILOVER}{given}"
     )
 
 
 def agent_lines(value: object) -> tuple[tuple[str, str], ...]:
-    """An agent's options. Errors name the key alone, since the value may be a secret."""
+    """Parse a fence agent's options. An error names only the key, since the value may be a secret."""
     if not isinstance(value, Mapping | None):
         raise ValueError("a fence agent's options and secrets must be mappings")
     lines = []
@@ -72,8 +79,8 @@ def agent_lines(value: object) -> tuple[tuple[str, str], ...]:
         if plain_name(key) in PLUG_OPTIONS and not all(plug.strip('" ') for plug in text.split(",")):
             raise ValueError(f"the fence agent's option {key} may not be blank")
         lines.append((key, text))
-    if sum(len(f"{key}={text}\n".encode()) for key, text in lines) > _MOST_BYTES:
-        raise ValueError(f"a fence agent's options must not exceed {_MOST_BYTES // 1024} KiB")
+    if sum(len(f"{key}={text}\n".encode()) for key, text in lines) > _MAX_INPUT_BYTES:
+        raise ValueError(f"a fence agent's options must not exceed {_MAX_INPUT_BYTES // 1024} KiB")
     return tuple(lines)
 
 

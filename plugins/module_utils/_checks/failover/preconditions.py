@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""When a node must not be fenced or tainted. Kubernetes itself would take the taint on a healthy node."""
+"""The conditions that forbid fencing or tainting a node. Kubernetes itself accepts the taint on a healthy node."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ from ..._views.losses import scratch_of
 from ..._views.node_health import Liveness, NodeHealth, health_of_all
 from ..._views.reasons import NODE_NOT_FOUND
 from . import affected, reasons
-from .affected import evicted_pods, waits_with_its_only_data
+from .affected import evicted_pods, would_lose_only_data
 from .stranded import stranded_on
 
-WORTH_WAITING = 120.0
+LONGEST_WAIT = 120.0
 
 _REMEDIATIONS = tuple(
     Kind(name, f"{group}.medik8s.io", f"{name.lower()}s")
@@ -34,7 +34,7 @@ _REMEDIATIONS = tuple(
     )
 )
 _HEALTH_CHECK = Kind("NodeHealthCheck", "remediation.medik8s.io", "nodehealthchecks", namespaced=False)
-# By a part of the key of the taint that each sets on a node that it acts on.
+# Each key is a part of the taint key that the tool sets on a node while it remediates that node.
 _TAINTS = {"medik8s.io/": "medik8s", "podmon": "podmon", "drbd.linbit.com/": "Piraeus"}
 
 READS: tuple[Read, ...] = (*_REMEDIATIONS, _HEALTH_CHECK, NAMESPACE, *affected.READS, *longhorn.READS)
@@ -57,13 +57,13 @@ class Objection(NamedTuple):
 
 
 def objection(cluster: Snapshot, node: NodeHealth) -> Objection | None:
-    """What stands against it whatever the proof, and however long the node has been down."""
+    """Return an objection that holds whatever the proof of power-off, and however long the node has been down."""
     if node.node is None:
         return Objection(NODE_NOT_FOUND, "there is no such node", "Check the name: kubectl get nodes")
     if node.liveness is Liveness.SILENT:
         return Objection(reasons.NODE_STILL_ALIVE, f"it {node.state}", status=Status.WAITING)
     if node.liveness is not Liveness.DOWN:
-        how = f"Nothing overrides this. Mend {node.name}, or drain it, or power it off yourself and run again."
+        how = f"No option overrides this. Fix {node.name}, drain it, or power it off yourself and run again."
         return Objection(reasons.NODE_STILL_ALIVE, f"it {node.state}", how)
     counted = [each for each in health_of_all(cluster) if each.name not in cluster.run.absent_nodes]
     down = [each.name for each in counted if not each.alive]
@@ -71,27 +71,33 @@ def objection(cluster: Snapshot, node: NodeHealth) -> Objection | None:
         why = f"{len(down)} of {len(counted)} nodes are down ({listing(down)}), which looks like a wider failure"
         how = "Check the network and the power. List the nodes that are meant to be off in coldstart_absent_nodes."
         return Objection(reasons.TOO_MANY_NODES_DOWN, why, how)
-    if other := next(_others_acting(cluster, node.node), None):
-        return Objection(reasons.ANOTHER_REMEDIATION_ACTIVE, other, "Let it finish, or stop it first.")
+    if other := next(_other_remediations(cluster, node.node), None):
+        return Objection(reasons.ANOTHER_REMEDIATION_ACTIVE, other, "Let that tool finish, or stop it first.")
     return None
 
 
 def evicts_ignored(cluster: Snapshot, node: NodeHealth) -> Objection | None:
-    """Of the stranded volumes in this snapshot. The write's `affects` covers everything else on the node."""
+    """Object if the taint would move a stranded volume that has the ignore annotation.
+
+    Only the volumes in this snapshot are checked. The write's `affects` covers everything else on the node.
+    """
     if volume := next((each for each in stranded_on(cluster, node.name) if each.ignored), None):
         why = f"the taint would also move the claim {volume.claim.obj.ref.path}, and {volume.pinned_by}"
         return Objection(reasons.VOLUME_CANNOT_MOVE, why, "Remove that annotation, or bring the node back.")
     return None
 
 
-def taint_does_harm(cluster: Snapshot, node: NodeHealth) -> Objection | None:
-    """The taint acts on every namespace, whatever the run was narrowed to."""
-    if against := evicts_ignored(cluster.widened(), node):
-        return against
-    if pod := next(filter(waits_with_its_only_data, evicted_pods(cluster, node.name)), None):
+def taint_objection(cluster: Snapshot, node: NodeHealth) -> Objection | None:
+    """Object if the taint would move an ignored volume, or delete a pod's only data.
+
+    The taint acts on every namespace, so this reads them all, even in a narrowed run.
+    """
+    if obstacle := evicts_ignored(cluster.widened(), node):
+        return obstacle
+    if pod := next(filter(would_lose_only_data, evicted_pods(cluster, node.name)), None):
         why = (
             f"the taint would delete {pod}, which is set to wait for its node and has no storage "
-            f"but what goes with it ({listing(scratch_of(pod))})"
+            f"except volumes that are deleted with it ({listing(scratch_of(pod))})"
         )
         how = f"Bring {node.name} back. Or give that data up: {pod.ref.kubectl('delete', '--wait=false')}"
         return Objection(reasons.POD_DATA_AT_RISK, why, how)
@@ -102,21 +108,21 @@ def too_soon(cluster: Snapshot, node: NodeHealth, down_for: float) -> Objection 
     since = node.ready.time("lastTransitionTime")
     if since is None:
         how = "A node that has never reported holds no volume. Delete it, or wait for Kubernetes to mark it."
-        return Objection(reasons.NODE_DOWN_TOO_BRIEFLY, "nothing says since when it is down", how)
-    # A node that had long been unready may have stopped only now.
+        return Objection(reasons.NODE_DOWN_TOO_BRIEFLY, "its Ready condition does not say when it went down", how)
+    # A node that has long been NotReady may have stopped only recently, so its last Lease renewal counts too.
     since = max(since, (node.lease.time("spec.renewTime") if node.lease else None) or since)
     left = since + down_for - cluster.now
     if left <= 0:
         return None
     why = f"it has been down for {span(cluster.now - since)}, less than {span(down_for)}, and may be rebooting"
-    if left <= WORTH_WAITING:
+    if left <= LONGEST_WAIT:
         return Objection(reasons.NODE_DOWN_TOO_BRIEFLY, why, status=Status.WAITING)
     return Objection(
         reasons.NODE_DOWN_TOO_BRIEFLY, why, f"Run again in {span(left)}, or lower coldstart_node_down_for."
     )
 
 
-def _others_acting(cluster: Snapshot, node: Obj) -> Iterator[str]:
+def _other_remediations(cluster: Snapshot, node: Obj) -> Iterator[str]:
     for taint in node.each("spec.taints"):
         for mark, who in _TAINTS.items():
             if mark in taint.text("key"):

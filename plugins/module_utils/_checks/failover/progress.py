@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""After the taint: follow each volume until its workload is Ready elsewhere."""
+"""Follow each volume of a tainted node until its workload is Ready on another node."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from . import reasons
 from .stranded import Stranded
 
 
-def moves(cluster: Snapshot, node: Obj, still_there: Sequence[Stranded], *, follow: bool) -> Iterator[Finding]:
-    """With `follow`, a volume that has left the node counts until its pod is Ready."""
+def report_moves(cluster: Snapshot, node: Obj, still_there: Sequence[Stranded], *, follow: bool) -> Iterator[Finding]:
+    """Report each volume's move. With `follow`, a volume that has left the node is reported until its pod is Ready."""
     notes = [Data(dict(each.note)) for each in still_there] + (record_of(node).each("volumes") if follow else [])
     ours = any(each.object.uid == node.uid for each in cluster.run.repaired)
     for (namespace, name), note in {(each.text("namespace"), each.text("claim")): each for each in notes}.items():
@@ -28,7 +28,7 @@ def moves(cluster: Snapshot, node: Obj, still_there: Sequence[Stranded], *, foll
         done, state = _progress(cluster, node.name, claim, note)
         message = f"The claim {claim.obj.ref.path} {'has left' if done else 'is leaving'} {node.name}: {state}."
         if not done:
-            how = f"If it stays so: kubectl -n {shlex.quote(namespace)} get pods,events -o wide"
+            how = f"If the move stalls: kubectl -n {shlex.quote(namespace)} get pods,events -o wide"
             yield Finding(
                 claim.obj.ref, reasons.VOLUME_MOVING, Status.WAITING, message, next_step=how, hints=Hints(awaited=True)
             )
@@ -55,13 +55,13 @@ def _progress(cluster: Snapshot, node: str, claim: Claim, note: Data) -> tuple[b
         return False, f"{pod} is not Ready {where}".removesuffix(" ()")
     if _expects_a_pod(cluster, claim, note):
         return False, "its pod has not been replaced yet"
-    return True, "it is free, and no pod wants it"
+    return True, "the volume is detached, and no pod needs it"
 
 
 def _expects_a_pod(cluster: Snapshot, claim: Claim, note: Data) -> bool:
     kind = WORKLOAD_KINDS.get(note.text("kind"))
     if kind is None:
-        # Some other controller's pod. A Job's replacement may already have run to its end.
+        # The pod belongs to another kind of controller. A Job's replacement pod may already have completed.
         pods = cluster.within(claim.obj.namespace, POD)
         ran = any(
             pod.text("status.phase") == "Succeeded" and claim.name in claims_of(pod.part("spec")).values()

@@ -7,92 +7,123 @@ from ..._model.reasons import Reason
 
 STRANDED_VOLUMES = Reason(
     "StrandedVolumes",
-    "It is proven off, or can be.",
-    remedy="The runbook fails it over.",
+    "A down node still holds volumes that pods need elsewhere, or is named in `coldstart_failover_nodes`. The "
+    "node is proven to be off, or your fence agent or fence tasks can power it off.",
+    remedy="Run the runbook `storage_failover` without `--check`. It powers the node off if necessary, and taints it "
+    "out of service so that its pods and volumes move.",
 )
 VOLUME_STRANDED = Reason(
     "VolumeStranded",
-    "A claim waits for that.",
-    remedy="See its cause.",
+    "A claim's single-writer volume is still held by a node that is down, so no pod on another node can use it.",
+    remedy="Bring the node back, or run the runbook `storage_failover` to move the volume. The node's own finding "
+    "says what the failover needs.",
 )
 VOLUME_MOVING = Reason(
     "VolumeMoving",
-    "The node is out of service, and the workload not Ready yet.",
-    remedy="Wait, or see its pod.",
+    "A volume's node is tainted out of service, but the volume has not been detached yet, or its pod is not "
+    "yet Ready on another node.",
+    remedy="Kubernetes moves the volume by itself. If the move stalls, find out why with `kubectl -n NAMESPACE get "
+    "pods,events -o wide`.",
 )
 VOLUME_MOVED = Reason(
     "VolumeMoved",
-    "It is Ready elsewhere.",
-    remedy="Nothing.",
+    "A volume has left the node that this run failed over. Its pod is Ready on another node, or no pod needs "
+    "the volume.",
+    remedy="The volume needs no action. Once the node is back, run the runbook `node_return` to remove its taint.",
 )
 VOLUME_CANNOT_MOVE = Reason(
     "VolumeCannotMove",
-    "The volume is local or ignored, Longhorn has no healthy replica of it on a live node, or its pod stays.",
-    remedy="Bring the node back, or change what the message names.",
+    "A volume cannot leave a down node. It is local, Longhorn has no healthy replica on a live node, or it is "
+    "covered by the annotation `coldstart.k8s/ignore`. Or its pod is tied to the node by a DaemonSet, a "
+    "toleration or another local volume.",
+    remedy="Bring the node back. Otherwise remove the obstacle that the message names, or restore the data "
+    "elsewhere. For a NebulaGraph storage host, list its cluster in `coldstart_nebula_clusters` and run "
+    "`storage_failover`.",
 )
 NODE_STILL_ALIVE = Reason(
     "NodeStillAlive",
-    "The node is Ready, or renews its Lease.",
-    remedy="Mend it, drain it, or power it off yourself.",
+    "A node was not fenced or tainted, because it may still be running: it is Ready, renews its Lease, or is "
+    "not yet marked as down. Moving its volumes could give them two writers.",
+    remedy="No option overrides this refusal. Fix or drain the node, or power it off yourself, and run again once "
+    "Kubernetes marks it as down.",
 )
 NODE_DOWN_TOO_BRIEFLY = Reason(
     "NodeDownTooBriefly",
-    "It may be rebooting.",
-    remedy="Wait.",
+    "A node was not fenced or tainted, because it may only be rebooting. It has been down for less than "
+    "`coldstart_node_down_for`, or has never reported its status.",
+    remedy="The runbook `storage_failover` waits by itself if at most two minutes remain. Otherwise run again later, "
+    "or lower `coldstart_node_down_for`. If the node has never reported, delete it or wait for Kubernetes to "
+    "mark it.",
 )
 TOO_MANY_NODES_DOWN = Reason(
     "TooManyNodesDown",
-    "More than half are down.",
-    remedy="Check the network and the power.",
+    "No node is fenced or tainted, because more than half of the nodes are down. That suggests a network or "
+    "power failure, which a failover would not fix.",
+    remedy="Check the network and the power. List any nodes that are meant to be off in `coldstart_absent_nodes`, "
+    "and run again.",
 )
 ETCD_QUORUM_AT_RISK = Reason(
     "EtcdQuorumAtRisk",
-    "Fencing it could stop etcd, or MicroK8s' dqlite.",
-    remedy="Bring another member back.",
+    "A down node was not powered off, because it may still run a member of etcd (or of dqlite, on MicroK8s). "
+    "Without that member the datastore could lose its majority, which would stop the Kubernetes API.",
+    remedy="Bring the other members back, and run again. If the node is already off, confirm that with "
+    "`coldstart_powered_off_nodes`.",
 )
 LAST_API_SERVER = Reason(
     "LastApiServer",
-    "Fencing it would stop the last API server that is known to be alive.",
-    remedy="Bring its kubelet back, or another control-plane node.",
+    "A down node was not powered off, because it runs an API server and no other node with an API server is "
+    "known to be alive.",
+    remedy="Bring back that node's kubelet or another control-plane node, and run again.",
 )
 POD_DATA_AT_RISK = Reason(
     "PodDataAtRisk",
-    "The taint would delete a pod that is set to wait for its node, and whose only storage is an "
-    "`emptyDir` or an ephemeral volume.",
-    remedy="Bring the node back, or delete that pod yourself.",
+    "A down node was not tainted, because the taint would delete a pod together with its only data. The pod "
+    "is set to wait for its node, and stores its data in an `emptyDir` or an ephemeral volume.",
+    remedy="Bring the node back to keep the data. To give the data up, delete the pod with the `kubectl delete` "
+    "command in the finding, and run again.",
 )
 ANOTHER_REMEDIATION_ACTIVE = Reason(
     "AnotherRemediationActive",
-    "medik8s, podmon or Piraeus is at it.",
-    remedy="Let that finish.",
+    "A down node was not fenced or tainted, because another tool (medik8s, podmon or Piraeus) is already "
+    "remediating it.",
+    remedy="Let the tool that the message names finish, or stop it, and run again.",
 )
 FENCE_NOT_CONFIRMED = Reason(
     "FenceNotConfirmed",
-    "Your tasks did not hand the node back.",
-    remedy="Set `coldstart_fenced_nodes` in them.",
+    "Your tasks in `coldstart_fence_tasks` ran, but did not list the node in `coldstart_fenced_nodes`. The "
+    "node is not proven to be off, so its volumes were not moved.",
+    remedy="Check whether the machine is off. Make your tasks set `coldstart_fenced_nodes` to the nodes that they "
+    "saw powered off, and run again.",
 )
 NODE_POWERED_ON = Reason(
     "NodePoweredOn",
-    "A down node has power.",
-    remedy="`node_fence` powers it off.",
+    "Kubernetes shows a node as down, but its fence agent reports that the machine has power. The machine may "
+    "still be writing to its volumes.",
+    remedy="The module `node_fence` powers the machine off when it runs without `--check`.",
 )
 NODE_POWERED_OFF = Reason(
     "NodePoweredOff",
-    "You say that it is off.",
-    remedy="`node_out_of_service` taints it.",
+    "A node is down, and you have confirmed with `powered_off: true` that its machine is off. Its pods and "
+    "volumes can safely move.",
+    remedy="The module `node_out_of_service` taints the node when it runs without `--check`.",
 )
 NODE_OUT_OF_SERVICE = Reason(
     "NodeOutOfService",
-    "Our taint has to stay for now.",
-    remedy="Power the node on, and wait.",
+    "A node keeps the out-of-service taint from a failover, so it takes no ordinary pods. The node is not "
+    "back yet, or its old pods and VolumeAttachments still exist.",
+    remedy="Power the node on. The runbook `node_return` or `startup` removes the taint once the node is Ready and "
+    "the old pods and attachments are gone.",
 )
 NODE_RETURNED = Reason(
     "NodeReturned",
-    "It is back, and holds nothing old.",
-    remedy="`node_return` or startup lifts the taint.",
+    "A node that was failed over is back, and its old pods and attachments are gone, but it still has the "
+    "out-of-service taint. Or somebody removed the taint and left this collection's annotation behind.",
+    remedy="The runbook `node_return` or `startup` removes the taint and the annotation by itself.",
 )
 FOREIGN_OUT_OF_SERVICE_TAINT = Reason(
     "ForeignOutOfServiceTaint",
-    "A Ready node bears a taint that is not ours.",
-    remedy="Ask whoever set it.",
+    "A Ready node has an out-of-service taint that this collection did not set. The taint keeps pods off the "
+    "node, and no runbook removes it.",
+    remedy="Ask whoever set the taint whether it is still needed. To remove it, run `kubectl taint node NODE "
+    "node.kubernetes.io/out-of-service-`.",
 )

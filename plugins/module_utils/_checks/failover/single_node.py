@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The fence and the taint as separate steps for one node, under the runbook's guards."""
+"""Fence or taint one node as a separate step, with the same preconditions as the runbook `storage_failover`."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ from ..._views.reasons import POWER_OFF_NOT_PROVEN
 from . import control_plane, preconditions, reasons
 from .affected import moved_by_taint, scratch_lost, stopped_by_fence
 from .control_plane import endangers_control_plane
-from .node_return import node_return, way_back
-from .power_off import agent_lines, power_off, word_for
-from .preconditions import Objection, objection, taint_does_harm, too_soon
+from .node_return import judge_return, node_return
+from .power_off import agent_lines, outage_token, power_off
+from .preconditions import Objection, objection, taint_objection, too_soon
 from .stranded import stranded_on
 
 
@@ -76,11 +76,11 @@ def node_fence(cluster: Snapshot, options: FenceOptions) -> Iterator[Finding]:
     """Power one down node off with a fence agent, and prove that it is off."""
     node = health_of(cluster, options.node)
     device = Device(options.agent, options.agent_options, options.agent_secrets, options.agent_timeout)
-    if against := objection(cluster, node) or too_soon(cluster, node, options.down_for):
-        yield _refusal(node, "fenced", against)
+    if obstacle := objection(cluster, node) or too_soon(cluster, node, options.down_for):
+        yield _refusal(node, "fenced", obstacle)
     elif node.node and not cluster.ask(IsPoweredOff(device)):
-        if against := endangers_control_plane(cluster, node.name):
-            yield _refusal(node, "fenced", against)
+        if obstacle := endangers_control_plane(cluster, node.name):
+            yield _refusal(node, "fenced", obstacle)
         else:
             fence = power_off(node.node, device, stopped_by_fence(cluster, node.name))
             yield _step(node, reasons.NODE_POWERED_ON, f"Node {node.name} is down, but has power.", fence)
@@ -122,7 +122,7 @@ def node_out_of_service(cluster: Snapshot, options: TaintOptions) -> Iterator[Fi
 
 def _taint(cluster: Snapshot, node: NodeHealth, options: TaintOptions) -> Iterator[Finding]:
     if node.node and options.state == "absent":
-        yield from way_back(cluster, node)
+        yield from judge_return(cluster, node)
     elif (
         node.node
         and evicts(node.node)
@@ -131,13 +131,13 @@ def _taint(cluster: Snapshot, node: NodeHealth, options: TaintOptions) -> Iterat
     ):
         return
     elif (
-        against := objection(cluster, node)
-        or taint_does_harm(cluster, node)
+        obstacle := objection(cluster, node)
+        or taint_objection(cluster, node)
         or too_soon(cluster, node, options.down_for)
     ):
-        yield _refusal(node, "changed", against)
+        yield _refusal(node, "changed", obstacle)
     elif not options.powered_off:
-        how = "Prove it with node_fence, or see it off yourself. Then pass powered_off: true."
+        how = "Power the node off with node_fence, or check yourself that it is off. Then pass powered_off: true."
         yield _refusal(node, "changed", Objection(POWER_OFF_NOT_PROVEN, "nothing proves that it is off", how))
     elif node.node:
         notes = [each.note for each in stranded_on(cluster, node.name) if not each.pinned_by]
@@ -148,12 +148,12 @@ def _taint(cluster: Snapshot, node: NodeHealth, options: TaintOptions) -> Iterat
 
 def _step(node: NodeHealth, reason: Reason, message: str, write: Write, *evidence: str) -> Finding:
     ref = write.target.ref
-    repair = Repair(f"{reason} {word_for(node)}", (replace(write, rests_on=node.witnesses),))
+    repair = Repair(f"{reason} {outage_token(node)}", (replace(write, rests_on=node.witnesses),))
     return Finding(ref, reason, Status.REPAIRABLE, message, (f"The {node}.", *evidence), repair=repair)
 
 
-def _refusal(node: NodeHealth, verb: str, against: Objection) -> Finding:
-    message = f"Node {node.name} is not {verb}, since {against.why}."
-    # One step does not wait out a guard: its caller has to decide what happens next.
-    how = against.next_step or "Run again in a minute."
-    return Finding(node.ref, against.reason, Status.BLOCKED, message, (f"The {node}.",), how)
+def _refusal(node: NodeHealth, verb: str, obstacle: Objection) -> Finding:
+    message = f"Node {node.name} is not {verb}, since {obstacle.why}."
+    # A single step does not wait for an objection to clear, because its caller decides what happens next.
+    how = obstacle.next_step or "Run again in a minute."
+    return Finding(node.ref, obstacle.reason, Status.BLOCKED, message, (f"The {node}.",), how)

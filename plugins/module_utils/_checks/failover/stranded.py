@@ -14,17 +14,17 @@ from ..._views.longhorn import why_only_on
 from ..._views.out_of_service import outlasts_taint
 from ..._views.pods import active, finished, node_of, replaceable, workload_key
 from ..._views.volumes import Claim, claim_behind, is_local, single_writers_of, users_of
-from .affected import owners_of, stays
+from .affected import owners_of, survives_taint
 
 
 @dataclass(frozen=True)
 class Stranded:
     claim: Claim
-    holders: tuple[Obj, ...]  # Its pods on the node. There may be none left.
+    holders: tuple[Obj, ...]  # The pods on the node that use the claim. There may be none left.
     local: bool
-    pinned_by: str  # Why it cannot move, or "".
-    ignored: bool  # It, or something of it, bears the ignore annotation, and the taint would move it.
-    note: Json  # What the taint's record keeps, so that any run can see the move through.
+    pinned_by: str  # Why the volume cannot move. It is empty if the volume can move.
+    ignored: bool  # The claim or a related object has the ignore annotation, and the taint would move the claim.
+    note: Json  # This is stored in the taint's record, so that any later run can follow the move to its end.
 
 
 def stranded_on(cluster: Snapshot, node: str) -> list[Stranded]:
@@ -44,7 +44,10 @@ def attachments_on(cluster: Snapshot, node: str) -> Sequence[Obj]:
 
 
 def _ephemeral(claim: Claim) -> bool:
-    """It goes with its pod, whose successor gets a new one. So it neither needs to move nor holds the pod back."""
+    """Whether the claim is deleted with its pod.
+
+    The replacement pod gets a new claim, so this one does not need to move and does not block the pod.
+    """
     return claim.obj.controller.text("kind") == POD.name
 
 
@@ -57,21 +60,21 @@ def _why_local(cluster: Snapshot, claim: Claim, node: str) -> str:
 def _judge(cluster: Snapshot, node: str, claim: Claim) -> Stranded:
     users = users_of(cluster, claim)
     holders = tuple(pod for pod in users if node_of(pod) == node)
-    wanting = [pod for pod in users if (replaceable(pod) if pod in holders else active(pod))]
-    workload = next(filter(None, map(workload_key, wanting)), None)
+    needing = [pod for pod in users if (replaceable(pod) if pod in holders else active(pod))]
+    workload = next(filter(None, map(workload_key, needing)), None)
     note = {
         "namespace": claim.obj.namespace,
         "claim": claim.name,
-        "wanted": bool(wanting),
+        "wanted": bool(needing),
         "kind": workload.kind if workload else "",
         "workload": workload.name if workload else "",
     }
     local = _why_local(cluster, claim, node)
     owners = (owner for pod in holders for owner in owners_of(cluster, pod))
-    shields = (claim.obj, claim.volume, *holders, *owners, cluster.get(NAMESPACE, claim.obj.namespace))
-    ignored = next((f"{obj} is annotated {IGNORE}" for obj in shields if obj and obj.ignored), "")
+    related = (claim.obj, claim.volume, *holders, *owners, cluster.get(NAMESPACE, claim.obj.namespace))
+    ignored = next((f"{obj} is annotated {IGNORE}" for obj in related if obj and obj.ignored), "")
     pinned_by = ignored or (f"its volume {local}" if local else _pinned_by(cluster, node, holders))
-    moved = not holders or not all(map(stays, holders))
+    moved = not holders or not all(map(survives_taint, holders))
     return Stranded(claim, holders, bool(local) and not ignored, pinned_by, bool(ignored) and moved, note)
 
 

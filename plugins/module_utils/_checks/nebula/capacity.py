@@ -15,21 +15,24 @@ from ..._views.scheduling import VOLUME_AFFINITY, fits_node, fits_terms, selects
 from .host import StorageHost, volume_of
 
 
-def has_room(case: StorageHost) -> bool:
-    """By selectors, taints, anti-affinity, spread and volumes. Free CPU and memory are not counted."""
-    workload = case.workload
-    spec = workload.part("spec.template.spec") if workload else case.pod.part("spec") if case.pod else None
+def has_room(host: StorageHost) -> bool:
+    """Whether a live node could take the replacement pod.
+
+    Selectors, taints, anti-affinity, topology spread and volumes are checked. Free CPU and memory are not.
+    """
+    workload = host.workload
+    spec = workload.part("spec.template.spec") if workload else host.pod.part("spec") if host.pod else None
     return spec is not None and any(
         each.alive
         and each.node is not None
         and not each.node.flag("spec.unschedulable")
         and fits_node(spec, each.name, each.node.labels)
         and not untolerated(each.node.each("spec.taints"), spec.each("tolerations"))
-        and not _repelled(case, spec, each.node)
-        and not _skews(case, spec, each.node)
-        and _has_volumes(case.cluster, case.old_claims, each.node)
-        and all(reaches(case.cluster, each.node, claim) for claim in case.kept_claims)
-        for each in health_of_all(case.cluster)
+        and not _violates_anti_affinity(host, spec, each.node)
+        and not _violates_spread(host, spec, each.node)
+        and _has_volumes(host.cluster, host.old_claims, each.node)
+        and all(reaches(host.cluster, each.node, claim) for claim in host.kept_claims)
+        for each in health_of_all(host.cluster)
     )
 
 
@@ -38,19 +41,22 @@ def reaches(cluster: Snapshot, node: Obj, claim: Obj) -> bool:
     return volume is None or fits_terms(volume.each(VOLUME_AFFINITY), node.name, node.labels)
 
 
-def _repelled(case: StorageHost, spec: Data, node: Obj) -> bool:
+def _violates_anti_affinity(host: StorageHost, spec: Data, node: Obj) -> bool:
     terms = spec.each("affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution")
-    return any(_neighbours(case, term)[node.labels.get(term.text("topologyKey"))] for term in terms)
+    return any(_pods_per_domain(host, term)[node.labels.get(term.text("topologyKey"))] for term in terms)
 
 
-def _skews(case: StorageHost, spec: Data, node: Obj) -> bool:
-    """Unless a constraint honours taints, the dead node stays a domain, and one without any pod."""
+def _violates_spread(host: StorageHost, spec: Data, node: Obj) -> bool:
+    """Whether a pod on this node would break a topology spread constraint.
+
+    Unless a constraint honours taints, the dead node still counts as a topology domain, with no pods in it.
+    """
     for term in spec.each("topologySpreadConstraints"):
-        key, counts = term.text("topologyKey"), _neighbours(case, term)
+        key, counts = term.text("topologyKey"), _pods_per_domain(host, term)
         taints = (
             spec.each("tolerations") if term.text("nodeTaintsPolicy") == "Honor" else [Data({"operator": "Exists"})]
         )
-        nodes = (each for each in case.cluster.list(NODE) if fits_node(spec, each.name, each.labels))
+        nodes = (each for each in host.cluster.list(NODE) if fits_node(spec, each.name, each.labels))
         domains = {each.labels.get(key) for each in nodes if not untolerated(each.each("spec.taints"), taints)} - {None}
         fewest = min((counts[each] for each in domains), default=0) if len(domains) >= term.number("minDomains") else 0
         skewed = key not in node.labels or counts[node.labels[key]] + 1 - fewest > term.number("maxSkew", 1)
@@ -59,17 +65,17 @@ def _skews(case: StorageHost, spec: Data, node: Obj) -> bool:
     return False
 
 
-def _neighbours(case: StorageHost, term: Data) -> Counter[str | None]:
-    """How many of the other pods that a term selects are in each of its domains."""
-    pods = (pod for pod in case.cluster.within(case.nebula.namespace, POD) if active(pod) and pod.name != case.name)
+def _pods_per_domain(host: StorageHost, term: Data) -> Counter[str | None]:
+    """Count the other pods that the term selects, in each topology domain."""
+    pods = (pod for pod in host.cluster.within(host.nebula.namespace, POD) if active(pod) and pod.name != host.name)
     nodes = (
-        health_of(case.cluster, node_of(pod)).node for pod in pods if selects(term.part("labelSelector"), pod.labels)
+        health_of(host.cluster, node_of(pod)).node for pod in pods if selects(term.part("labelSelector"), pod.labels)
     )
     return Counter(domain for node in nodes if node and (domain := node.labels.get(term.text("topologyKey"))))
 
 
 def _has_volumes(cluster: Snapshot, claims: Sequence[Obj], node: Obj) -> bool:
-    """A class without a provisioner needs a free volume on that node for each claim."""
+    """Whether the node can get new volumes. A StorageClass without a provisioner needs a free one for each claim."""
     classes = [claim.text("spec.storageClassName") for claim in claims]
     for name in set(classes):
         found = cluster.get(STORAGE_CLASS, name)

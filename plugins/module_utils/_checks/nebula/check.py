@@ -89,27 +89,33 @@ def nebula_storaged(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         yield unreadable(nebula.ref, error)
         return
     view = cluster.ask(MetadView(options.route(nebula)))
-    for pod, host in hosts_of(nebula, view, state).items():
-        if pod in state.hosts or not view.online[host]:
-            case = StorageHost(
-                cluster, options, nebula, view, state, host, state.hosts.get(pod) or _new(cluster, nebula, pod)
+    for pod, address in hosts_of(nebula, view, state).items():
+        if pod in state.hosts or not view.online[address]:
+            host = StorageHost(
+                cluster,
+                options,
+                nebula,
+                view,
+                state,
+                address,
+                state.hosts.get(pod) or _new_progress(cluster, nebula, pod),
             )
-            refusal = _operator_at_work(nebula)
+            refusal = _operator_active(nebula)
             try:
-                yield case.refuse(refusal) if refusal else _STEPS[case.progress.phase](case)
-            except UnknownRecord as error:  # That of its node.
+                yield host.refuse(refusal) if refusal else _STEPS[host.progress.phase](host)
+            except UnknownRecord as error:  # The unreadable record is on the host's node.
                 yield unreadable(Ref(POD, pod, nebula.namespace), error)
 
 
-def _new(cluster: Snapshot, nebula: Obj, name: str) -> Progress:
+def _new_progress(cluster: Snapshot, nebula: Obj, name: str) -> Progress:
     pod = cluster.get(POD, name, nebula.namespace)
     claims = {claim.name: claim.uid for claim in claims_to_replace(cluster, nebula.namespace, name)}
     return Progress(since=int(cluster.now), node=node_of(pod) if pod else "", claims=claims)
 
 
-def _operator_at_work(nebula: Obj) -> Refusal | None:
+def _operator_active(nebula: Obj) -> Refusal | None:
     if nebula.flag("spec.enableAutoFailover"):
-        how = "Leave it to the operator, or set spec.enableAutoFailover to false."
+        how = "Leave the failover to the operator, or set spec.enableAutoFailover to false."
         return Refusal(reasons.NEBULA_OPERATOR_ACTIVE, "the operator's own failover is on", how)
     phase = nebula.text("status.storaged.phase") or "Running"
     doing = {
@@ -120,7 +126,7 @@ def _operator_at_work(nebula: Obj) -> Refusal | None:
     }
     what = next((words for words, true in doing.items() if true), "")
     return (
-        Refusal(reasons.NEBULA_OPERATOR_ACTIVE, f"the operator {what}", "Let it finish, then run again.")
+        Refusal(reasons.NEBULA_OPERATOR_ACTIVE, f"the operator {what}", "Let the operator finish, then run again.")
         if what
         else None
     )

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""One storage host's case: all that its steps decide from, and the findings that they can end in."""
+"""One storage host: the facts that its failover steps read, and the findings that those steps return."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def claims_named_for(cluster: Snapshot, namespace: str, pod: str) -> list[Obj]:
 
 
 def claims_to_replace(cluster: Snapshot, namespace: str, pod: str) -> list[Obj]:
-    """Its data and its logs. Its core dumps are kept, unless their volume would tie the new pod to the old node."""
+    """Return the pod's data and log claims, and its core dump claim if that would tie the new pod to the old node."""
 
     def local(claim: Obj) -> bool:
         bound = Claim(claim, volume_of(cluster, claim), False)
@@ -55,16 +55,16 @@ class StorageHost:
     nebula: Obj
     view: View
     state: State
-    host: Address
+    address: Address
     progress: Progress
 
     @property
     def name(self) -> str:
-        return self.host.pod
+        return self.address.pod
 
     @property
     def online(self) -> bool:
-        return self.view.online[self.host]
+        return self.view.online[self.address]
 
     @property
     def pod(self) -> Obj | None:
@@ -80,7 +80,7 @@ class StorageHost:
 
     @property
     def kept_claims(self) -> list[Obj]:
-        """The claims that its next pod will mount too, since a rebuild leaves them."""
+        """The claims that a rebuild keeps, which the host's next pod will mount too."""
         specs = (self.pod and self.pod.part("spec"), self.workload and self.workload.part("spec.template.spec"))
         volumes = (each for spec in specs if spec for each in spec.each("volumes"))
         templates = self.workload.each("spec.volumeClaimTemplates") if self.workload else []
@@ -104,7 +104,7 @@ class StorageHost:
 
     @property
     def old_claims(self) -> list[Obj]:
-        """The recorded claims that are still there. A new claim of the same name has another UID."""
+        """The recorded claims that still exist. A new claim of the same name has another UID."""
         found = claims_named_for(self.cluster, self.nebula.namespace, self.name)
         return [claim for claim in found if self.progress.claims.get(claim.name) == claim.uid]
 
@@ -114,29 +114,29 @@ class StorageHost:
     def close(self, summary: str, *, rebuilt: bool = False) -> Patch:
         return self._save(summary, {}, rebuilt)
 
-    def step(self, story: str, *writes: Write, last: bool = False) -> Finding:
-        later = () if last else tuple(each for each in self._remaining() if not _among(each, writes))
+    def step(self, situation: str, *writes: Write, last: bool = False) -> Finding:
+        later = () if last else tuple(each for each in self._remaining() if not _already_deleted_by(each, writes))
         return self._finding(
-            reasons.NEBULA_HOST_OFFLINE, Status.REPAIRABLE, story, repair=Repair("fail over", writes, later)
+            reasons.NEBULA_HOST_OFFLINE, Status.REPAIRABLE, situation, repair=Repair("fail over", writes, later)
         )
 
-    def wait(self, story: str, *causes: Key) -> Finding:
-        how = "Run again to carry on; the progress is kept in the cluster."
+    def wait(self, situation: str, *causes: Key) -> Finding:
+        how = "Run again to continue; the progress is kept in the cluster."
         finding = self._finding(
-            reasons.NEBULA_HOST_OFFLINE, Status.WAITING, story, next_step=how, hints=Hints(awaited=True)
+            reasons.NEBULA_HOST_OFFLINE, Status.WAITING, situation, next_step=how, hints=Hints(awaited=True)
         )
         remaining = (f"Still to do: {each.summary}." for each in self._remaining())
         return replace(finding, evidence=(*finding.evidence, *remaining), causes=(*causes, *finding.causes))
 
     def refuse(self, refusal: Refusal) -> Finding:
-        story = f"is {'online' if self.online else 'offline'}, and is left as it is, since {refusal.why}"
-        return self._finding(refusal.reason, Status.BLOCKED, story, next_step=refusal.next_step)
+        situation = f"is {'online' if self.online else 'offline'}, and is left as it is, since {refusal.why}"
+        return self._finding(refusal.reason, Status.BLOCKED, situation, next_step=refusal.next_step)
 
     def destroy(self, claim: Obj) -> Delete:
-        return Delete(claim, f"Delete {claim} ({claim.uid}) and its data", affects=self.lost_with(claim))
+        return Delete(claim, f"Delete {claim} ({claim.uid}) and its data", affects=self.affected_by_deleting(claim))
 
-    def lost_with(self, claim: Obj) -> tuple[Obj, ...]:
-        """Its volume goes with it, and the pod has to."""
+    def affected_by_deleting(self, claim: Obj) -> tuple[Obj, ...]:
+        """Return the claim's volume, the pod that must be deleted with the claim, and the pod's owners."""
         return (*filter(None, (volume_of(self.cluster, claim), self.pod)), *self.owners)
 
     def _save(self, summary: str, ours: dict[str, Progress], rebuilt: bool) -> Patch:
@@ -145,7 +145,10 @@ class StorageHost:
         return State(hosts, times).saved(self.nebula, summary)
 
     def _remaining(self) -> Iterator[Write]:
-        """For the plan and the limit. Each is decided afresh when its turn comes."""
+        """Yield the remaining writes, for the plan and the limit on risky actions.
+
+        Each is decided again in its turn.
+        """
         progress, moves = self.progress, self.strategy == REBALANCE
         if progress.phase is Phase.WATCHING and not progress.restarted and self.pod:
             yield Delete(self.pod, f"Restart {self.pod}", affects=self.owners)
@@ -156,10 +159,10 @@ class StorageHost:
             yield Preview(self.nebula, f"Wait for {self.name} to come online on a new disk")
         yield Preview(self.nebula, f"Balance the {'data and the ' * moves}leaders of each space")
 
-    def _finding(self, reason: Reason, status: Status, story: str, **more: Any) -> Finding:
+    def _finding(self, reason: Reason, status: Status, situation: str, **more: Any) -> Finding:
         progress = self.progress
         held = (
-            f"{len(space.on(self.host))} of {space.name} (replica factor {space.replicas})"
+            f"{len(space.on(self.address))} of {space.name} (replica factor {space.replicas})"
             for space in self.view.spaces
         )
         node = (node_of(self.pod) if self.pod else "") or progress.node
@@ -167,16 +170,16 @@ class StorageHost:
             Ref(POD, self.name, self.nebula.namespace),
             reason,
             status,
-            f"Storage host {self.name} of {self.nebula} {story}.",
-            (f"metad lists {self.host}, with these partitions: {', '.join(held) or 'none'}.",),
-            # The plan is to destroy exactly these, so an approval covers no others.
+            f"Storage host {self.name} of {self.nebula} {situation}.",
+            (f"metad lists {self.address}, with these partitions: {', '.join(held) or 'none'}.",),
+            # The plan destroys exactly these claims, so an approval must not cover any others.
             identity=f"{self.nebula.uid} {self.name} {self.strategy} {sorted(progress.claims.values())}",
             causes=(cause_keys.failover(node), NODE.key(node)) if progress.phase is Phase.WATCHING else (),
             **more,
         )
 
 
-def _among(write: Write, writes: tuple[Write, ...]) -> bool:
+def _already_deleted_by(write: Write, writes: tuple[Write, ...]) -> bool:
     return isinstance(write, Delete) and any(
         isinstance(each, Delete) and each.target.uid == write.target.uid for each in writes
     )

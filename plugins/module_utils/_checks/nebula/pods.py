@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""NebulaGraph's storage pods, as Kubernetes alone shows them."""
+"""Check NebulaGraph's storage pods through the Kubernetes API alone, without asking metad."""
 
 from __future__ import annotations
 
@@ -32,6 +32,6 @@ def nebula_pods(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                     reasons.NEBULA_STORAGED_NOT_READY,
                     Status.WAITING,
                     f"{pod}, a storage host of {nebula}, is not Ready.",
-                    next_step=f"If it does not come back: {failover_command(nebula)}",
+                    next_step=f"If the pod does not recover: {failover_command(nebula)}",
                     causes=tuple(rests_on(pod)),
                 )

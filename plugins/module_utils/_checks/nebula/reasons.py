@@ -7,71 +7,97 @@ from ..._model.reasons import Reason
 
 NEBULA_STORAGED_NOT_READY = Reason(
     "NebulaStoragedNotReady",
-    "A storage host's pod is not Ready.",
-    remedy="If it stays so, fail it over.",
+    "The pod of a NebulaGraph storage host (storaged) is not Ready, so its replicas may be unavailable.",
+    remedy="Bring the pod's node back if it is down. If the pod does not recover, run the runbook `storage_failover` "
+    "with `-e coldstart_nebula_clusters=NAMESPACE/NAME`.",
 )
 NEBULA_CLUSTER_MISSING = Reason(
     "NebulaClusterMissing",
-    "There is no such NebulaCluster.",
-    remedy="Check the name.",
+    "The NebulaCluster that you named for failover does not exist.",
+    remedy="List the clusters with `kubectl get nebulaclusters -A`, and correct the `namespace/name` in "
+    "`coldstart_nebula_clusters`.",
 )
 NEBULA_OUTSIDE_NAMESPACES = Reason(
     "NebulaOutsideNamespaces",
-    "The NebulaCluster is outside `coldstart_namespaces`.",
-    remedy="Add its namespace.",
+    "A NebulaCluster was not failed over, because `coldstart_namespaces` limits the run to other namespaces.",
+    remedy="Add the NebulaCluster's namespace to `coldstart_namespaces`, and run again.",
 )
 NEBULA_HOST_OFFLINE = Reason(
     "NebulaHostOffline",
-    "A host's failover is planned, under way or done.",
-    remedy="Run again until it is done.",
+    "A NebulaGraph storage host went offline, and its failover is planned, under way or done. The failover "
+    "waits, restarts the pod, and replaces the disk only if the host stays offline and its data is safe on "
+    "other hosts.",
+    remedy="Run the runbook `storage_failover` with `coldstart_nebula_clusters` until the host is back in service. "
+    "Each run continues where the last one stopped.",
 )
 NEBULA_OPERATOR_ACTIVE = Reason(
     "NebulaOperatorActive",
-    "The operator's failover is on, or it is at work.",
-    remedy="Turn that off, or let it finish.",
+    "A NebulaGraph storage host was not failed over, because that could conflict with the NebulaGraph "
+    "operator. The operator's own failover is on, or the operator is changing, suspending or deleting the "
+    "cluster.",
+    remedy="Let the operator finish, and run again. To use this collection's failover in place of the operator's, "
+    "set `spec.enableAutoFailover` to false on the NebulaCluster.",
 )
 NEBULA_QUORUM_AT_RISK = Reason(
     "NebulaQuorumAtRisk",
-    "A partition needs this disk.",
-    remedy="Bring hosts back, or restore a backup.",
+    "An offline NebulaGraph storage host was not rebuilt, because that could lose data. One of its partitions "
+    "has no majority of live replicas, or no leader, on the other hosts.",
+    remedy="Bring back the other storage hosts, or this host with its disk. A host that was just rebuilt counts as "
+    "live only after `coldstart_nebula_settle`. If no copy of the data is left, restore a backup.",
 )
 NEBULA_DISK_STILL_USEFUL = Reason(
     "NebulaDiskStillUseful",
-    "Its node is up, its volumes can move, or another pod has them.",
-    remedy="Read its log. To wipe it, use `coldstart_nebula_discard_hosts`.",
+    "An offline NebulaGraph storage host keeps its disk, because the data may still be usable. The disk's "
+    "node is up, its volumes can move, another pod has them mounted, or the host has no claim to replace.",
+    remedy="Find out why the host is offline with `kubectl logs` and `kubectl describe` on its pod, and remove any "
+    "other pod that mounts the disk. To destroy the disk anyway, set `coldstart_nebula_discard_hosts` to the "
+    "value that the finding prints.",
 )
 NEBULA_NO_NODE_FOR_REPLACEMENT = Reason(
     "NebulaNoNodeForReplacement",
-    "No node could take the new pod, or a claim that would remain ties it to a node that is down.",
-    remedy="Add a node, bring the node back, or delete the claim that the message names.",
+    "The rebuild of a NebulaGraph storage host has stopped, because its new pod could not be scheduled. No "
+    "live node fits the pod, or a claim that the rebuild keeps ties the pod to a down node.",
+    remedy="Add a node that fits, or bring the down node back. If the message names a claim whose data you can lose, "
+    "you can delete that claim instead.",
 )
 NEBULA_TOO_FEW_HOSTS = Reason(
     "NebulaTooFewHosts",
-    "Moving partitions would fail.",
-    remedy="Add or revive a host, or use `rebuild`.",
+    "The strategy `rebalance` cannot safely move a NebulaGraph storage host's partitions. Too few hosts would "
+    "remain, another host is offline, or the cluster uses zones.",
+    remedy="Add a storage host, or bring the offline one back. If the failover has not begun to move partitions, you "
+    "can set `coldstart_nebula_strategy=rebuild` instead.",
 )
 NEBULA_FOREIGN_JOB = Reason(
     "NebulaForeignJob",
-    "Somebody's failed job blocks ours.",
-    remedy="Recover or stop it.",
+    "A failed NebulaGraph balance job blocks the job that the failover needs. The failed job is not known to "
+    "be this collection's, so it is left alone.",
+    remedy="In the NebulaGraph space that the message names, run `RECOVER JOB ID` or `STOP JOB ID`. Then run "
+    "`storage_failover` again.",
 )
 NEBULA_JOB_FAILED = Reason(
     "NebulaJobFailed",
-    "Ours keeps failing, or was stopped.",
-    remedy="Mend the cause, and recover it.",
+    "A NebulaGraph balance job that the failover submitted was stopped, is invalid, or still fails after "
+    "three recoveries. The failover cannot continue without it.",
+    remedy="In the NebulaGraph space that the message names, read `SHOW JOB ID`, fix the cause, and run `RECOVER JOB "
+    "ID`. Then run `storage_failover` again.",
 )
 NEBULA_PLACEMENT_WRONG = Reason(
     "NebulaPlacementWrong",
-    "A job finished without the right result.",
-    remedy="Compare `SHOW PARTS` and `SHOW HOSTS`.",
+    "A NebulaGraph balance job finished, but the partitions are not where they should be. The old host still "
+    "holds some, the rebuilt host got none, or a partition has the wrong number of replicas.",
+    remedy="In NebulaGraph, compare `SHOW PARTS` with `SHOW HOSTS`, and run `BALANCE DATA`. Then run "
+    "`storage_failover` again.",
 )
 NEBULA_REPLACEMENT_PENDING = Reason(
     "NebulaReplacementPending",
-    "The new pod does not start.",
-    remedy="Describe it.",
+    "The new pod of a rebuilt NebulaGraph storage host stays Pending, although the failover has recreated it "
+    "three times.",
+    remedy="Find the cause with `kubectl -n NAMESPACE describe pod POD`, fix it, and run `storage_failover` again.",
 )
 NEBULA_HOST_RETURNED = Reason(
     "NebulaHostReturned",
-    "It came back while its claim was being deleted.",
-    remedy="Retain the volume, or delete the pod to go on.",
+    "A NebulaGraph storage host came back online after the failover had begun to delete its claim. The "
+    "deletion cannot be undone, so the data will be lost when the pod stops.",
+    remedy="To keep the data, set the PersistentVolume's `persistentVolumeReclaimPolicy` to `Retain`. To continue "
+    "the rebuild, delete the pod and run `storage_failover` again.",
 )

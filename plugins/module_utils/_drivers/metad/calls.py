@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What is asked of metad, and the checks that its answers are whole."""
+"""The requests to metad, and the checks that its answers are complete."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from .connection import Leader
 def read_view(metad: Leader, purposes: Mapping[int, str]) -> View:
     listed = metad.call("listSpaces", ttypes.ListSpacesReq()).spaces or ()
     spaces = tuple(_space(metad, each.name, purposes) for each in listed)
-    # Last, so that whether a host is offline is the newest thing known.
+    # The hosts are read last, so that their online state is as fresh as possible.
     hosts = metad.call("listHosts", ttypes.ListHostsReq(ttypes.ListHostType.ALLOC)).hosts or ()
     if unknown := [each for each in hosts if each.status not in (ttypes.HostStatus.ONLINE, ttypes.HostStatus.OFFLINE)]:
         raise _incomplete(f"it does not know the state of {_address(unknown[0].hostAddr)}")
@@ -41,7 +41,10 @@ def read_view(metad: Leader, purposes: Mapping[int, str]) -> View:
 
 
 def submit(metad: Leader, effect: SubmitJob) -> int | None:
-    """The new job's id. Where a job of that kind is already under way, metad answers with that one's: None."""
+    """Submit a job and return its id, or None if metad answers with the id of a job that already existed.
+
+    metad does that when a job of the same kind is under way.
+    """
     before = {job.id for job in _jobs(metad, effect.space, {})}
     # metad cuts the first and the last character off the host, taking them for quotes.
     parameters = [f'"{effect.remove.host}":{effect.remove.port}'.encode()] if effect.remove else []
@@ -51,7 +54,7 @@ def submit(metad: Leader, effect: SubmitJob) -> int | None:
 
 
 def recover(metad: Leader, effect: RecoverJob) -> None:
-    # Without an id, RECOVER would take up everybody's jobs.
+    # Without an id, RECOVER would also restart other people's jobs.
     metad.call("runAdminJob", ttypes.AdminJobReq(effect.space, ttypes.JobOp.RECOVER, None, [b"%d" % effect.job]))
 
 
@@ -77,7 +80,7 @@ def _space(metad: Leader, name: bytes, purposes: Mapping[int, str]) -> Space:
 
 
 def _jobs(metad: Leader, space: int, purposes: Mapping[int, str]) -> tuple[Job, ...]:
-    # Never SHOW of one job: its reply holds binary that the library fails to decode.
+    # All jobs are listed, because the reply to SHOW for one job holds binary data that the library cannot decode.
     result = metad.call("runAdminJob", ttypes.AdminJobReq(space, ttypes.JobOp.SHOW_All, None, [])).result
     states = {state.value: state for state in JobState}
     return tuple(

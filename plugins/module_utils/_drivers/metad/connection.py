@@ -25,7 +25,7 @@ Forward = Callable[[str, str, int, float], AbstractContextManager[socket.socket]
 
 
 class Leader:
-    """One connection. Nothing is repeated on it: a job whose reply was lost may have been submitted."""
+    """One connection to metad. No call is retried, since a job whose reply was lost may have been submitted."""
 
     def __init__(self, client: Any, address: Address) -> None:
         self._client = client
@@ -66,11 +66,11 @@ def leader(route: Route, forward: Forward) -> Iterator[Leader]:
         errors.append(RequestError(f"metad at {address} is not the leader.", passing=True))
         named = Address(reply.leader.host, reply.leader.port) if reply.leader and reply.leader.host else None
         if named and named not in tried and len(tried) < 2 * len(route.addresses) + 2:
-            # That is a name in the cluster's DNS. A port-forward needs only its pod; else it is the last resort.
+            # The leader's name is in the cluster's DNS. A port-forward needs only the pod; otherwise it is tried last.
             untried.insert(0 if route.forward_in else len(untried), named)
-    said = " ".join(list(dict.fromkeys(map(str, errors)))[:3]) or "The cluster has no metad."
+    details = " ".join(list(dict.fromkeys(map(str, errors)))[:3]) or "The cluster has no metad."
     raise RequestError(
-        f"No metad leader answers. {said}", METAD_UNREACHABLE, passing=any(each.passing for each in errors)
+        f"No metad leader answers. {details}", METAD_UNREACHABLE, passing=any(each.passing for each in errors)
     )
 
 
@@ -85,7 +85,7 @@ def _connect(stack: ExitStack, route: Route, address: Address, forward: Forward)
             connection = stack.enter_context(_context(route.tls).wrap_socket(connection, server_hostname=name))
     except OSError as error:
         raise _unreachable(address, error) from None
-    # The library's own TLS socket checks no name, so it is handed one that is already open.
+    # The library's own TLS socket does not verify the server's name, so the library is given an open socket.
     transport = TSocket()
     transport.setHandle(connection)
     return MetaService.Client(TBinaryProtocol(TFramedTransport(transport)))

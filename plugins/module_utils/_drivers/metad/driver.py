@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""metad, as the loop reaches it. The imports are late, since nebula3-python is optional."""
+"""The driver through which the engine calls metad. Some imports are deferred, since nebula3-python is optional."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Metad:
-    _client: Client  # Every effect rests on a view, which sets this.
+    _client: Client  # `_view` sets this, and always runs before a job is submitted or recovered.
 
     def __init__(self) -> None:
         # metad does not say who submitted a job, so only the run that did can know.

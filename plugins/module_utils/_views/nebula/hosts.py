@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Which of metad's hosts are a NebulaCluster's, and which claims are each one's."""
+"""Match metad's storage hosts to a NebulaCluster's pods, and those pods to their claims."""
 
 from __future__ import annotations
 
@@ -21,18 +21,18 @@ READS: tuple[Read, ...] = (NEBULA_CLUSTER, MetadView)
 
 
 def is_claim_of(claim: str, pod: str) -> bool:
-    """Whether the operator makes a claim of this name for the pod. Any other volume of it may be shared."""
+    """Whether the operator creates a claim of this name for the pod. The pod's other volumes may be shared."""
     return re.fullmatch(rf"storaged-(data(-[0-9]+)?|log|coredump)-{re.escape(pod)}", claim) is not None
 
 
 def pod_of_claim(claim: str, nebula: str) -> str:
-    """The storaged pod of that cluster for which the operator has made the claim, or ""."""
+    """Return the NebulaCluster's storaged pod for which the operator created the claim, or an empty string."""
     pod = f"{nebula}-storaged-{claim.rpartition('-')[2]}"
     return pod if is_claim_of(claim, pod) else ""
 
 
 def hosts_of(nebula: Obj, view: View, state: State) -> dict[str, Address]:
-    """By pod. A host that the cluster was scaled in from stays registered, and is nobody's trouble."""
+    """Return each storage host's address by pod name. Hosts that were scaled in stay in metad, and are left out."""
     name, namespace = re.escape(nebula.name), re.escape(nebula.namespace)
     pattern = re.compile(rf"{name}-storaged-([0-9]+)\.{name}-storaged-headless\.{namespace}\.svc(\..*)?")
     numbered = {host: int(found[1]) for host in view.online if (found := pattern.fullmatch(host.host))}
@@ -48,7 +48,7 @@ def hosts_of(nebula: Obj, view: View, state: State) -> dict[str, Address]:
 
 
 def online_by_pod(cluster: Snapshot, options: MetadAccess) -> dict[str, bool] | None:
-    """metad's word on each storage host, or None where it cannot be had. The check nebula_storaged reports why."""
+    """Return whether each storage host is online, or None if metad cannot say. `nebula_storaged` reports why."""
     try:
         nebula = cluster.get(NEBULA_CLUSTER, options.name, options.namespace)
         if nebula is None:

@@ -12,7 +12,7 @@ NEBULA_CLUSTER = Kind("NebulaCluster", "apps.nebula-graph.io", "nebulaclusters")
 
 
 def storaged_of(obj: Obj) -> str:
-    """The cluster, as namespace/name, whose storaged pod or claim this is; else ""."""
+    """Return the NebulaCluster, as namespace/name, that owns this storaged pod or claim, or an empty string."""
     name, component, cluster = (obj.labels.get(f"app.kubernetes.io/{key}") for key in ("name", "component", "cluster"))
     return f"{obj.namespace}/{cluster}" if (name, component) == ("nebula-graph", "storaged") and cluster else ""
 

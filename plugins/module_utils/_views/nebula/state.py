@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A failover's progress. It is one annotation on the NebulaCluster, so each change of it is atomic."""
+"""The progress of a failover. It is stored in one annotation on the NebulaCluster, so each change is atomic."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ REBUILD, REBALANCE = "rebuild", "rebalance"
 
 
 class Phase(StrEnum):
-    WATCHING = "watching"  # Nothing is destroyed yet. Any number of hosts can be here, but only one in the next two.
+    WATCHING = "watching"  # Nothing is destroyed yet. Many hosts can be in this phase, but only one in the next two.
     REMOVING = "removing"
     REBUILDING = "rebuilding"
     BALANCING = "balancing"
@@ -28,24 +28,24 @@ class Phase(StrEnum):
 
 @dataclass(frozen=True)
 class Progress:
-    """Of one host."""
+    """The progress of one storage host's failover."""
 
-    since: int  # When it was first seen offline.
+    since: int  # When a run first saw the host offline.
     node: str
-    claims: Mapping[str, str]  # UIDs by name. No other claim is ever deleted.
+    claims: Mapping[str, str]  # The UID of each claim, by name. No other claim is ever deleted.
     phase: Phase = Phase.WATCHING
-    strategy: str = ""  # Fixed when the watching ends.
+    strategy: str = ""  # The strategy is fixed when the phase WATCHING ends.
     restarted: int = 0
-    doomed: str = ""  # The UID of the pod that the current step deletes.
+    pod_to_delete: str = ""  # The UID of the pod that the current step deletes.
     replacements: int = 0
-    job: int = 0  # Ours, while it is under way.
+    job: int = 0  # The id of the balance job that this failover submitted, until it finishes.
     recoveries: int = 0
     done: tuple[str, ...] = ()  # The purposes of the jobs that have finished.
 
 
 @dataclass(frozen=True)
 class State:
-    hosts: Mapping[str, Progress] = field(default_factory=dict)  # By the name of the pod, as is `rebuilt`.
+    hosts: Mapping[str, Progress] = field(default_factory=dict)  # Both mappings are keyed by pod name.
     rebuilt: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
@@ -70,7 +70,7 @@ class State:
 
 
 def _stored(progress: Progress) -> dict[str, object]:
-    """The keys are a stored format, so they are spelt out and survive the renaming of a field."""
+    """Serialize the progress. The keys are a stored format, so they are spelt out and survive a field's renaming."""
     return {
         "since": progress.since,
         "node": progress.node,
@@ -78,7 +78,7 @@ def _stored(progress: Progress) -> dict[str, object]:
         "phase": progress.phase.value,
         "strategy": progress.strategy,
         "restarted": progress.restarted,
-        "doomed": progress.doomed,
+        "doomed": progress.pod_to_delete,
         "replacements": progress.replacements,
         "job": progress.job,
         "recoveries": progress.recoveries,
@@ -87,7 +87,7 @@ def _stored(progress: Progress) -> dict[str, object]:
 
 
 def _progress(stored: object) -> Progress:
-    """A field of the wrong type is not read as empty, which could skip a wait or repeat a delete."""
+    """Parse stored progress. A field of the wrong type raises, as a default could skip a wait or repeat a delete."""
     entry: dict[str, Any] = _typed(stored, dict)
     if entry.get("strategy", "") not in ("", REBUILD, REBALANCE):
         raise ValueError
@@ -98,7 +98,7 @@ def _progress(stored: object) -> Progress:
         done=tuple(_typed(each, str) for each in _typed(entry.get("done", []), list)),
         node=_typed(entry.get("node", ""), str),
         strategy=entry.get("strategy", ""),
-        doomed=_typed(entry.get("doomed", ""), str),
+        pod_to_delete=_typed(entry.get("doomed", ""), str),
         **{name: _typed(entry.get(name, 0), int) for name in ("restarted", "replacements", "job", "recoveries")},
     )
 
