@@ -15,10 +15,10 @@ description:
   - Restore the node labels that Longhorn's manager needs, or say why a node has no manager.
   - Where a Longhorn node has no manager pod, the check sets the labels that the pod template of the
     manager's DaemonSet asks for. It does so only if the node holds replicas or is listed in C(storage_nodes).
-    Longhorn may still call such a node Ready, since only a running manager changes that.
-  - It sets no label that would evict a DaemonSet's pod with data of its own, or displace a pod or
-    a volume that has the ignore annotation.
-  - On a cluster without Longhorn, it does nothing.
+    Longhorn may still report such a node as Ready, because only a running manager updates that condition.
+  - The check sets no label that would evict a DaemonSet's pod with data of its own, or displace a
+    pod or a volume that has the ignore annotation.
+  - On a cluster without Longhorn, the check does nothing.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection

@@ -13,7 +13,7 @@ author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Uncordon the nodes that you list, and report any other cordon.
   - A listed node is uncordoned once it is Ready, renews its Lease, has no out-of-service taint and
-    does not hold kured's reboot lock. Any other cordon may be somebody's maintenance, so it is left
+    does not hold kured's reboot lock. Any other node may be cordoned for maintenance, so it is left
     alone.
 extends_documentation_fragment:
   - coldstart.k8s._cluster

@@ -13,11 +13,11 @@ author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Open a listed webhook that blocks its own backend, and close it again.
   - The check finds webhooks that fail closed, have no ready backend, and block the pods of that backend
-    or of the network plugin. It judges by their rules, selectors and endpoints.
-  - To open a webhook, it records the C(failurePolicy) and sets it to C(Ignore). Until the webhook
-    is closed again, requests pass it unchecked.
-  - It closes the webhook when the backend is up or the wait runs out. If the run does not wait, or
-    is killed, the next run closes it.
+    or of the network plugin. It decides this from the webhooks' rules, selectors and endpoints.
+  - To open a webhook, the check records the C(failurePolicy) and sets it to C(Ignore). Until the
+    webhook is closed again, requests pass it unchecked.
+  - The check closes the webhook when the backend is up or the wait times out. If the run does not
+    wait, or is killed, the next run closes it.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection

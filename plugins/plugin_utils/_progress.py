@@ -27,7 +27,7 @@ def flush_each_line() -> None:
 def progress_pipe(show: Callable[[str], None], stopping: Callable[[], bool]) -> Iterator[Path]:
     """Yield the path of a pipe. Its lines are shown until the block ends or the run must stop."""
     with tempfile.TemporaryDirectory(prefix="coldstart-") as folder:
-        path = Path(folder, "lifeline")
+        path = Path(folder, "progress")
         os.mkfifo(path, 0o600)
         done = threading.Event()
         relay = threading.Thread(target=_relay, args=(os.open(path, os.O_RDWR | os.O_NONBLOCK), show, stopping, done))

@@ -97,7 +97,7 @@ SABOTAGE = {
     ),
     "7 no lost data": (
         "_checks/stuck_pods/objections.py",
-        "if lost := lost_with(cluster, pod):",
+        "if lost := data_lost_with(cluster, pod):",
         "if lost := []:",
         ["tests/unit/checks/test_stuck_pods.py"],
     ),

@@ -10,7 +10,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._kube import writer 
 from ansible_collections.coldstart.k8s.plugins.module_utils._kube.session import Session
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.approval import ApprovedPlan
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.drivers import Drivers
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import Abandoned, Conflict, RequestError
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import Conflict, RequestError, RunStopped
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.findings import Repair, Status
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import NODE
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.objects import Kind, Obj
@@ -59,12 +59,12 @@ class Bench:
         return self.control_plane.tokens["lab"]
 
     def session(self):
-        def ensure_wanted():
+        def raise_if_stopped():
             if not self.wanted:
-                raise Abandoned
+                raise RunStopped
 
         outside = Drivers(performers={Pause: lambda effect, _: effect.during()})
-        session = Session(self.proxy.options, outside, (), lambda _: None, ensure_wanted)
+        session = Session(self.proxy.options, outside, (), lambda _: None, raise_if_stopped)
         session.connect(None)
         return session
 
@@ -79,7 +79,7 @@ class Bench:
 
     def apply(self, *writes):
         writer = self.session().writer
-        with writer.burst(leased=True):
+        with writer.batch(leased=True):
             writer.apply(plan_for(*writes), self.made.append)
 
 
@@ -139,7 +139,7 @@ def test_what_a_write_rests_on_is_read_again(bench, change):
     thing, witness = bench.thing(), bench.thing("witness")
     bench.touch(witness) if change == "edited" else bench.api.delete("ConfigMap", witness.ref.path)
     with pytest.raises(Conflict):
-        bench.apply(patch(thing, rests_on=(witness,)))
+        bench.apply(patch(thing, depends_on=(witness,)))
 
 
 def test_ignore_is_respected_even_if_a_plan_forgets_it(bench):
@@ -167,23 +167,23 @@ def test_a_write_counts_only_if_it_landed(bench, write, lands):
     try:
         bench.apply(write(bench.thing()))
     except RequestError as error:
-        assert error.passing
+        assert error.transient
     assert len(bench.made) == lands
 
 
 def test_an_abandoned_run_makes_no_further_write(bench):
     thing = bench.thing()
-    with pytest.raises(Abandoned):
+    with pytest.raises(RunStopped):
         bench.apply(Pause(thing, "Pause", during=lambda: setattr(bench, "wanted", False)), delete(thing))
     assert (bool(bench.get(thing)), bench.api.get(*LEASE)) == (True, None)
     bench.proxy.exchanges.clear()
-    with pytest.raises(Abandoned):
+    with pytest.raises(RunStopped):
         bench.apply(delete(thing))
     assert not any(each.is_write for each in bench.proxy.exchanges)
 
 
 def test_the_lease_keeps_another_run_out_until_it_expires(bench):
-    with bench.session().writer.burst(leased=True):
+    with bench.session().writer.batch(leased=True):
         with pytest.raises(lease.Busy):
             bench.apply(delete(thing := bench.thing()))
         bench.api.patch(*LEASE, {"spec": {"renewTime": timestamp(-30, micro=True)}})
@@ -212,7 +212,7 @@ def test_a_lease_without_a_holder_or_a_time_is_free(bench, left_out):
 
 def test_a_burst_without_the_lease_never_takes_it(bench):
     writer, thing = bench.session().writer, bench.thing()
-    with writer.burst(leased=False):
+    with writer.batch(leased=False):
         writer.apply(plan_for(delete(thing)), bench.made.append)
     assert (bench.get(thing), [each for each in bench.proxy.exchanges if each.resource == "leases"]) == (None, [])
 
@@ -256,7 +256,7 @@ def test_a_create_in_a_missing_namespace_is_an_error_and_no_race(bench):
 def test_a_lost_lease_stays_lost_for_the_rest_of_the_burst(bench, monkeypatch):
     monkeypatch.setattr(lease, "RENEW_AFTER", 0)
     writer, things = bench.session().writer, [bench.thing(name) for name in "ab"]
-    with writer.burst(leased=True):
+    with writer.batch(leased=True):
         bench.api.patch(*LEASE, {"spec": {"holderIdentity": "another"}})
         for thing in things:
             with pytest.raises(lease.Busy):
@@ -314,7 +314,7 @@ def test_a_write_in_doubt_is_settled_later_and_then_gets_its_event(bench, lands)
 
     writer, write = bench.session().writer, delete(bench.thing())
     bench.proxy.handle = handle
-    with pytest.raises(writing.InDoubt):
+    with pytest.raises(writing.WriteOutcomeUnknown):
         writer.apply(plan_for(write), bench.made.append)
     bench.proxy.handle = lambda exchange: exchange.forward()
     assert (writer.settle(finding_for(write), write), len(bench.api.list("Event", bench.namespace))) == (lands, lands)

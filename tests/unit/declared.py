@@ -41,7 +41,9 @@ def held_to_declaration(check):
             source.watching = True
         source.watching = False
 
-    return replace(check, decide=strictly(check.decide), patience=check.patience and strictly(check.patience))
+    return replace(
+        check, decide=strictly(check.decide), patience=check.wanted_timeout and strictly(check.wanted_timeout)
+    )
 
 
 @cache

@@ -59,9 +59,9 @@ def _writes(checks: Iterable[Check]) -> Iterator[str]:
 
 
 def _probes(checks: Iterable[Check]) -> Iterator[str]:
-    rights = {read.right for check in checks for read in check.reads if isinstance(read, type) and read.right}
-    for right in sorted(rights):
-        yield _comment(f"Needed to {right.purpose}.") + _rule(right.group, [right.resource], right.verbs)
+    needed = {read.rbac_rule for check in checks for read in check.reads if isinstance(read, type) and read.rbac_rule}
+    for rule in sorted(needed):
+        yield _comment(f"Needed to {rule.purpose}.") + _rule(rule.group, [rule.resource], rule.verbs)
 
 
 def _rules(kinds: Iterable[Kind], verbs: Iterable[str], whole: set[str]) -> Iterator[str]:

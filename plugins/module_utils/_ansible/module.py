@@ -104,7 +104,7 @@ class Module(PrivateModule):
             from .._kube.session import Session
 
         log = ProgressLog(lambda line: pipe.show(hidden(line)))
-        session = Session(self.params, drivers, spec.reads, lambda secret: self.hide([secret]), pipe.ensure_wanted)
+        session = Session(self.params, drivers, spec.reads, lambda secret: self.hide([secret]), pipe.raise_if_stopped)
         if not session.client.transport.verifies:
             self.warn(warning := f"The certificate of {session.identity.server} is not verified.")
             log.say(f"warning: {warning}")

@@ -13,9 +13,9 @@ import os
 import select
 import signal
 
-from .._model.errors import Abandoned
+from .._model.errors import RunStopped
 
-VARIABLE = "COLDSTART_LIFELINE"
+VARIABLE = "COLDSTART_PROGRESS_PIPE"
 FOLDER = "COLDSTART_LAUNCH_FOLDER"
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -50,14 +50,14 @@ class ProgressPipe:
             with contextlib.suppress(OSError):
                 os.write(self._pipe, f"{line}\n".encode(errors="replace"))
 
-    def ensure_wanted(self) -> None:
+    def raise_if_stopped(self) -> None:
         if self._pipe is not None:
             poll = select.poll()
             poll.register(self._pipe, select.POLLERR | select.POLLHUP)
             if poll.poll(0):
                 self._must_stop = True
         if self._must_stop or os.getppid() != self._parent:
-            raise Abandoned
+            raise RunStopped
 
     def _note_signal(self, *_: object) -> None:
         self._must_stop = True

@@ -55,17 +55,17 @@ class Fencing:
 
     def _answer(self, reader: Reader, probe: IsPoweredOff) -> bool:
         self.proven_off = False
-        self.proven_off = is_powered_off(probe.device, reader.ensure_wanted)
+        self.proven_off = is_powered_off(probe.device, reader.raise_if_stopped)
         return self.proven_off
 
-    def _perform(self, effect: PowerOff, ensure_wanted: Callable[[], None]) -> None:
+    def _perform(self, effect: PowerOff, raise_if_stopped: Callable[[], None]) -> None:
         self.proven_off = False
-        power_off(effect, ensure_wanted)
+        power_off(effect, raise_if_stopped)
         self.proven_off = True
 
 
-def is_powered_off(device: Device, ensure_wanted: Callable[[], None] = lambda: None) -> bool:
-    agent = _Agent(device, ensure_wanted)
+def is_powered_off(device: Device, raise_if_stopped: Callable[[], None] = lambda: None) -> bool:
+    agent = _Agent(device, raise_if_stopped)
     if agent.has_metadata:
         agent.require_power_control(agent.description)
     answer = agent.call("status")
@@ -82,19 +82,19 @@ def is_powered_off(device: Device, ensure_wanted: Callable[[], None] = lambda: N
     return True
 
 
-def power_off(effect: PowerOff, ensure_wanted: Callable[[], None]) -> None:
-    agent = _Agent(effect.device, ensure_wanted)
+def power_off(effect: PowerOff, raise_if_stopped: Callable[[], None]) -> None:
+    agent = _Agent(effect.device, raise_if_stopped)
     agent.require_power_control(agent.description)
     answer = agent.call("off")
     if answer.status != 0:
         raise agent.failure(f"could not power {effect.target} off (exit {answer.status})", answer)
-    if not is_powered_off(effect.device, ensure_wanted):
+    if not is_powered_off(effect.device, raise_if_stopped):
         raise agent.failure(f"claimed to have powered {effect.target} off, but its status is still on")
 
 
 class _Agent:
-    def __init__(self, device: Device, ensure_wanted: Callable[[], None]) -> None:
-        self._device, self._ensure_wanted = device, ensure_wanted
+    def __init__(self, device: Device, raise_if_stopped: Callable[[], None]) -> None:
+        self._device, self._raise_if_stopped = device, raise_if_stopped
         # Distributions put the agents in sbin, which an ordinary user's PATH lacks.
         program = shutil.which(device.agent, path=os.pathsep.join((*os.get_exec_path(), "/usr/sbin", "/sbin")))
         if program is None:
@@ -149,7 +149,7 @@ class _Agent:
     def _run(self, action: str, options: Iterable[tuple[str, str]], *arguments: str) -> Outcome:
         lines = "".join(f"{key}={value}\n" for key, value in (*options, ("action", action)))
         try:
-            return run([str(self._program), *arguments], lines, self._device.timeout, self._ensure_wanted)
+            return run([str(self._program), *arguments], lines, self._device.timeout, self._raise_if_stopped)
         except TimeoutError:
             raise self.failure(f"did not finish '{action}' in {span(self._device.timeout)}") from None
         except TooMuchOutput:

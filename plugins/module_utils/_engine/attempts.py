@@ -93,12 +93,12 @@ class Attempts:
         return self._retries.setdefault((finding.check, *steps), Retries())
 
 
-def is_passing(error: ColdstartError) -> bool:
+def is_transient(error: ColdstartError) -> bool:
     """Whether the error can clear by itself."""
-    return isinstance(error, Conflict) or (isinstance(error, RequestError) and error.passing)
+    return isinstance(error, Conflict) or (isinstance(error, RequestError) and error.transient)
 
 
 def _pauses_after(error: ColdstartError | None) -> Sequence[float]:
     if isinstance(error, Busy):
         return BUSY_RETRIES
-    return QUICK_RETRIES if error and is_passing(error) else ()
+    return QUICK_RETRIES if error and is_transient(error) else ()

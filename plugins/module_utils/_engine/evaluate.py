@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from .._model.check import Check, ConfiguredCheck, Earlier
-from .._model.errors import CheckFailed, ColdstartError, RequestError, contained
+from .._model.errors import CheckFailed, ColdstartError, RequestError, catch_crashes
 from .._model.findings import Finding, refuse
 from .._model.objects import Obj
 from .._model.reasons import API_UNREACHABLE, BAD_CERTIFICATE, CHECK_FAILED, PROXY_FAILED, UNAUTHORIZED
@@ -49,13 +49,13 @@ def evaluate(cluster: Snapshot, checks: Sequence[ConfiguredCheck]) -> list[Track
     return with_notices_promoted(without_generic_duplicates(findings))
 
 
-def patience_of(cluster: Snapshot, checks: Sequence[ConfiguredCheck]) -> tuple[float, list[TrackedFinding]]:
+def longest_wanted_timeout(cluster: Snapshot, checks: Sequence[ConfiguredCheck]) -> tuple[float, list[TrackedFinding]]:
     """The longest wait that a check asks for, and a finding for each check that crashes when it is asked."""
     seconds, crashes = 0.0, []
     for check, options in checks:
         try:
-            with contained(f"The check {check.name}"):
-                seconds = max(seconds, check.patience(cluster, options) if check.patience else 0)
+            with catch_crashes(f"The check {check.name}"):
+                seconds = max(seconds, check.wanted_timeout(cluster, options) if check.wanted_timeout else 0)
         except RequestError:
             continue  # The check itself has reported the failed read.
         except CheckFailed as error:
@@ -77,7 +77,7 @@ def _run(check: Check, *arguments: object) -> tuple[list[TrackedFinding], Coldst
     """The check's findings, and the error that cut it short, if any."""
     found = []
     try:
-        with contained(f"The check {check.name}"):
+        with catch_crashes(f"The check {check.name}"):
             for finding in check.decide(*arguments):
                 found.append(_tracked(finding, check))
     except (RequestError, UnknownRecord, CheckFailed) as error:
@@ -88,7 +88,7 @@ def _run(check: Check, *arguments: object) -> tuple[list[TrackedFinding], Coldst
 def _tracked(finding: Finding, check: Check) -> TrackedFinding:
     # A malformed plan has to crash its own check here, and not later in the guards that all checks share.
     for write in finding.planned:
-        if not all(isinstance(each, Obj) for each in (write.target, *write.rests_on, *write.affects)):
+        if not all(isinstance(each, Obj) for each in (write.target, *write.depends_on, *write.affects)):
             raise TypeError("A write names something that is not an object.")
     return TrackedFinding(**vars(finding), check=check.name, stage=check.stage, permissions=check.permissions)
 

@@ -9,9 +9,9 @@ from functools import partial
 
 from .._kube.lease import Busy
 from .._kube.session import Session
-from .._kube.writer import InDoubt
+from .._kube.writer import WriteOutcomeUnknown
 from .._model.approval import ApprovedPlan
-from .._model.errors import CheckFailed, Conflict, RequestError, contained
+from .._model.errors import CheckFailed, Conflict, RequestError, catch_crashes
 from .._model.tracked import TrackedFinding
 from .._model.writes import Handoff, Write
 from .attempts import Attempts
@@ -44,7 +44,7 @@ class Executor:
         for leased in (False, True):
             if batch := [each for each in confirmed if each.repair and each.repair.needs_lease == leased]:
                 try:
-                    with self._session.writer.burst(leased=leased):
+                    with self._session.writer.batch(leased=leased):
                         outdated = True
                         self._write(batch)
                 except (Busy, RequestError) as error:
@@ -68,7 +68,7 @@ class Executor:
     def settle_lost_replies(self) -> None:
         """Read the object of each write whose reply was lost, to see whether the write was made."""
         for finding, write in list(self._attempts.lost_replies.values()):
-            with contextlib.suppress(InDoubt):
+            with contextlib.suppress(WriteOutcomeUnknown):
                 if self._session.writer.settle(finding, write):
                     self._wrote(finding, write)
                 self._attempts.settled(finding)
@@ -87,7 +87,7 @@ class Executor:
             self.settle_lost_replies()
             plans, incomplete = self._observer.undo_plans(left_open)
             for plan in plans:
-                with self._session.writer.burst(leased=plan.repair.needs_lease):
+                with self._session.writer.batch(leased=plan.repair.needs_lease):
                     self._apply(plan)
             if not (plans or incomplete) or self._session.deadline.passed:
                 break
@@ -98,7 +98,7 @@ class Executor:
         standing, reads = list(due), 1
         while unconfirmed := [each for each in standing if each.repair and each.repair.confirmations > reads]:
             self._clock.sleep(BETWEEN_CONFIRMATIONS)
-            self._session.deadline.ensure_wanted()
+            self._session.deadline.raise_if_stopped()
             plans, reads = self._observer.fresh_plans(unconfirmed), reads + 1
             for finding in unconfirmed:
                 if finding.id not in plans:
@@ -110,7 +110,7 @@ class Executor:
         shared: dict[str, ApprovedPlan] = {}
         read_at = float("-inf")
         for finding in batch:
-            self._session.deadline.ensure_wanted()
+            self._session.deadline.raise_if_stopped()
             if finding.risk:
                 plan = self._observer.fresh_plans([finding], finding.object.namespace).get(finding.id)
             else:
@@ -125,12 +125,12 @@ class Executor:
     def _apply(self, plan: ApprovedPlan) -> None:
         finding, attempts = plan.finding, self._attempts
         try:
-            with contained(f"The repair of {finding.object}"):
+            with catch_crashes(f"The repair of {finding.object}"):
                 self._session.writer.apply(
                     plan, partial(self._wrote, finding), partial(attempts.failed_effect, finding)
                 )
         except (Conflict, RequestError, CheckFailed) as error:
-            if isinstance(error, InDoubt):
+            if isinstance(error, WriteOutcomeUnknown):
                 attempts.lost_reply(finding, error.write)
             attempts.tried(finding, error)
         else:

@@ -47,7 +47,7 @@ def _permit(cluster: Snapshot, finding: TrackedFinding, settings: Settings) -> T
     try:
         ignored = _first_ignored_object(cluster, finding)
     except RequestError as error:
-        status = Status.WAITING if error.passing else Status.BLOCKED
+        status = Status.WAITING if error.transient else Status.BLOCKED
         return replace(refuse(finding, error.reason, str(error)), status=status, failed=True).hinted(awaited=True)
     if ignored:
         command = ignored.ref.kubectl("annotate", f"{IGNORE}-")

@@ -9,7 +9,7 @@ import time
 from dataclasses import replace
 
 from .._kube.session import Session
-from .._model.errors import ColdstartError, RequestError, contained
+from .._model.errors import ColdstartError, RequestError, catch_crashes
 from .._model.tracked import TrackedFinding, failure
 from .attempts import Attempts
 from .causes import in_order_of_blame
@@ -40,11 +40,11 @@ class Run:
     def __call__(self) -> list[TrackedFinding]:
         self.session.deadline.at = self.timer.ends
         try:
-            with contained("The run"):
+            with catch_crashes("The run"):
                 findings = self._wait_for_api() or self._finish(self._converge())
         except ColdstartError as error:  # For example a stop, or an expired login. The repairs so far are still told.
             self.observer.tell_checks(waits=True)  # Now even a run that does not wait must leave nothing open.
-            with contextlib.suppress(ColdstartError), contained("The run"):
+            with contextlib.suppress(ColdstartError), catch_crashes("The run"):
                 self._clean_up()
             findings = [failure(error), *in_order_of_blame(cut_short(self.attempts, self.observer.last_seen))]
         return [replace(each, next_step=self.session.address.added_to(each.next_step)) for each in findings]
@@ -56,9 +56,9 @@ class Run:
                 self.observer.connect()
                 return []
             except RequestError as error:
-                self.session.deadline.ensure_wanted()
+                self.session.deadline.raise_if_stopped()
                 findings = self.observer.findings_without_api(error)
-                waits = error.passing and self.spec.waits_for_api and self.spec.waits is not Waits.NEVER
+                waits = error.transient and self.spec.waits_for_api and self.spec.waits is not Waits.NEVER
             self.timed_out = waits and self.timer.left <= 0
             if self.timed_out or not waits:
                 return findings
@@ -69,7 +69,7 @@ class Run:
     def _converge(self) -> list[TrackedFinding]:
         cache, changing = self.session.cache, False
         for turn in itertools.count():
-            self.session.deadline.ensure_wanted()
+            self.session.deadline.raise_if_stopped()
             began, findings = self._clock.monotonic(), self._read()
             action, chosen = next_step(
                 findings, self.spec, self.attempts, left=self.timer.left, first=not turn, watched=cache.watched

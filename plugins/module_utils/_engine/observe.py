@@ -17,7 +17,7 @@ from .._model.stages import Stage
 from .._model.tracked import TrackedFinding, failure
 from .attempts import Attempts
 from .causes import in_order_of_blame
-from .evaluate import evaluate, needed_for, patience_of
+from .evaluate import evaluate, longest_wanted_timeout, needed_for
 from .guards import approve, screen
 from .outcomes import with_outcomes
 from .progress import ProgressLog
@@ -62,10 +62,10 @@ class Observer:
         """The state of the cluster and of this run's repairs, from lists that watches keep current."""
         cluster = self._snapshot(self._session.cache)
         found = screen(cluster, evaluate(cluster, self._spec.checks), self._settings, self._attempts.risky_actions)
-        self._session.deadline.ensure_wanted()  # A stop cuts reads short, which says nothing about the cluster.
+        self._session.deadline.raise_if_stopped()  # A stop cuts reads short, which says nothing about the cluster.
         if self._context.waits and self._settings.wait_timeout is None:
-            patience, crashes = patience_of(cluster, self._spec.checks)
-            self._timer.timeout = max(self._timer.timeout, patience)
+            wanted_timeout, crashes = longest_wanted_timeout(cluster, self._spec.checks)
+            self._timer.timeout = max(self._timer.timeout, wanted_timeout)
             self._session.deadline.at = self._timer.ends
             found += crashes
         self.last_seen = in_order_of_blame(with_outcomes(self._attempts, cluster, found))

@@ -6,12 +6,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .._model.errors import CheckFailed, ColdstartError, RequestError, contained
+from .._model.errors import CheckFailed, ColdstartError, RequestError, catch_crashes
 from .._model.findings import Status, refuse
 from .._model.reasons import WRITE_FAILED
 from .._model.snapshot import Snapshot
 from .._model.tracked import TrackedFinding
-from .attempts import Attempts, is_passing
+from .attempts import Attempts, is_transient
 
 _UNREADABLE = "what became of it cannot be read"
 
@@ -76,7 +76,7 @@ def _with_history(attempts: Attempts, finding: TrackedFinding, *, waits: bool) -
     retries = attempts.retries_of(finding)
     if not (finding.planned and retries.error and retries.exhausted):
         return finding
-    return finding if is_passing(retries.error) and attempts.due(finding) else _write_failed(finding, retries.error)
+    return finding if is_transient(retries.error) and attempts.due(finding) else _write_failed(finding, retries.error)
 
 
 def _outcome(attempts: Attempts, cluster: Snapshot, finding: TrackedFinding, incomplete: bool) -> TrackedFinding:
@@ -91,7 +91,7 @@ def _outcome(attempts: Attempts, cluster: Snapshot, finding: TrackedFinding, inc
     if repair and finding.id not in attempts.verified:
         try:
             if repair.missing and cluster.run.waits:
-                with contained(f"The check {finding.check}"):
+                with catch_crashes(f"The check {finding.check}"):
                     missing = repair.missing(cluster)
             elif repair.later and incomplete:
                 missing = repair.leaves_open or _UNREADABLE
@@ -109,7 +109,7 @@ def _outcome(attempts: Attempts, cluster: Snapshot, finding: TrackedFinding, inc
 def _write_failed(finding: TrackedFinding, error: ColdstartError) -> TrackedFinding:
     why = str(error)
     refusal = refuse(finding, WRITE_FAILED, why[0].lower() + why[1:], "Clear that error and run again.")
-    status = Status.WAITING if is_passing(error) else Status.BLOCKED
+    status = Status.WAITING if is_transient(error) else Status.BLOCKED
     return replace(refusal, status=status, failed=True).hinted(awaited=True, routine=False)
 
 

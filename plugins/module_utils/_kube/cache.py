@@ -77,7 +77,7 @@ class Watch:
                 event = Data(json.loads(line))
                 obj = self._pruner.packed(kind, event.get("object"))
                 if event.text("type") == "ERROR" or not obj.version or not self.good_until:
-                    raise RequestError("The watch has ended.", passing=True)
+                    raise RequestError("The watch has ended.", transient=True)
                 self._version = obj.version
                 if event.text("type") == "DELETED":
                     self._objects.pop((obj.namespace, obj.name), None)
@@ -140,7 +140,7 @@ class Cache:
             try:
                 answer = read()
             except RequestError as error:
-                answer, keep = error, max(RETRY_AFTER, min(keep, 5)) if error.passing else RECHECK_AFTER
+                answer, keep = error, max(RETRY_AFTER, min(keep, 5)) if error.transient else RECHECK_AFTER
             self._answers[key] = (time.monotonic() + keep, answer if keep else None)
         if isinstance(answer, RequestError):
             raise answer.with_traceback(None)

@@ -96,7 +96,7 @@ class Client:
                 return read()
             except RequestError as error:
                 late = self.deadline.passed or time.monotonic() > began + min(timeout, LONGEST_PAUSE)
-                if not error.passing or error.status == 410 or late:
+                if not error.transient or error.status == 410 or late:
                     raise
             time.sleep(pause)
         return read()
@@ -121,7 +121,7 @@ class Client:
             return Data(json.loads(content))
         except ValueError:
             message = f"Could not {right}: the answer from {self.transport.server} is not whole JSON."
-            raise RequestError(message, passing=True) from None
+            raise RequestError(message, transient=True) from None
 
     def _exchange(self, method: str, path: str, right: str, body: Json | None, accept: str, timeout: float) -> bytes:
         headers = {"Accept": accept, "Content-Type": "application/merge-patch+json" if method == "PATCH" else JSON}
@@ -196,7 +196,7 @@ class Client:
         probe.release_conn()
         if probe.status in (200, 404):  # Some proxies, such as Rancher's, do not pass /readyz on.
             return error
-        return RequestError(f"The API server is not ready yet. {error}", API_NOT_READY, passing=True, status=403)
+        return RequestError(f"The API server is not ready yet. {error}", API_NOT_READY, transient=True, status=403)
 
     def _attempt(
         self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float

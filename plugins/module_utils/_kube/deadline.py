@@ -7,7 +7,7 @@ import math
 import time
 from collections.abc import Callable
 
-from .._model.errors import Abandoned
+from .._model.errors import RunStopped
 
 # After the deadline, all further requests share this many seconds. That lets a responsive server finish a read or a
 # repair.
@@ -15,19 +15,19 @@ OVERTIME = 10.0
 
 
 class Deadline:
-    def __init__(self, ensure_wanted: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, raise_if_stopped: Callable[[], None] = lambda: None) -> None:
         self.at = math.inf  # This is a time on the monotonic clock.
-        self._ensure_wanted = ensure_wanted
+        self._raise_if_stopped = raise_if_stopped
         self._overtime = 0.0
 
-    def ensure_wanted(self) -> None:
-        """Raise Abandoned once the run must stop."""
-        self._ensure_wanted()
+    def raise_if_stopped(self) -> None:
+        """Raise RunStopped once the run must stop."""
+        self._raise_if_stopped()
 
     def restart(self, seconds: float) -> None:
         """Grant time to clean up. A request to stop no longer counts, since the run is ending anyway."""
         self.at = time.monotonic() + seconds
-        self._ensure_wanted = lambda: None
+        self._raise_if_stopped = lambda: None
         self._overtime = 0.0
 
     def waited(self, seconds: float) -> None:
@@ -41,8 +41,8 @@ class Deadline:
     @property
     def passed(self) -> bool:
         try:
-            self._ensure_wanted()
-        except Abandoned:
+            self._raise_if_stopped()
+        except RunStopped:
             return True
         return time.monotonic() >= self.at
 

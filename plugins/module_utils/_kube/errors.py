@@ -28,19 +28,19 @@ def unanswered(error: BaseException, server: str) -> RequestError:
     if caused_by(urllib3.exceptions.ProxyError):
         detail = clean(str(causes[-1]), 120)
         message = f"The proxy for {server} did not pass the connection on: {detail}."
-        return RequestError(message, PROXY_FAILED, passing=not any(code in detail for code in ("403", "407")))
+        return RequestError(message, PROXY_FAILED, transient=not any(code in detail for code in ("403", "407")))
     for cause in causes:
         if isinstance(cause, ssl.SSLCertVerificationError):
             why = (cause.verify_message or str(cause)).removesuffix(".")
             message = f"{subject} has a certificate that cannot be trusted: {why}."
-            return RequestError(message, BAD_CERTIFICATE, passing=cause.verify_code == _NOT_YET_VALID)
+            return RequestError(message, BAD_CERTIFICATE, transient=cause.verify_code == _NOT_YET_VALID)
         if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
             why = (getattr(cause, "reason", None) or "no reason given").lower().replace("_", " ")
             message = f"The TLS handshake with {server} failed: {why}."
             return RequestError(
                 message,
                 BAD_CERTIFICATE,
-                passing="certificate" not in why and "ca" not in why.split() and "version" not in why,
+                transient="certificate" not in why and "ca" not in why.split() and "version" not in why,
             )
     if caused_by(ConnectionRefusedError):
         what = "refused the connection"
@@ -52,7 +52,7 @@ def unanswered(error: BaseException, server: str) -> RequestError:
         what = f"cannot be reached: {getattr(causes[-1], 'strerror', 'no route')}"
     else:
         what = "broke off its answer"
-    return RequestError(f"{subject} {what}.", API_UNREACHABLE, passing=True)
+    return RequestError(f"{subject} {what}.", API_UNREACHABLE, transient=True)
 
 
 def refused(status: int, body: bytes, server: str, right: str) -> RequestError:
@@ -63,8 +63,8 @@ def refused(status: int, body: bytes, server: str, right: str) -> RequestError:
         return RequestError(message, UNAUTHORIZED, status=status)
     if status == 403:
         return RequestError(f"Permission to {right} is missing (403): {detail}.", FORBIDDEN, status=status)
-    passing = status in (408, 410, 429) or status >= 500
-    return RequestError(f"Could not {right} ({status}): {detail}.", passing=passing, status=status)
+    transient = status in (408, 410, 429) or status >= 500
+    return RequestError(f"Could not {right} ({status}): {detail}.", transient=transient, status=status)
 
 
 def _server_message(body: bytes) -> str:

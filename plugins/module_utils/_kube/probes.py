@@ -16,7 +16,7 @@ from .._model.probes import (
     Discovery,
     FailingReadyChecks,
     Inventory,
-    LeaseMoves,
+    LeaseIsRenewed,
     NamespacedKinds,
     RunningContainers,
 )
@@ -44,7 +44,7 @@ def _read_readyz(reader: Reader) -> tuple[str, ...]:
     with reader.client.open("GET", "/readyz?verbose", "get /readyz", timeout=READYZ_TIMEOUT, also_fine=500) as response:
         failing = re.findall(r"^\[-\](\S+)", response.read().decode(errors="replace"), re.MULTILINE)
         if response.status == 500 and not failing:
-            raise RequestError("Could not get /readyz (500): it names no check.", passing=True, status=500)
+            raise RequestError("Could not get /readyz (500): it names no check.", transient=True, status=500)
     return tuple(failing)
 
 
@@ -61,7 +61,7 @@ def _running_containers(reader: Reader, probe: RunningContainers) -> Mapping[str
     return running
 
 
-def _lease_moves(reader: Reader, probe: LeaseMoves) -> bool:
+def _lease_is_renewed(reader: Reader, probe: LeaseIsRenewed) -> bool:
     while True:
         lease = reader.client.get(Ref(LEASE, probe.node, "kube-node-lease"))
         if lease and (lease.time("spec.renewTime") or 0) > probe.renewed:
@@ -69,7 +69,7 @@ def _lease_moves(reader: Reader, probe: LeaseMoves) -> bool:
         if reader.now() >= probe.until:
             return False
         time.sleep(0.5)
-        reader.ensure_wanted()
+        reader.raise_if_stopped()
 
 
 def _namespaced_kinds(reader: Reader, probe: NamespacedKinds) -> Discovery:
@@ -88,7 +88,7 @@ def _kinds_of(reader: Reader, group: str, version: str) -> Iterator[Kind]:
     path = f"/apis/{group}/{version}" if group else "/api/v1"
     answer = reader.client.read(path, f"discover {group}/{version}", timeout=5)
     if "resources" not in answer.raw:
-        raise RequestError(f"Could not discover {group}/{version}.", passing=True)
+        raise RequestError(f"Could not discover {group}/{version}.", transient=True)
     for resource in answer.each("resources"):
         kind = Kind(resource.text("kind"), group, resource.text("name"), version)
         deletable = {"list", "delete"} <= set(resource.texts("verbs"))
@@ -110,7 +110,7 @@ ANSWERERS: Mapping[type, Answerer] = {
     CertificateExpiries: certificate_expiries,
     FailingReadyChecks: _failing_ready_checks,
     Inventory: _inventory,
-    LeaseMoves: _lease_moves,
+    LeaseIsRenewed: _lease_is_renewed,
     NamespacedKinds: _namespaced_kinds,
     RunningContainers: _running_containers,
 }

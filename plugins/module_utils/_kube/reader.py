@@ -41,7 +41,7 @@ class Reader:
     def __init__(self, client: Client, answerers: Mapping[type, Answerer], pruner: Pruner) -> None:
         self.client = client
         self.pruner = pruner
-        self.ensure_wanted = client.deadline.ensure_wanted  # A slow read calls this between its steps.
+        self.raise_if_stopped = client.deadline.raise_if_stopped  # A slow read calls this between its steps.
         self._answerers = answerers
 
     def now(self) -> float:
@@ -82,7 +82,7 @@ class Reader:
     def _read_groups(self) -> Groups:
         answer = self.client.read("/apis", "list the API groups")
         if answer.text("kind") != "APIGroupList":
-            raise RequestError("Could not list the API groups: the answer is not such a list.", passing=True)
+            raise RequestError("Could not list the API groups: the answer is not such a list.", transient=True)
         return {
             group.text("name"): [each.text("version") for each in group.each("versions")]
             for group in answer.each("groups")
@@ -91,7 +91,7 @@ class Reader:
     def _require_started(self) -> None:
         if self._starting:
             message = "The API server is still starting, so it cannot say which add-ons it has."
-            raise RequestError(message, API_NOT_READY, passing=True)
+            raise RequestError(message, API_NOT_READY, transient=True)
 
     @cached_property
     def _starting(self) -> bool:
@@ -124,11 +124,11 @@ class Reader:
                 wait(filter(None, [following]), HEAD_START)
                 page = self.client.parse(content, right)
                 if "items" not in page.raw:
-                    raise RequestError(f"Could not {right}: the answer is not a list.", passing=True)
+                    raise RequestError(f"Could not {right}: the answer is not a list.", transient=True)
                 make = self.pruner.packed if objects else self.pruner.pruned
                 objects += (make(kind, item) for item in page.get("items") or ())
                 token = page.text("metadata.continue")
                 if not token:
                     return Listing(kind, objects, page.text("metadata.resourceVersion"))
-                self.ensure_wanted()
+                self.raise_if_stopped()
                 content = following.result() if following and guess == token else download(token)

@@ -29,9 +29,9 @@ class Session:
         drivers: Drivers,
         reads: Iterable[Read],
         mask: Callable[[str], None],
-        ensure_wanted: Callable[[], None],
+        raise_if_stopped: Callable[[], None],
     ) -> None:
-        self.deadline = Deadline(ensure_wanted)
+        self.deadline = Deadline(raise_if_stopped)
         self.client = Client(Transport(params, mask), self.deadline)
         self._answerers = {**ANSWERERS, **drivers.answerers}
         self._drivers = drivers

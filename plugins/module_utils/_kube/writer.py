@@ -24,11 +24,11 @@ Report = Callable[[Write], None]
 STALE_AFTER = 15.0  # If the final reads before a write take more seconds than this, the write is planned again.
 
 
-class InDoubt(RequestError):
+class WriteOutcomeUnknown(RequestError):
     """The reply to a write was lost, and the object cannot be read to see whether the write was applied."""
 
     def __init__(self, write: Write, cause: RequestError) -> None:
-        super().__init__(str(cause), cause.reason, passing=True, status=cause.status)
+        super().__init__(str(cause), cause.reason, transient=True, status=cause.status)
         self.write = write
 
 
@@ -36,7 +36,7 @@ class Writer:
     def __init__(self, client: Client, performers: Mapping[type, Performer]) -> None:
         self._client = client
         self._performers = performers
-        self._ensure_wanted = client.deadline.ensure_wanted
+        self._raise_if_stopped = client.deadline.raise_if_stopped
         self._lease = RunLease(client)
         self._leased = False
         # A repair may write one object twice. This maps the UID and version that the check read to the version after
@@ -44,8 +44,8 @@ class Writer:
         self._own_versions: dict[tuple[str, str], str] = {}
 
     @contextlib.contextmanager
-    def burst(self, *, leased: bool) -> Iterator[None]:
-        self._ensure_wanted()
+    def batch(self, *, leased: bool) -> Iterator[None]:
+        self._raise_if_stopped()
         self._leased = leased
         if leased:
             self._lease.acquire()
@@ -89,12 +89,12 @@ class Writer:
 
     def _was_applied(self, write: Write) -> bool:
         try:
-            return write.shows_in(self._client.get(write.target.ref))
+            return write.is_applied_to(self._client.get(write.target.ref))
         except RequestError as error:
-            raise InDoubt(write, error) from None
+            raise WriteOutcomeUnknown(write, error) from None
 
     def _check_stop_and_renew_lease(self) -> None:
-        self._ensure_wanted()
+        self._raise_if_stopped()
         if self._leased:
             self._lease.keep()
 
@@ -105,7 +105,7 @@ class Writer:
             raise Conflict(f"{target} or its namespace is annotated {IGNORE}")
 
     def _confirm(self, write: Write) -> None:
-        for judged in write.rests_on:
+        for judged in write.depends_on:
             current = self._client.get(judged.ref)
             if current is None or current.version != judged.version:
                 raise Conflict(f"{judged} changed after it was read")
@@ -125,7 +125,7 @@ class Writer:
         except RequestError as error:
             if error.status == 409 or (error.status == 404 and not isinstance(write, Create)):
                 raise Conflict(f"{target} changed after it was read") from None
-            if error.passing and self._was_applied(write):
+            if error.transient and self._was_applied(write):
                 return  # The write was applied, and only its reply was lost.
             raise
         if result.uid == target.uid:

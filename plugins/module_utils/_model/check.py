@@ -56,7 +56,7 @@ class Check:
     after: tuple[str, ...]
     needs_api: bool
     own_options: tuple[str, ...] | None
-    patience: Callable[[Snapshot, Any], float] | None
+    wanted_timeout: Callable[[Snapshot, Any], float] | None
 
     @property
     def doc(self) -> str:
@@ -88,7 +88,7 @@ def check(
     after: Sequence[str] = (),
     needs_api: bool = True,
     own_options: tuple[str, ...] | None = None,
-    patience: Callable[[Snapshot, Any], float] | None = None,
+    wanted_timeout: Callable[[Snapshot, Any], float] | None = None,
 ) -> Callable[[Decide], Check]:
     """Declare a pure function as a check. The first line of its docstring is its row in the manual.
 
@@ -105,7 +105,7 @@ def check(
         after: The checks whose findings it gets. If one of them crashes, its own repairs are refused.
         needs_api: If false, it also runs while the API server is down.
         own_options: Where checks share an options class, the options that go under this check's name.
-        patience: Returns how many seconds a wait for it needs, where the user has set no timeout.
+        wanted_timeout: Returns how many seconds a wait for it needs, where the user has set no timeout.
     """
 
     def declare(decide: Decide) -> Check:
@@ -122,7 +122,7 @@ def check(
             tuple(after),
             needs_api,
             own_options,
-            patience,
+            wanted_timeout,
         )
 
     return declare

@@ -22,7 +22,7 @@ class OptionError(ColdstartError):
     reason = INVALID_INPUT
 
 
-class Abandoned(ColdstartError):
+class RunStopped(ColdstartError):
     """The run was told to stop, or the playbook that started this module is gone."""
 
     reason = RUN_STOPPED
@@ -41,11 +41,11 @@ class RequestError(ColdstartError):
     """A read or a write failed. The object's state is unknown, so it counts as neither healthy nor absent."""
 
     def __init__(
-        self, message: str, reason: Reason = REQUEST_FAILED, *, passing: bool = False, status: int = 0
+        self, message: str, reason: Reason = REQUEST_FAILED, *, transient: bool = False, status: int = 0
     ) -> None:
         super().__init__(message)
         self.reason = reason
-        self.passing = passing  # The error is transient, so waiting makes sense.
+        self.transient = transient  # The error is transient, so waiting makes sense.
         self.status = status  # The HTTP status, or 0 without an answer.
 
 
@@ -54,7 +54,7 @@ class Conflict(ColdstartError):
 
 
 @contextmanager
-def contained(subject: str) -> Iterator[None]:
+def catch_crashes(subject: str) -> Iterator[None]:
     """Turn a crash into a CheckFailed, so that the run can go on and clean up."""
     try:
         yield

@@ -122,7 +122,7 @@ def refuse(finding: AnyFinding, reason: Reason, why: str, next_step: str = "") -
     )
 
 
-def unreadable(ref: Ref, error: UnknownRecord) -> Finding:
+def unreadable_record(ref: Ref, error: UnknownRecord) -> Finding:
     """Report a damaged record. It blocks the repair of its own object only."""
     return Finding(ref, error.reason, Status.BLOCKED, str(error), failed=True)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-from .probes import Probe, Right
+from .probes import Probe, RbacRule
 from .reasons import Reason
 from .writes import Effect
 
@@ -129,7 +129,7 @@ class MetadView(Probe[View]):
     route: Route
 
     keep = 1
-    right = Right("", "pods/portforward", ("get", "create"), "reach NebulaGraph's metad through the API server")
+    rbac_rule = RbacRule("", "pods/portforward", ("get", "create"), "reach NebulaGraph's metad through the API server")
 
 
 @dataclass(frozen=True, kw_only=True)

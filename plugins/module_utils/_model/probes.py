@@ -12,7 +12,7 @@ from .objects import Kind, Obj
 Answer = TypeVar("Answer", covariant=True)
 
 
-class Right(NamedTuple):
+class RbacRule(NamedTuple):
     """An RBAC rule that a probe needs. Only the repair ClusterRole grants it."""
 
     group: str
@@ -22,7 +22,7 @@ class Right(NamedTuple):
 
 
 class Probe(Generic[Answer]):
-    right: ClassVar[Right | None] = None
+    rbac_rule: ClassVar[RbacRule | None] = None
     # A wait may reuse the answer for this many seconds. A write is never based on a reused answer.
     keep: ClassVar[float] = 5
 
@@ -45,11 +45,11 @@ class RunningContainers(Probe[Mapping[str, frozenset[str]]]):
 
     node: str
 
-    right = Right("", "nodes/proxy", ("get",), "ask a kubelet which containers run")
+    rbac_rule = RbacRule("", "nodes/proxy", ("get",), "ask a kubelet which containers run")
 
 
 @dataclass(frozen=True)
-class LeaseMoves(Probe[bool]):
+class LeaseIsRenewed(Probe[bool]):
     """Whether a node renews its Lease after the time `renewed`. The probe waits for that until the time `until`."""
 
     node: str
@@ -81,4 +81,4 @@ class Inventory(Probe[tuple[Obj, ...]]):
     namespace: str
 
     keep = 2
-    right = Right("*", "*", ("list",), "list all that a vanished namespace holds, Secrets too")
+    rbac_rule = RbacRule("*", "*", ("list",), "list all that a vanished namespace holds, Secrets too")

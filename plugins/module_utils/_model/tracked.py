@@ -61,11 +61,11 @@ class TrackedFinding(Finding):
 
 def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API) -> TrackedFinding:
     """Turn a failed read into a finding, so that it can never be mistaken for a healthy result."""
-    passing = isinstance(error, RequestError) and error.passing
+    transient = isinstance(error, RequestError) and error.transient
     return TrackedFinding(
         Ref(CLUSTER, check),
         error.reason,
-        Status.WAITING if passing else Status.BLOCKED,
+        Status.WAITING if transient else Status.BLOCKED,
         str(error),
         causes=(cause_keys.DISCOVERY,) if error.reason == PARTIAL_DISCOVERY else (),
         hints=Hints(awaited=True),

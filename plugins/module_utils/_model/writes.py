@@ -21,7 +21,7 @@ class Write(ABC):
     target: Obj
     summary: str  # An imperative that names the target, such as "Force-delete Pod a/b".
     # The plan depends on these other objects. The writer reads each again, and stops if one has changed.
-    rests_on: tuple[Obj, ...] = ()
+    depends_on: tuple[Obj, ...] = ()
     # The write would remove, move or stop these other objects. It is refused if one has the ignore annotation.
     affects: tuple[Obj, ...] = ()
 
@@ -36,7 +36,7 @@ class Write(ABC):
         """Return the affected fields before and after the write, for --diff."""
         return {}, {self.verb: self.summary}
 
-    def shows_in(self, current: Obj | None) -> bool:
+    def is_applied_to(self, current: Obj | None) -> bool:
         """Whether the object shows that this write was applied. The writer asks this when a reply was lost."""
         return False
 
@@ -52,7 +52,7 @@ class Create(Write):
     def change(self) -> tuple[Json, Json]:
         return {}, self.target.raw
 
-    def shows_in(self, current: Obj | None) -> bool:
+    def is_applied_to(self, current: Obj | None) -> bool:
         return current is not None and _touched(current.raw, self.target.raw) == self.target.raw
 
 
@@ -77,7 +77,7 @@ class Patch(Write):
         before = _touched(self.target.raw, self.body)
         return _differing(before, self.body), _differing(self.body, before)
 
-    def shows_in(self, current: Obj | None) -> bool:
+    def is_applied_to(self, current: Obj | None) -> bool:
         # Controllers may have changed the other fields since, such as a node's taints. Only we change our records.
         records = {
             key: value
@@ -106,7 +106,7 @@ class Delete(Write):
     def change(self) -> tuple[Json, Json]:
         return {"kind": self.target.kind.name, "name": self.target.ref.path, "uid": self.target.uid}, {}
 
-    def shows_in(self, current: Obj | None) -> bool:
+    def is_applied_to(self, current: Obj | None) -> bool:
         if current is None or current.uid != self.target.uid:
             return True
         grace = current.get("metadata.deletionGracePeriodSeconds")

@@ -7,9 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .._model.errors import RequestError
-from .._model.kinds import (
-    CLAIM,
-)
+from .._model.kinds import CLAIM
 from .._model.objects import Data, Obj
 from .._model.probes import RunningContainers
 from .._model.reads import Read

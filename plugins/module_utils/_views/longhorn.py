@@ -24,7 +24,7 @@ DRIVER = "driver.longhorn.io"
 READS: tuple[Read, ...] = (LONGHORN_VOLUME, REPLICA, *node_health.READS)
 
 
-def why_only_on(cluster: Snapshot, volume: Obj, node: str) -> str:
+def why_pinned_to(cluster: Snapshot, volume: Obj, node: str) -> str:
     """Return why Longhorn could not attach a PersistentVolume to any other node, or "" if it could.
 
     Longhorn gives its volumes no node affinity, so the PersistentVolume does not show this.

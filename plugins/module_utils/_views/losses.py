@@ -23,7 +23,7 @@ _LIKELY_SCRATCH = re.compile(r"/(var/)?tmp/.*|.*/(tmp|temp|\.?cache|scratch)")
 _SCRATCH_BESIDE_A_CLAIM = re.compile(r"/(etc|var/log|opt/bitnami|home/vault)(/.*)?|.*/(conf|config)")
 
 
-def lost_with(cluster: Snapshot, pod: Obj) -> list[str]:
+def data_lost_with(cluster: Snapshot, pod: Obj) -> list[str]:
     """Describe each volume whose data would be destroyed if the pod were deleted."""
     spec = pod.part("spec")
     ephemeral = set(ephemeral_claims_of(spec).values())
@@ -96,7 +96,7 @@ def _by_owner(cluster: Snapshot, namespace: str, kind: Kind) -> Mapping[str, Seq
     return grouped
 
 
-def scratch_of(pod: Obj) -> list[str]:
+def volumes_deleted_with(pod: Obj) -> list[str]:
     """Return the names of the disk-backed volumes that are deleted with the pod.
 
     Memory-backed volumes are left out, because the power cut has already erased them.

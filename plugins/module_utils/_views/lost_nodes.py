@@ -18,7 +18,7 @@ from .reasons import (
 )
 from .volumes import FAILOVER, describe_attachment
 
-DETACH_PATIENCE = 600.0  # Kubernetes itself forces a detach after six minutes.
+DETACH_TIMEOUT = 600.0  # Kubernetes itself forces a detach after six minutes.
 REASONS = (
     VOLUME_OWNER_NODE_DOWN,
     VOLUME_OWNER_NODE_GONE,
@@ -50,7 +50,7 @@ def on_lost_node(
         how = f"If {node.name} does not come back, run the storage-failover runbook: {FAILOVER}"
         return make_finding(VOLUME_OWNER_NODE_DOWN, Status.BLOCKED, message, next_step=how, hints=Hints(may_clear=True))
     waited = now - stuck_since(attachments, since)
-    if waited > DETACH_PATIENCE:
+    if waited > DETACH_TIMEOUT:
         stuck = listing(map(describe_attachment, attachments), 2) or "the pod has not been removed"
         message = f"{problem}, its {node}, and after {span(waited)} {stuck}."
         how = "Make sure that the machine is off, then read the CSI driver's logs. Never delete the attachment."

@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 from .._model.kinds import LEASE, NODE
 from .._model.objects import Data, Obj, Ref
-from .._model.probes import LeaseMoves
+from .._model.probes import LeaseIsRenewed
 from .._model.reads import Fields, Read
 from .._model.snapshot import Query, Snapshot
 from .._model.text import span
@@ -19,14 +19,14 @@ LEASE_DURATION = 40
 CLOCK_TOLERANCE = 15.0
 RENEWAL_INTERVAL = 12.0  # A kubelet renews its Lease every 10 seconds.
 
-READS: tuple[Read, ...] = (NODE, Fields(LEASE, "metadata.managedFields"), LeaseMoves)
+READS: tuple[Read, ...] = (NODE, Fields(LEASE, "metadata.managedFields"), LeaseIsRenewed)
 
 
 class Liveness(Enum):
     ALIVE = auto()  # The node is Ready, and its Lease is current.
-    UNWELL = auto()  # The kubelet renews the Lease, but the node is not Ready.
+    NOT_READY = auto()  # The kubelet renews the Lease, but the node is not Ready.
     SKEWED = auto()  # The node's clock disagrees with the API server's.
-    SILENT = auto()  # The node is still marked Ready, but its Lease is not being renewed.
+    STALE_READY = auto()  # The node is still marked Ready, but its Lease is not being renewed.
     DOWN = auto()  # The node is not Ready, and its Lease is not being renewed.
     GONE = auto()  # There is no such Node.
 
@@ -59,10 +59,10 @@ class NodeHealth:
     @property
     def stopped(self) -> bool:
         """Whether the node has stopped renewing its Lease, even if Kubernetes has not noticed yet."""
-        return self.liveness in (Liveness.SILENT, Liveness.DOWN)
+        return self.liveness in (Liveness.STALE_READY, Liveness.DOWN)
 
     @property
-    def witnesses(self) -> tuple[Obj, ...]:
+    def node_and_lease(self) -> tuple[Obj, ...]:
         """The objects that change as soon as a down node comes back."""
         return tuple(filter(None, (self.node, self.lease)))
 
@@ -92,13 +92,13 @@ def _assess(cluster: Snapshot, name: str) -> NodeHealth:
         if asked_at - renewed <= lease.number("spec.leaseDurationSeconds", LEASE_DURATION):
             if node.holds("Ready"):
                 return NodeHealth(name, Liveness.ALIVE, "is Ready, and its Lease is current", node)
-            return NodeHealth(name, Liveness.UNWELL, "is not Ready, though it still renews its Lease", node)
+            return NodeHealth(name, Liveness.NOT_READY, "is not Ready, though it still renews its Lease", node)
         if _is_still_renewed(cluster, lease, renewed, asked_at):
             state = f"has a clock about {span(asked_at - renewed)} behind the API server's"
             return NodeHealth(name, Liveness.SKEWED, state, node)
     silence = "has no Lease" if renewed is None else f"has been silent for {span(asked_at - renewed)}"
     if node.holds("Ready"):
-        return NodeHealth(name, Liveness.SILENT, f"is still marked Ready, but {silence}", node, lease)
+        return NodeHealth(name, Liveness.STALE_READY, f"is still marked Ready, but {silence}", node, lease)
     return NodeHealth(name, Liveness.DOWN, f"is not Ready and {silence}", node, lease)
 
 
@@ -110,7 +110,7 @@ def _is_still_renewed(cluster: Snapshot, lease: Obj, renewed: float, asked_at: f
     stored = max((entry.time("time") or 0 for entry in lease.each("metadata.managedFields")), default=0)
     if asked_at - stored > LEASE_DURATION or stored - renewed <= CLOCK_TOLERANCE:
         return False
-    return cluster.ask(LeaseMoves(lease.name, renewed, min(stored, asked_at) + RENEWAL_INTERVAL))
+    return cluster.ask(LeaseIsRenewed(lease.name, renewed, min(stored, asked_at) + RENEWAL_INTERVAL))
 
 
 def _leases(cluster: Snapshot) -> tuple[float, Mapping[str, Obj], float]:

@@ -5,9 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._model.kinds import (
-    NODE,
-)
+from .._model.kinds import NODE
 from .._model.objects import Data, Json, Obj
 from .._model.permissions import Allow, annotation
 from .._model.records import record, recorded, unknown_record
@@ -20,7 +18,7 @@ RECORD = "coldstart.k8s/out-of-service"
 TAINT = {"key": OUT_OF_SERVICE, "value": "nodeshutdown", "effect": "NoExecute"}
 _VOLUME_FIELDS = {"namespace": str, "claim": str, "wanted": bool, "kind": str, "workload": str}
 
-MAY_SET_OR_LIFT = Allow(Patch, NODE, "spec.taints", annotation(RECORD))
+MAY_SET_OR_REMOVE = Allow(Patch, NODE, "spec.taints", annotation(RECORD))
 
 
 def record_of(node: Obj) -> Data:
@@ -53,7 +51,7 @@ def set_taint(node: Obj, now: float, volumes: Sequence[Json] = (), affects: tupl
     return Patch(node, f"Taint {node} out of service", affects=affects, body=body)
 
 
-def lift_taint(node: Obj) -> Patch:
+def taint_removal(node: Obj) -> Patch:
     ours, taints = our_taint(node), _taints_of_others(node)
     summary = f"Remove our out-of-service taint from {node}" if ours else f"Remove our old record from {node}"
     return Patch(node, summary, body={**annotate({RECORD: None}), "spec": {"taints": taints or None}})
@@ -70,7 +68,7 @@ def _taints_of_others(node: Obj) -> list[Json]:
     return [taint.raw for taint in node.each("spec.taints") if taint.raw != ours.raw]
 
 
-def evicts(node: Obj) -> bool:
+def has_evicting_taint(node: Obj) -> bool:
     """Return whether the node has an out-of-service taint with the effect NoExecute, whoever set it.
 
     With any other effect, the node's pods would stay.
@@ -90,6 +88,6 @@ def proven_off(node: NodeHealth) -> bool:
     return bool(our_taint(node.node)) and stored.text("outage") == outage(node) and not ran_since
 
 
-def outlasts_taint(pod: Obj) -> bool:
+def tolerates_out_of_service(pod: Obj) -> bool:
     matching = [each for each in pod.each("spec.tolerations") if tolerates(each, Data(TAINT))]
     return not pod.deleted and bool(matching) and all(each.get("tolerationSeconds") is None for each in matching)

@@ -125,7 +125,7 @@ def pods_of(cluster: Snapshot, workload: Obj) -> Sequence[Obj]:
     return cluster.derive(_by_workload, workload.namespace).get(workload.key, ())
 
 
-def rests_on(pod: Obj) -> list[Key]:
+def dependency_keys(pod: Obj) -> list[Key]:
     """Return the keys of the pod and of what it depends on: its claims and its node."""
     claims = [CLAIM.key(claim, pod.namespace) for claim in claims_of(pod.part("spec")).values()]
     return [pod.key, *claims, *([NODE.key(node_of(pod))] if node_of(pod) else [])]

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._model.errors import Abandoned, ColdstartError
+from ...module_utils._model.errors import ColdstartError, RunStopped
 from ...module_utils._model.findings import Status
 from ...module_utils._model.reasons import RUN_FAILED, TOO_MANY_RISKY_ACTIONS, YOUR_TASKS_FAILED, Reason
 from ...module_utils._model.text import clean, count
@@ -24,7 +24,7 @@ def build(
 ) -> Report:
     """Build the report from a module's result. If the result has no findings, its message becomes one."""
     if stopped:
-        stop = failure(Abandoned()).as_dict()
+        stop = failure(RunStopped()).as_dict()
         others = [each for each in result.get("findings", ()) if each["id"] != stop["id"]]
         result = {**result, "findings": [stop, *others], "first_blocker": stop, "healthy": False, "complete": False}
     if "findings" not in result:

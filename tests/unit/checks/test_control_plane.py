@@ -5,10 +5,7 @@ import base64
 
 import pytest
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import (
-    CertificateExpiries,
-    FailingReadyChecks,
-)
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import CertificateExpiries, FailingReadyChecks
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec

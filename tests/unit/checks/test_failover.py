@@ -196,7 +196,7 @@ def test_a_node_that_strands_nothing_or_is_not_named_is_left_alone():
 def test_the_fence_and_the_taint_share_an_id_and_rest_on_the_node_and_its_lease():
     fence, taint = (world(off=off).findings(volume_failover, **DEVICE)[0] for off in (False, True))
     assert (fence.id, fence.risk, taint.risk) == (taint.id, 2, 1)
-    assert [each.kind.name for each in taint.planned[0].rests_on] == ["Node", "Lease"]
+    assert [each.kind.name for each in taint.planned[0].depends_on] == ["Node", "Lease"]
     assert world(down_node("node-1", 100)).findings(volume_failover, **DEVICE)[0].id != fence.id
 
 
@@ -403,10 +403,10 @@ def test_a_device_keeps_its_options():
     )
 
 
-UNWELL = node("node-1", "False")
+NOT_READY = node("node-1", "False")
 SCOPE = {
     "a named node that strands nothing": (evict(world()), NAMED | CONFIRMED_OFF, []),
-    "an unready node that strands nothing": (evict(world(UNWELL)), {}, []),
+    "an unready node that strands nothing": (evict(world(NOT_READY)), {}, []),
     "a Ready node": (world(node("node-1")), {}, []),
     "a named, Ready node strands nothing": (world(node("node-1")), NAMED, ["NodeStillAlive blocked"]),
     "a deleted Node that is not named": (
@@ -434,7 +434,7 @@ def test_which_nodes_and_volumes_a_failover_is_about(cluster, options, expected)
     assert verdicts(cluster.findings(volume_failover, **options)) == expected
 
 
-@pytest.mark.parametrize("cluster", [world(UNWELL), world().change("Node", "node-1", None)])
+@pytest.mark.parametrize("cluster", [world(NOT_READY), world().change("Node", "node-1", None)])
 def test_startup_leaves_unready_and_deleted_nodes_to_other_checks(cluster):
     assert cluster.findings("stranded_volumes") == []
 

@@ -312,7 +312,7 @@ def test_the_wait_is_stretched_to_the_longest_timeout():
     cluster = World(
         flux("Kustomization", "a", spec={"timeout": "30m"}), flux("HelmRelease", "b", spec={"timeout": "5m"})
     )
-    assert flux_wait.patience(cluster.snapshot(), Options()) == 32 * 60
+    assert flux_wait.wanted_timeout(cluster.snapshot(), Options()) == 32 * 60
 
 
 def test_a_ready_release_does_not_vouch_for_its_workload():

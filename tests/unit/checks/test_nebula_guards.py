@@ -90,7 +90,7 @@ def test_a_discarded_disk_on_a_live_node_or_on_none_rests_on_no_node():
     for change in ({}, {"spec": {"nodeAffinity": None}}):
         world, word = discarded("to be rebuilt")
         (delete,) = writes(world.change("PersistentVolume", CLAIMS[0], change).decide(discard_hosts=word))
-        assert (delete.target.name, delete.rests_on) == (CLAIMS[0], ())
+        assert (delete.target.name, delete.depends_on) == (CLAIMS[0], ())
 
 
 def test_a_new_pod_that_was_given_the_old_claims_goes_too():

@@ -3,9 +3,7 @@
 
 import pytest
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import (
-    LeaseMoves,
-)
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import LeaseIsRenewed
 
 from tests.unit import things
 from tests.unit.things import pod, workload
@@ -16,7 +14,7 @@ def restamped(moves, stored=3, renewed=900):
     """A Lease with an old time, which the server has only just stored."""
     found, lease = node("node-1", renewed=renewed)
     lease["metadata"]["managedFields"] = [{"time": ago(stored)}]
-    return World(found, lease, answers={LeaseMoves: moves})
+    return World(found, lease, answers={LeaseIsRenewed: moves})
 
 
 CORDON = {"spec": {"unschedulable": True}}

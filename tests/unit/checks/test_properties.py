@@ -9,7 +9,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry imp
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import RequestError
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import (
     Inventory,
-    LeaseMoves,
+    LeaseIsRenewed,
     RunningContainers,
 )
 from hypothesis import given
@@ -34,7 +34,7 @@ from tests.unit.checks.nebula_world import NebulaWorld
 from tests.unit.world import World, ago, node, writes
 
 OPTIONS = {"webhooks": "policy", "workloads": "Deployment/policy/engine"}
-ANSWERS = {Inventory: (), LeaseMoves: False, RunningContainers: {}}
+ANSWERS = {Inventory: (), LeaseIsRenewed: False, RunningContainers: {}}
 TABLES = (
     test_admission.CASES,
     test_control_plane.CASES,

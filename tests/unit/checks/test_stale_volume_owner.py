@@ -9,7 +9,7 @@ from tests.unit.world import World, ago, down_node, merged, node, verdicts, writ
 
 CHECK = "stale_volume_owner"
 FORCED, UNSAFE = ["SidecarOnlyStaleRWOPVCOwner repairable"], ["UnsafeStaleRWOPVCOwner blocked"]
-SILENT = RequestError("The kubelet did not answer.")
+STALE_READY = RequestError("The kubelet did not answer.")
 ONE_POD = claim("shop/data", "ReadWriteOncePod")
 FAILED_DETACH = attachment("data", "node-1", status={"detachError": {"message": "busy"}})
 
@@ -100,11 +100,11 @@ CASES = {
         UNSAFE,
     ),
     "a running container is not in the spec": (world(runs=("stranger",)), UNSAFE),
-    "without the kubelet, a running status stands": (world(runs=SILENT), UNSAFE),
-    "without the kubelet, an exited status stands": (world(old(EXITED), runs=SILENT), FORCED),
-    "but not beside its successor": (world(old(EXITED), new("node-1"), runs=SILENT), UNSAFE),
-    "nor where that may land there": (stateful(runs=SILENT), UNSAFE),
-    "unless ReadWriteOncePod protects it": (stateful(ONE_POD, runs=SILENT), FORCED),
+    "without the kubelet, a running status stands": (world(runs=STALE_READY), UNSAFE),
+    "without the kubelet, an exited status stands": (world(old(EXITED), runs=STALE_READY), FORCED),
+    "but not beside its successor": (world(old(EXITED), new("node-1"), runs=STALE_READY), UNSAFE),
+    "nor where that may land there": (stateful(runs=STALE_READY), UNSAFE),
+    "unless ReadWriteOncePod protects it": (stateful(ONE_POD, runs=STALE_READY), FORCED),
     # https://github.com/kubernetes/kubernetes/pull/138837
     "within the grace": (world(old(deleted=120)), ["VolumeOwnerTerminating waiting routine"]),
     "just past it": (world(old(deleted=121)), FORCED),
@@ -293,7 +293,7 @@ def test_a_writer_of_a_claim_that_is_gone_counts_too():
     assert verdicts(world(holder).findings(CHECK)) == UNSAFE
 
 
-@pytest.mark.parametrize(("runs", "source"), [(("proxy",), "The kubelet says"), (SILENT, "may be frozen")])
+@pytest.mark.parametrize(("runs", "source"), [(("proxy",), "The kubelet says"), (STALE_READY, "may be frozen")])
 def test_the_evidence_says_who_told_what_runs(runs, source):
     assert source in world(old(EXITED), runs=runs).findings(CHECK)[0].evidence[-1]
 
@@ -370,7 +370,7 @@ def test_a_native_sidecar_or_a_debug_container_is_a_writer_too(group):
 @pytest.mark.parametrize(("mount", "expected"), [({}, UNSAFE), ({"readOnly": True}, FORCED)])
 def test_shared_storage_needs_the_kubelets_word(mount, expected):
     holder = mounting(old(EXITED), NFS, **mount)
-    assert verdicts(holding(holder, "Deployment", runs=SILENT).findings(CHECK)) == expected
+    assert verdicts(holding(holder, "Deployment", runs=STALE_READY).findings(CHECK)) == expected
 
 
 def test_nobody_waits_for_an_ephemeral_claim():

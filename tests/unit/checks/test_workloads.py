@@ -3,9 +3,7 @@
 
 import pytest
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.registry import CHECKS
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import (
-    RunningContainers,
-)
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import RunningContainers
 
 from tests.unit import things
 from tests.unit.things import pod, workload

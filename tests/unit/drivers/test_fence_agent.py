@@ -29,8 +29,8 @@ def script(folder, text, name="agent", interpreter="/bin/sh"):
     return str(path)
 
 
-def fence(device, ensure_wanted=lambda: None):
-    power_off(PowerOff(Obj(NODE, {"metadata": {"name": "node-1"}}), "Power it off", device=device), ensure_wanted)
+def fence(device, raise_if_stopped=lambda: None):
+    power_off(PowerOff(Obj(NODE, {"metadata": {"name": "node-1"}}), "Power it off", device=device), raise_if_stopped)
 
 
 def refusal(device, act=is_powered_off):
@@ -166,9 +166,9 @@ class Stop(Exception):
     pass
 
 
-def ask(device, ensure_wanted):
+def ask(device, raise_if_stopped):
     fence_agent.Fencing().drivers().answerers[IsPoweredOff](
-        SimpleNamespace(ensure_wanted=ensure_wanted), IsPoweredOff(device)
+        SimpleNamespace(raise_if_stopped=raise_if_stopped), IsPoweredOff(device)
     )
 
 
@@ -195,7 +195,7 @@ def test_nor_do_they_outlive_a_module_that_is_killed(family):
 
 
 def test_only_the_agents_last_word_counts_as_proof(tmp_path):
-    fencing, reader = fence_agent.Fencing(), SimpleNamespace(ensure_wanted=lambda: None)
+    fencing, reader = fence_agent.Fencing(), SimpleNamespace(raise_if_stopped=lambda: None)
     answer = fencing.drivers().answerers[IsPoweredOff]
     assert not fencing.proven_off
     answer(reader, IsPoweredOff(Device(script(tmp_path, OFF))))

@@ -248,6 +248,6 @@ def test_a_check_that_crashes_may_still_take_its_own_work_back():
 
 
 def test_a_plan_that_a_failed_read_cut_short_makes_no_risky_write():
-    unread = RequestError("Could not list pods (500).", passing=True)
+    unread = RequestError("Could not list pods (500).", transient=True)
     assert not writes(World().findings(planning(delete(pod, force=True), then=unread)))
     assert writes(World().findings(planning(delete(pod), then=unread)))

@@ -8,12 +8,7 @@ from collections.abc import Iterator
 from ..._model import cause_keys
 from ..._model.check import check
 from ..._model.findings import Finding, Hints, Status
-from ..._model.kinds import (
-    API_SERVICE,
-    ENDPOINT_SLICE,
-    NAMESPACE,
-    SERVICE,
-)
+from ..._model.kinds import API_SERVICE, ENDPOINT_SLICE, NAMESPACE, SERVICE
 from ..._model.objects import Obj
 from ..._model.options import NoOptions
 from ..._model.reasons import Reason

@@ -14,14 +14,8 @@ from typing import NamedTuple
 
 from ..._model import cause_keys
 from ..._model.check import ModuleDoc, check
-from ..._model.findings import Finding, Hints, Repair, Status, unreadable
-from ..._model.kinds import (
-    ENDPOINT_SLICE,
-    MUTATING_WEBHOOKS,
-    NAMESPACE,
-    SERVICE,
-    VALIDATING_WEBHOOKS,
-)
+from ..._model.findings import Finding, Hints, Repair, Status, unreadable_record
+from ..._model.kinds import ENDPOINT_SLICE, MUTATING_WEBHOOKS, NAMESPACE, SERVICE, VALIDATING_WEBHOOKS
 from ..._model.objects import Data, Key, Obj
 from ..._model.options import Empty, many
 from ..._model.permissions import Allow, annotation
@@ -122,7 +116,7 @@ def webhook_deadlock(cluster: Snapshot, options: Options) -> Iterator[Finding]:
             try:
                 yield _already_open(cluster, configuration, _recorded_policies(configuration), options)
             except UnknownRecord as error:
-                yield unreadable(configuration.ref, error)
+                yield unreadable_record(configuration.ref, error)
         elif cluster.run.undo_only:
             return
         elif outages := list(_outages(cluster, list(filter(fails_closed, configuration.each("webhooks"))))):

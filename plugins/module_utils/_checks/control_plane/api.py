@@ -7,10 +7,7 @@ from collections.abc import Iterator
 
 from ..._model.check import Earlier, check
 from ..._model.findings import Finding, Status
-from ..._model.kinds import (
-    CLUSTER,
-    NAMESPACE,
-)
+from ..._model.kinds import CLUSTER, NAMESPACE
 from ..._model.objects import Ref
 from ..._model.options import NoOptions
 from ..._model.probes import FailingReadyChecks

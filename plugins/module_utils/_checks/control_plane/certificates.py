@@ -13,10 +13,7 @@ from shlex import quote
 from ..._model import cause_keys
 from ..._model.check import check
 from ..._model.findings import Finding, Status
-from ..._model.kinds import (
-    CLUSTER,
-    SIGNING_REQUEST,
-)
+from ..._model.kinds import CLUSTER, SIGNING_REQUEST
 from ..._model.objects import Obj, Ref
 from ..._model.options import NoOptions, duration, option
 from ..._model.probes import CertificateExpiries

@@ -8,10 +8,7 @@ from collections.abc import Iterator
 from ..._model import cause_keys
 from ..._model.check import check
 from ..._model.findings import Finding, Status
-from ..._model.kinds import (
-    LEASE,
-    NODE,
-)
+from ..._model.kinds import LEASE, NODE
 from ..._model.options import NoOptions
 from ..._model.reasons import Reason
 from ..._model.snapshot import Query, Snapshot

@@ -11,9 +11,9 @@ from ..._model.reads import Read
 from ..._model.snapshot import Snapshot
 from ..._model.text import listing
 from ..._views import volumes
-from ..._views.losses import data_folders, scratch_of
+from ..._views.losses import data_folders, volumes_deleted_with
 from ..._views.nebula.pods import NEBULA_CLUSTER, storaged_of
-from ..._views.out_of_service import outlasts_taint
+from ..._views.out_of_service import tolerates_out_of_service
 from ..._views.pods import ephemeral_claims_of, finished, workload_of
 from ..._views.scheduling import tolerates
 from ..._views.volumes import storage_of
@@ -60,7 +60,7 @@ def detached_by_taint(cluster: Snapshot, node: str) -> list[Obj]:
 
 def survives_taint(pod: Obj) -> bool:
     """Whether the pod stays on a tainted node, because it tolerates the taint or is a static pod."""
-    return outlasts_taint(pod) or pod.controller.text("kind") == NODE.name
+    return tolerates_out_of_service(pod) or pod.controller.text("kind") == NODE.name
 
 
 def owners_of(cluster: Snapshot, pod: Obj) -> list[Obj]:
@@ -76,7 +76,7 @@ def owners_of(cluster: Snapshot, pod: Obj) -> list[Obj]:
 
 def scratch_lost(cluster: Snapshot, node: str) -> list[str]:
     """List the scratch volumes that the taint destroys, so that whoever approves the plan knows of them."""
-    lost = [f"{name} of {pod}" for pod in evicted_pods(cluster, node) for name in scratch_of(pod)]
+    lost = [f"{name} of {pod}" for pod in evicted_pods(cluster, node) for name in volumes_deleted_with(pod)]
     return [f"These emptyDir and ephemeral volumes are deleted with their pods: {listing(lost, 10)}."] if lost else []
 
 

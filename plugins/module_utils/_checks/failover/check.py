@@ -12,7 +12,7 @@ from ..._model import cause_keys
 from ..._model.check import check
 from ..._model.errors import RequestError
 from ..._model.fencing import FENCE_FAILED, Device, IsPoweredOff, PowerOff
-from ..._model.findings import Finding, Repair, Status, unreadable
+from ..._model.findings import Finding, Repair, Status, unreadable_record
 from ..._model.kinds import NODE
 from ..._model.objects import Obj, Ref
 from ..._model.options import (
@@ -38,7 +38,7 @@ from ..._views import lost_nodes
 from ..._views.nebula import hosts
 from ..._views.nebula.access import MetadAccess
 from ..._views.node_health import Liveness, NodeHealth, health_of, health_of_all
-from ..._views.out_of_service import MAY_SET_OR_LIFT, evicts, our_taint, outage, proven_off, set_taint
+from ..._views.out_of_service import MAY_SET_OR_REMOVE, has_evicting_taint, our_taint, outage, proven_off, set_taint
 from ..._views.reasons import NODE_NOT_FOUND, POWER_OFF_NOT_PROVEN
 from . import control_plane, preconditions, reasons
 from .affected import moved_by_taint, scratch_lost, stopped_by_fence
@@ -139,7 +139,7 @@ def stranded_volumes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     stage=Stage.STORAGE,
     options=Options,
     reads=[IsPoweredOff, *preconditions.READS, *control_plane.READS, *hosts.READS],
-    writes=[Allow(PowerOff, NODE), Allow(FenceByTasks, NODE), MAY_SET_OR_LIFT],
+    writes=[Allow(PowerOff, NODE), Allow(FenceByTasks, NODE), MAY_SET_OR_REMOVE],
     reasons=[
         reasons.STRANDED_VOLUMES,
         reasons.FENCE_NOT_CONFIRMED,
@@ -163,7 +163,7 @@ def _decide(cluster: Snapshot, options: Options, *, follow: bool) -> Iterator[Fi
         try:
             yield from _judge_node(cluster, node, options, follow=follow)
         except UnknownRecord as error:
-            yield unreadable(node.ref, error)
+            yield unreadable_record(node.ref, error)
     if follow and not named:
         yield from on_deleted_nodes(cluster)
 
@@ -183,7 +183,7 @@ def _judge_node(cluster: Snapshot, node: NodeHealth, options: Options, *, follow
     to_free = [*movable, *rebuilt]
     # A taint that this collection set in an earlier outage does not prove that the node is off in this one.
     outdated = node.node and our_taint(node.node) and not proven_off(node) and to_free
-    if node.node and evicts(node.node) and not outdated:
+    if node.node and has_evicting_taint(node.node) and not outdated:
         yield from report_moves(cluster, node.node, movable, follow=follow)
     elif to_free or (options.nodes and not node.stopped):
         yield _failover(cluster, node, to_free, options)
@@ -237,7 +237,7 @@ def _failover(cluster: Snapshot, node: NodeHealth, volumes: Sequence[Stranded], 
     # The taint is a step of its own, so that the guards and the power are checked again before it.
     notes = [each.note for each in volumes if not each.pinned_by]
     first, *later = *steps, set_taint(node.node, cluster.now, notes, moved_by_taint(cluster, node.name))
-    repair = Repair("fail over", (replace(first, rests_on=node.witnesses),), tuple(later))
+    repair = Repair("fail over", (replace(first, depends_on=node.node_and_lease),), tuple(later))
     message = f"{problem}, and {'can be powered off' if steps else 'is proven off'}."
     finding = make_finding(reasons.STRANDED_VOLUMES, Status.REPAIRABLE, message, repair=repair)
     return replace(finding, evidence=(*finding.evidence, *scratch_lost(cluster, node.name)))
@@ -278,7 +278,7 @@ def _shared_with_live_node(cluster: Snapshot, device: Device, options: Options) 
     for other, entry in options.fence_devices.items():
         if entry.same_as(device) and health_of(cluster, other).liveness in (
             Liveness.ALIVE,
-            Liveness.UNWELL,
+            Liveness.NOT_READY,
             Liveness.SKEWED,
         ):
             why = f"it has the same fence device as {other}, which is running"

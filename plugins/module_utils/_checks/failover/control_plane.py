@@ -27,7 +27,9 @@ REASONS = (reasons.ETCD_QUORUM_AT_RISK, reasons.LAST_API_SERVER)
 
 def endangers_control_plane(cluster: Snapshot, node: str) -> Objection | None:
     """Object if the fence could stop etcd or the last API server. Absent nodes count as members, as in etcd."""
-    live = {each.name for each in health_of_all(cluster) if each.liveness in (Liveness.ALIVE, Liveness.UNWELL)} - {node}
+    live = {each.name for each in health_of_all(cluster) if each.liveness in (Liveness.ALIVE, Liveness.NOT_READY)} - {
+        node
+    }
     pods = _component(cluster, "kube-apiserver")
     labelled = {each.name for each in cluster.list(NODE) if _is_control_plane(each)}
     servers = labelled | set(map(node_of, pods))

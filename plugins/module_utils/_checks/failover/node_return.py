@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..._model.check import check
-from ..._model.findings import Finding, Hints, Repair, Status, unreadable
+from ..._model.findings import Finding, Hints, Repair, Status, unreadable_record
 from ..._model.objects import Obj
 from ..._model.options import many, name
 from ..._model.records import UnknownRecord
@@ -19,7 +19,7 @@ from ..._model.text import listing
 from ..._model.writes import OUT_OF_SERVICE
 from ..._views import node_health, volumes
 from ..._views.node_health import NodeHealth, health_of, health_of_all
-from ..._views.out_of_service import MAY_SET_OR_LIFT, RECORD, lift_taint, our_taint
+from ..._views.out_of_service import MAY_SET_OR_REMOVE, RECORD, our_taint, taint_removal
 from ..._views.reasons import NODE_NOT_FOUND
 from . import reasons
 from .affected import detached_by_taint, survives_taint
@@ -41,7 +41,7 @@ class Options:
     stage=Stage.NODES,
     options=Options,
     reads=[*node_health.READS, *volumes.READS],
-    writes=[MAY_SET_OR_LIFT],
+    writes=[MAY_SET_OR_REMOVE],
     reasons=[reasons.NODE_OUT_OF_SERVICE, reasons.NODE_RETURNED, reasons.FOREIGN_OUT_OF_SERVICE_TAINT, NODE_NOT_FOUND],
     runbooks=["audit", "startup", "node_return"],
 )
@@ -51,7 +51,7 @@ def node_return(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         try:
             yield from judge_return(cluster, node)
         except UnknownRecord as error:
-            yield unreadable(node.ref, error)
+            yield unreadable_record(node.ref, error)
 
 
 def judge_return(cluster: Snapshot, node: NodeHealth) -> Iterator[Finding]:
@@ -60,7 +60,7 @@ def judge_return(cluster: Snapshot, node: NodeHealth) -> Iterator[Finding]:
         yield Finding(node.ref, NODE_NOT_FOUND, Status.BLOCKED, f"There is no node {node.name}.", next_step=how)
         return
     make_finding = partial(Finding, node.node.ref, evidence=(f"The {node}.",), causes=(node.node.key,))
-    remove_taint = Repair("lift", (lift_taint(node.node),)) if RECORD in node.node.annotations else None
+    remove_taint = Repair("lift", (taint_removal(node.node),)) if RECORD in node.node.annotations else None
     if our_taint(node.node):
         if not node.alive:
             status = Status.NOTICE if node.name in cluster.run.absent_nodes else Status.WAITING

@@ -7,16 +7,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..._model.findings import Status
-from ..._model.kinds import (
-    NAMESPACE,
-)
+from ..._model.kinds import NAMESPACE
 from ..._model.objects import Kind, Obj
 from ..._model.reads import Read
 from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._model.text import listing, span
 from ..._views import longhorn
-from ..._views.losses import scratch_of
+from ..._views.losses import volumes_deleted_with
 from ..._views.node_health import Liveness, NodeHealth, health_of_all
 from ..._views.reasons import NODE_NOT_FOUND
 from . import affected, reasons
@@ -60,7 +58,7 @@ def objection(cluster: Snapshot, node: NodeHealth) -> Objection | None:
     """Return an objection that holds whatever the proof of power-off, and however long the node has been down."""
     if node.node is None:
         return Objection(NODE_NOT_FOUND, "there is no such node", "Check the name: kubectl get nodes")
-    if node.liveness is Liveness.SILENT:
+    if node.liveness is Liveness.STALE_READY:
         return Objection(reasons.NODE_STILL_ALIVE, f"it {node.state}", status=Status.WAITING)
     if node.liveness is not Liveness.DOWN:
         how = f"No option overrides this. Fix {node.name}, drain it, or power it off yourself and run again."
@@ -97,7 +95,7 @@ def taint_objection(cluster: Snapshot, node: NodeHealth) -> Objection | None:
     if pod := next(filter(would_lose_only_data, evicted_pods(cluster, node.name)), None):
         why = (
             f"the taint would delete {pod}, which is set to wait for its node and has no storage "
-            f"except volumes that are deleted with it ({listing(scratch_of(pod))})"
+            f"except volumes that are deleted with it ({listing(volumes_deleted_with(pod))})"
         )
         how = f"Bring {node.name} back. Or give that data up: {pod.ref.kubectl('delete', '--wait=false')}"
         return Objection(reasons.POD_DATA_AT_RISK, why, how)

@@ -8,10 +8,8 @@ from dataclasses import dataclass, replace
 
 from ..._model.check import ModuleDoc, check
 from ..._model.fencing import FENCE_FAILED, Device, IsPoweredOff, PowerOff
-from ..._model.findings import Finding, Repair, Status, unreadable
-from ..._model.kinds import (
-    NODE,
-)
+from ..._model.findings import Finding, Repair, Status, unreadable_record
+from ..._model.kinds import NODE
 from ..._model.options import duration, name, option, required, switch
 from ..._model.permissions import Allow
 from ..._model.reasons import Reason
@@ -20,7 +18,7 @@ from ..._model.snapshot import Snapshot
 from ..._model.stages import Stage
 from ..._model.writes import Write
 from ..._views.node_health import Liveness, NodeHealth, health_of
-from ..._views.out_of_service import MAY_SET_OR_LIFT, evicts, our_taint, proven_off, set_taint
+from ..._views.out_of_service import MAY_SET_OR_REMOVE, has_evicting_taint, our_taint, proven_off, set_taint
 from ..._views.reasons import POWER_OFF_NOT_PROVEN
 from . import control_plane, preconditions, reasons
 from .affected import moved_by_taint, scratch_lost, stopped_by_fence
@@ -91,7 +89,7 @@ def node_fence(cluster: Snapshot, options: FenceOptions) -> Iterator[Finding]:
     stage=Stage.NODES,
     options=TaintOptions,
     reads=preconditions.READS,
-    writes=[MAY_SET_OR_LIFT],
+    writes=[MAY_SET_OR_REMOVE],
     reasons=[reasons.NODE_POWERED_OFF, POWER_OFF_NOT_PROVEN, *preconditions.REASONS, *node_return.reasons],
     runbooks=[],
     module=ModuleDoc(
@@ -117,7 +115,7 @@ def node_out_of_service(cluster: Snapshot, options: TaintOptions) -> Iterator[Fi
     try:
         yield from _taint(cluster, node, options)
     except UnknownRecord as error:
-        yield unreadable(node.ref, error)
+        yield unreadable_record(node.ref, error)
 
 
 def _taint(cluster: Snapshot, node: NodeHealth, options: TaintOptions) -> Iterator[Finding]:
@@ -125,7 +123,7 @@ def _taint(cluster: Snapshot, node: NodeHealth, options: TaintOptions) -> Iterat
         yield from judge_return(cluster, node)
     elif (
         node.node
-        and evicts(node.node)
+        and has_evicting_taint(node.node)
         and node.liveness is Liveness.DOWN
         and (proven_off(node) or not our_taint(node.node))
     ):
@@ -148,7 +146,7 @@ def _taint(cluster: Snapshot, node: NodeHealth, options: TaintOptions) -> Iterat
 
 def _step(node: NodeHealth, reason: Reason, message: str, write: Write, *evidence: str) -> Finding:
     ref = write.target.ref
-    repair = Repair(f"{reason} {outage_token(node)}", (replace(write, rests_on=node.witnesses),))
+    repair = Repair(f"{reason} {outage_token(node)}", (replace(write, depends_on=node.node_and_lease),))
     return Finding(ref, reason, Status.REPAIRABLE, message, (f"The {node}.", *evidence), repair=repair)
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from ..._model.kinds import ATTACHMENT, NAMESPACE, POD
 from ..._model.objects import IGNORE, Json, Obj
 from ..._model.snapshot import Snapshot
-from ..._views.longhorn import why_only_on
-from ..._views.out_of_service import outlasts_taint
+from ..._views.longhorn import why_pinned_to
+from ..._views.out_of_service import tolerates_out_of_service
 from ..._views.pods import active, finished, node_of, replaceable, workload_key
 from ..._views.volumes import Claim, claim_behind, is_local, single_writers_of, users_of
 from .affected import owners_of, survives_taint
@@ -54,7 +54,7 @@ def _ephemeral(claim: Claim) -> bool:
 def _why_local(cluster: Snapshot, claim: Claim, node: str) -> str:
     if is_local(cluster, claim, node):
         return f"is local to {node}"
-    return why_only_on(cluster, claim.volume, node) if claim.volume else ""
+    return why_pinned_to(cluster, claim.volume, node) if claim.volume else ""
 
 
 def _judge(cluster: Snapshot, node: str, claim: Claim) -> Stranded:
@@ -80,7 +80,7 @@ def _judge(cluster: Snapshot, node: str, claim: Claim) -> Stranded:
 
 def _pinned_by(cluster: Snapshot, node: str, holders: Sequence[Obj]) -> str:
     for pod in holders:
-        if outlasts_taint(pod):
+        if tolerates_out_of_service(pod):
             return f"{pod} tolerates the out-of-service taint"
         if pod.controller.text("kind") == "DaemonSet":
             return f"{pod} belongs to a DaemonSet"

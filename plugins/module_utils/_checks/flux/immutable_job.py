@@ -8,12 +8,8 @@ from dataclasses import replace
 from functools import partial
 
 from ..._model.check import ModuleDoc, check
-from ..._model.findings import Finding, Repair, Status, unreadable
-from ..._model.kinds import (
-    CLAIM,
-    JOB,
-    POD,
-)
+from ..._model.findings import Finding, Repair, Status, unreadable_record
+from ..._model.kinds import CLAIM, JOB, POD
 from ..._model.objects import Obj, Ref
 from ..._model.permissions import Allow, annotation
 from ..._model.reasons import Reason
@@ -23,7 +19,7 @@ from ..._model.stages import Stage
 from ..._model.text import listing, without_dumps
 from ..._model.writes import Delete, Patch, annotate
 from ..._views.flux import HELM_RELEASE, KUSTOMIZATION, current, retry_command, target_of
-from ..._views.losses import dependents, lost_with
+from ..._views.losses import data_lost_with, dependents
 from ..._views.pods import finished, running_by_status
 from . import reasons, reset_safety
 from .error_parser import NamedJob, immutable_jobs
@@ -84,7 +80,7 @@ def flux_immutable_job(cluster: Snapshot, options: Options) -> Iterator[Finding]
         except UnknownRecord as error:
             jobs = (job for named in named_jobs(owner) for job in matching_jobs(cluster, owner, named))
             if any(cluster.covers(each.namespace) for each in (owner, *jobs)):
-                yield unreadable(owner.ref, error)
+                yield unreadable_record(owner.ref, error)
             continue
         for finding in filter(None, [unfinished] if unfinished else findings):
             if cluster.covers(finding.object.namespace):
@@ -158,7 +154,7 @@ def _refusal(
     if _state(cluster, job) == "completed" and not options.rerun_completed:
         how = "If the Job is safe to run twice, run again with -e coldstart_flux_rerun_completed=true"
         return reasons.IMMUTABLE_JOB_COMPLETED, "replacing it would run it a second time", how
-    lost = [place for pod in dependents(cluster, job, POD) for place in lost_with(cluster, pod)]
+    lost = [place for pod in dependents(cluster, job, POD) for place in data_lost_with(cluster, pod)]
     if lost := lost + [f"the claim {claim.name}" for claim in dependents(cluster, job, CLAIM)]:
         why = f"{listing(lost)} would be deleted with it"
         return reasons.IMMUTABLE_JOB_HOLDS_DATA, why, f"Save that data if you need it, then: {manual_command}"

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from ..._model.check import EVERY_EARLIER_CHECK, Earlier, check
-from ..._model.findings import Finding, Hints, Repair, Status, refuse, unreadable
+from ..._model.findings import Finding, Hints, Repair, Status, refuse, unreadable_record
 from ..._model.objects import Key, Obj
 from ..._model.permissions import Allow
 from ..._model.records import UnknownRecord
@@ -87,7 +87,7 @@ def flux_reconcile(cluster: Snapshot, options: Options, earlier: Earlier) -> Ite
         try:
             was_reset = obj.kind == HELM_RELEASE and bool(current_reset_record(obj))
         except UnknownRecord as error:
-            yield unreadable(obj.ref, error)
+            yield unreadable_record(obj.ref, error)
             continue
         finding = unready.get(obj.key)
         if finding is None:

@@ -10,10 +10,7 @@ from functools import partial
 from ..._model import cause_keys
 from ..._model.check import check
 from ..._model.findings import Finding, Hints, Repair, Status
-from ..._model.kinds import (
-    DEPLOYMENT,
-    EVENT,
-)
+from ..._model.kinds import DEPLOYMENT, EVENT
 from ..._model.objects import Key, Obj, Ref
 from ..._model.snapshot import Snapshot
 from ..._model.stages import Stage
@@ -48,7 +45,7 @@ _CAUSES_BY_ERROR_TEXT = {
 }
 
 
-def _patience(cluster: Snapshot, options: Options) -> float:
+def _wanted_timeout(cluster: Snapshot, options: Options) -> float:
     return max(
         (timeout + TIMEOUT_MARGIN for obj in selected_objects(cluster, options) if (timeout := _timeout(obj))),
         default=0,
@@ -75,7 +72,7 @@ def _patience(cluster: Snapshot, options: Options) -> float:
         reasons.FLUX_IGNORED_MISSING,
         reasons.FLUX_NOT_FRESH,
     ],
-    patience=_patience,
+    wanted_timeout=_wanted_timeout,
 )
 def flux_wait(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     """Report the Flux objects that are not ready, and what each of them waits for."""

@@ -10,13 +10,7 @@ from functools import partial
 
 from ..._model.check import ModuleDoc, check
 from ..._model.findings import Finding, Repair, Status, refuse
-from ..._model.kinds import (
-    CLAIM,
-    DAEMON_SET,
-    NODE,
-    POD,
-    VOLUME,
-)
+from ..._model.kinds import CLAIM, DAEMON_SET, NODE, POD, VOLUME
 from ..._model.objects import Data, Obj, Ref
 from ..._model.options import Empty, many, name
 from ..._model.permissions import Allow
@@ -27,7 +21,7 @@ from ..._model.text import count, listing
 from ..._model.writes import Patch
 from ..._views import node_health, volumes
 from ..._views.longhorn import ENGINE, LONGHORN_NODE, MANAGER, REPLICA
-from ..._views.losses import lost_with
+from ..._views.losses import data_lost_with
 from ..._views.node_health import health_of
 from ..._views.pods import finished, node_of, pods_of
 from ..._views.reasons import NODE_NOT_FOUND, POD_HOLDS_DATA
@@ -271,7 +265,7 @@ def _without_manager(
             repair=repair,
         )
         for pod in (each for each in displaced if each.kind == POD):
-            if lost := lost_with(cluster, pod):
+            if lost := data_lost_with(cluster, pod):
                 label = node.ref.kubectl("label", "--overwrite", *(f"{key}={value}" for key, value in labels.items()))
                 why = f"that label would evict {pod}, and {listing(lost)} would be deleted with it"
                 return refuse(finding, POD_HOLDS_DATA, why, f"Save that data, then: {label}")

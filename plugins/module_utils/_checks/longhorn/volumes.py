@@ -9,12 +9,7 @@ from functools import partial
 
 from ..._model.check import check
 from ..._model.findings import Finding, Hints, Status
-from ..._model.kinds import (
-    ATTACHMENT,
-    CLAIM,
-    NODE,
-    VOLUME,
-)
+from ..._model.kinds import ATTACHMENT, CLAIM, NODE, VOLUME
 from ..._model.objects import Obj, Ref
 from ..._model.options import NoOptions
 from ..._model.reasons import Reason

@@ -6,12 +6,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._model.check import check
-from ..._model.findings import Finding, Status, unreadable
-from ..._model.kinds import (
-    CLAIM,
-    POD,
-    STORAGE_CLASS,
-)
+from ..._model.findings import Finding, Status, unreadable_record
+from ..._model.kinds import CLAIM, POD, STORAGE_CLASS
 from ..._model.metad import METAD_INCOMPLETE, METAD_UNREACHABLE, MISSING_LIBRARY, MetadView, RecoverJob, SubmitJob
 from ..._model.objects import Obj, Ref
 from ..._model.permissions import Allow, annotation
@@ -86,7 +82,7 @@ def nebula_storaged(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     try:
         state = State.of(nebula)
     except UnknownRecord as error:
-        yield unreadable(nebula.ref, error)
+        yield unreadable_record(nebula.ref, error)
         return
     view = cluster.ask(MetadView(options.route(nebula)))
     for pod, address in hosts_of(nebula, view, state).items():
@@ -104,7 +100,7 @@ def nebula_storaged(cluster: Snapshot, options: Options) -> Iterator[Finding]:
             try:
                 yield host.refuse(refusal) if refusal else _STEPS[host.progress.phase](host)
             except UnknownRecord as error:  # The unreadable record is on the host's node.
-                yield unreadable(Ref(POD, pod, nebula.namespace), error)
+                yield unreadable_record(Ref(POD, pod, nebula.namespace), error)
 
 
 def _new_progress(cluster: Snapshot, nebula: Obj, name: str) -> Progress:

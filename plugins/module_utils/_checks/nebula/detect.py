@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..._model.findings import Finding, Status
 from ..._model.kinds import POD
 from ..._model.text import listing, span
-from ..._views.losses import scratch_of
+from ..._views.losses import volumes_deleted_with
 from ..._views.nebula.state import REBALANCE, Phase
 from ..._views.node_health import Liveness
 from ..._views.pods import node_of
@@ -72,7 +72,7 @@ def _restart(host: StorageHost) -> Finding | None:
     )
     if pod is None or not restartable:
         return host.step("is offline, and has no running pod to restart", note)
-    if not progress.claims and (scratch := scratch_of(pod)):
+    if not progress.claims and (scratch := volumes_deleted_with(pod)):
         why = f"it has no claim, so a restart would delete what it keeps in {listing(scratch)}"
         return host.refuse(Refusal(reasons.NEBULA_DISK_STILL_USEFUL, why, "Read the storage pod's log and events."))
     delete = removal(host, pod, "Restart")

@@ -32,7 +32,7 @@ def still_useful(host: StorageHost) -> Refusal | None:
     variable = shlex.quote(f"coldstart_nebula_discard_hosts={host.name}@{host.progress.claims[data]}")
     discard = f"To destroy the host's disk anyway, run again with -e {variable}"
     disk_node = disk_node_of(host)
-    if disk_node is None or disk_node.liveness in (Liveness.ALIVE, Liveness.UNWELL, Liveness.SKEWED):
+    if disk_node is None or disk_node.liveness in (Liveness.ALIVE, Liveness.NOT_READY, Liveness.SKEWED):
         why = (
             f"its disk is on {disk_node.name}, which is up"
             if disk_node
@@ -90,11 +90,13 @@ def mounted_by(host: StorageHost) -> Obj | None:
 def removal(host: StorageHost, pod: Obj, verb: str) -> Delete | Refusal:
     """Plan the pod's deletion. Only a live kubelet can stop a pod, so without one the node must be proven off."""
     node = health_of(host.cluster, node_of(pod))
-    if not node_of(pod) or node.liveness in (Liveness.ALIVE, Liveness.UNWELL):
+    if not node_of(pod) or node.liveness in (Liveness.ALIVE, Liveness.NOT_READY):
         return Delete(pod, f"{verb} {pod} ({pod.uid})", affects=host.owners)
     if not proven_off(node):
         return _unproven(host, node)
-    return Delete(pod, f"Force-delete {pod} ({pod.uid})", rests_on=node.witnesses, affects=host.owners, force=True)
+    return Delete(
+        pod, f"Force-delete {pod} ({pod.uid})", depends_on=node.node_and_lease, affects=host.owners, force=True
+    )
 
 
 def _unproven(host: StorageHost, node: NodeHealth) -> Refusal:

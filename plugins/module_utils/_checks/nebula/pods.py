@@ -7,15 +7,13 @@ from collections.abc import Iterator
 
 from ..._model.check import check
 from ..._model.findings import Finding, Status
-from ..._model.kinds import (
-    POD,
-)
+from ..._model.kinds import POD
 from ..._model.options import NoOptions
 from ..._model.snapshot import Snapshot
 from ..._model.stages import Stage
 from ..._views import pods
 from ..._views.nebula.pods import NEBULA_CLUSTER, failover_command, storaged_of
-from ..._views.pods import rests_on
+from ..._views.pods import dependency_keys
 from . import reasons
 
 
@@ -33,5 +31,5 @@ def nebula_pods(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                     Status.WAITING,
                     f"{pod}, a storage host of {nebula}, is not Ready.",
                     next_step=f"If the pod does not recover: {failover_command(nebula)}",
-                    causes=tuple(rests_on(pod)),
+                    causes=tuple(dependency_keys(pod)),
                 )

@@ -36,8 +36,8 @@ def rebuild(host: StorageHost) -> Finding:
     # The claims are deleted first, or the StatefulSet would give them to the next pod.
     if claim := next((each for each in host.old_claims if not each.deleted), None):
         disk_node = disk_node_of(host)
-        node_objects = disk_node.witnesses if disk_node and not disk_node.alive else ()
-        return host.step(BEING_REBUILT, replace(host.destroy(claim), rests_on=node_objects))
+        node_objects = disk_node.node_and_lease if disk_node and not disk_node.alive else ()
+        return host.step(BEING_REBUILT, replace(host.destroy(claim), depends_on=node_objects))
     pod = host.pod
     if pod and not pod.deleted and (pod.uid == host.progress.pod_to_delete or node_of(pod)):
         return _delete(host, pod)

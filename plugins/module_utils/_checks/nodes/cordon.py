@@ -10,10 +10,7 @@ from functools import partial
 
 from ..._model.check import ModuleDoc, check
 from ..._model.findings import Finding, Hints, Repair, Status
-from ..._model.kinds import (
-    DAEMON_SET,
-    NODE,
-)
+from ..._model.kinds import DAEMON_SET, NODE
 from ..._model.objects import Obj
 from ..._model.options import Empty, many, name
 from ..._model.permissions import Allow

@@ -9,9 +9,7 @@ from functools import partial
 from ..._model.cause_keys import NETWORK, kubelet_certificate
 from ..._model.check import check
 from ..._model.findings import Finding, Hints, Status
-from ..._model.kinds import (
-    CLUSTER,
-)
+from ..._model.kinds import CLUSTER
 from ..._model.objects import Ref
 from ..._model.options import NoOptions
 from ..._model.reasons import Reason
@@ -87,11 +85,11 @@ def nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
             continue
         explanation = ": ".join(filter(None, (node.ready.text("reason"), node.ready.text("message"))))
         since = node.ready.text("lastTransitionTime")
-        evidence = (f"Ready={node.ready.text('status') or 'unset'} since {since or 'ever'}. {explanation}",)
+        evidence = (f"Ready={node.ready.text('status') or 'unset'} since {since or 'an unknown time'}. {explanation}",)
         make_finding = partial(Finding, node.ref, evidence=evidence, causes=(kubelet_certificate(node.name),))
         if node.name in cluster.run.absent_nodes:
             yield make_finding(NODE_ABSENT, Status.NOTICE, f"Node {node.name} is listed as absent, and {node.state}.")
-        elif node.liveness is Liveness.UNWELL:
+        elif node.liveness is Liveness.NOT_READY:
             how = f"Read the kubelet's log on {node.name}, and run: {node.ref.kubectl('describe')}"
             message = (
                 f"Node {node.name} is not Ready: {explanation.removesuffix('.') or 'its kubelet gives no reason'}."

@@ -8,14 +8,7 @@ from collections.abc import Iterator
 from ..._model.check import ModuleDoc, check
 from ..._model.errors import RequestError
 from ..._model.findings import Finding, Status
-from ..._model.kinds import (
-    ANY_KIND,
-    CLAIM,
-    CLUSTER,
-    NAMESPACE,
-    POD,
-    VOLUME,
-)
+from ..._model.kinds import ANY_KIND, CLAIM, CLUSTER, NAMESPACE, POD, VOLUME
 from ..._model.objects import Kind, Ref
 from ..._model.permissions import Allow, annotation
 from ..._model.probes import Inventory, NamespacedKinds
@@ -93,7 +86,7 @@ def orphaned_namespace(cluster: Snapshot, options: Options) -> Iterator[Finding]
         yield Finding(Ref(CLUSTER, "kinds"), reasons.KIND_NOT_SERVED, Status.NOTICE, message, next_step=how)
     if gaps:
         message = f"The search for orphans is incomplete: the API does not say which kinds {listing(gaps)} holds."
-        raise RequestError(message, PARTIAL_DISCOVERY, passing=True)
+        raise RequestError(message, PARTIAL_DISCOVERY, transient=True)
 
 
 def _kinds_to_scan(cluster: Snapshot, options: Options) -> tuple[list[Kind], set[str], set[str]]:

@@ -13,7 +13,7 @@ from functools import partial
 
 from ..._model import cause_keys
 from ..._model.errors import RequestError
-from ..._model.findings import Finding, Hints, Repair, Status, digest, unreadable
+from ..._model.findings import Finding, Hints, Repair, Status, digest, unreadable_record
 from ..._model.kinds import CLAIM, NAMESPACE, VOLUME
 from ..._model.objects import IGNORE, Obj, Ref
 from ..._model.reasons import IGNORED
@@ -34,12 +34,12 @@ def next_step(cluster: Snapshot, name: str, namespace: Obj | None, options: Opti
     try:
         marker = checked_record(namespace, RECREATED, {"id": str, "newest": int}) if namespace else None
     except UnknownRecord as error:
-        return unreadable(ref, error)
+        return unreadable_record(ref, error)
     try:
         objects = contents(cluster, name)
     except RequestError as error:
         message = f"Namespace {name} has left objects behind, but they cannot all be listed, so nothing is deleted."
-        status = Status.WAITING if error.passing else Status.BLOCKED
+        status = Status.WAITING if error.transient else Status.BLOCKED
         how = "Fix the error in the evidence, or use an account that may list every kind."
         return Finding(
             ref,

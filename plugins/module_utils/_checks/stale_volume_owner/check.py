@@ -8,11 +8,7 @@ from dataclasses import dataclass
 
 from ..._model.check import ModuleDoc, check
 from ..._model.findings import Finding
-from ..._model.kinds import (
-    ATTACHMENT,
-    EVENT,
-    POD,
-)
+from ..._model.kinds import ATTACHMENT, EVENT, POD
 from ..._model.options import duration, option
 from ..._model.permissions import Allow
 from ..._model.snapshot import Snapshot

@@ -8,9 +8,7 @@ from dataclasses import dataclass, replace
 
 from ..._model.check import check
 from ..._model.findings import Finding, Repair, refuse
-from ..._model.kinds import (
-    POD,
-)
+from ..._model.kinds import POD
 from ..._model.options import switch
 from ..._model.permissions import Allow
 from ..._model.snapshot import Snapshot

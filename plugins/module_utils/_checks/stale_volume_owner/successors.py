@@ -12,7 +12,7 @@ from ..._model.kinds import DEPLOYMENT, NODE
 from ..._model.objects import Obj
 from ..._model.snapshot import Snapshot
 from ..._model.text import span
-from ..._views.lost_nodes import DETACH_PATIENCE, on_lost_node, stuck_since
+from ..._views.lost_nodes import DETACH_TIMEOUT, on_lost_node, stuck_since
 from ..._views.node_health import health_of
 from ..._views.pods import node_of, workload_key, workload_of
 from ..._views.reasons import VOLUME_DETACH_STUCK, VOLUME_DETACHING
@@ -70,7 +70,7 @@ def _leftover_attachment(cluster: Snapshot, pod: Obj, claim: Claim, attachment: 
         f"On {node.name}, look for a container that keeps the volume mounted (crictl ps), "
         "then read the CSI driver's logs. Never delete the attachment."
     )
-    if waited > DETACH_PATIENCE:
+    if waited > DETACH_TIMEOUT:
         message = f"{problem}, and after {span(waited)} {describe_attachment(attachment)}."
         return make_finding(VOLUME_DETACH_STUCK, Status.BLOCKED, message, next_step=how)
     routine = waited <= grace and not attachment.part("status.detachError")

@@ -9,11 +9,7 @@ from dataclasses import dataclass
 from ..._model.check import ModuleDoc, check
 from ..._model.errors import RequestError
 from ..._model.findings import Finding
-from ..._model.kinds import (
-    EVENT,
-    POD,
-    WORKLOAD_KINDS,
-)
+from ..._model.kinds import EVENT, POD, WORKLOAD_KINDS
 from ..._model.objects import Obj
 from ..._model.options import duration, option
 from ..._model.permissions import Allow, annotation

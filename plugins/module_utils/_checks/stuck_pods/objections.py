@@ -10,7 +10,7 @@ from ..._model.objects import Obj
 from ..._model.probes import RunningContainers
 from ..._model.snapshot import Snapshot
 from ..._model.text import listing
-from ..._views.losses import lost_with
+from ..._views.losses import data_lost_with
 from ..._views.mounts import accesses_of
 from ..._views.pods import finished, node_of, ordinal_of, running_by_status, workload_of
 from ..._views.reasons import POD_HOLDS_DATA
@@ -26,7 +26,7 @@ def unless_harmful(cluster: Snapshot, pod: Obj, finding: Finding) -> Finding:
         how = f"Check what the container is doing: {pod.ref.kubectl('describe')}"
         refusal = refuse(finding, reasons.POD_STILL_RUNS, f"its container {listing(running)} still runs", how)
         return refusal.hinted(may_clear=True)
-    if lost := lost_with(cluster, pod):
+    if lost := data_lost_with(cluster, pod):
         how = f"Save that data if you need it, then delete the pod yourself: {delete}"
         return refuse(finding, POD_HOLDS_DATA, f"{listing(lost)} would be deleted with it", how)
     workload = workload_of(cluster, pod)

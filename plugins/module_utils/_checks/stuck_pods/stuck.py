@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from ..._model import cause_keys
-from ..._model.findings import Finding, Hints, Repair, Status, unreadable
+from ..._model.findings import Finding, Hints, Repair, Status, unreadable_record
 from ..._model.kinds import DAEMON_SET, NODE, POD, VOLUME
 from ..._model.objects import Data, Obj
 from ..._model.reasons import Reason
@@ -59,7 +59,7 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
         try:
             note = checked_record(workload, RECYCLED, dict.fromkeys(_DESCRIPTIONS, int), optional=_DESCRIPTIONS)
         except UnknownRecord as error:
-            return unreadable(workload.ref, error)
+            return unreadable_record(workload.ref, error)
     last = note.number(reason) or int(cluster.run.memos.get(memo, 0))
     if last and pod.created >= last and since < last + SAME_OUTAGE:
         message = f"{problem}, just like the pod that coldstart deleted earlier, so the fault is on the node."

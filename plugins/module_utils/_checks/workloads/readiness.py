@@ -9,13 +9,7 @@ from functools import partial
 from ..._model import cause_keys
 from ..._model.check import Earlier, check
 from ..._model.findings import Finding, Hints, Status
-from ..._model.kinds import (
-    DAEMON_SET,
-    DEPLOYMENT,
-    NODE,
-    STATEFUL_SET,
-    WORKLOAD_KINDS,
-)
+from ..._model.kinds import DAEMON_SET, DEPLOYMENT, NODE, STATEFUL_SET, WORKLOAD_KINDS
 from ..._model.objects import Key, Obj, Ref
 from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
@@ -27,12 +21,12 @@ from ..._views.node_health import Liveness, health_of, health_of_all
 from ..._views.pods import (
     active,
     counts,
+    dependency_keys,
     finished,
     is_cluster_dns,
     is_network_plugin,
     node_of,
     pods_of,
-    rests_on,
     statuses_of,
 )
 from ..._views.reasons import NODE_ABSENT
@@ -57,7 +51,7 @@ WORKLOAD_MISSING = Reason(
 
 
 NORMAL_START_TIME = 300.0
-_NODE_LOST = (Liveness.SILENT, Liveness.DOWN, Liveness.GONE)
+_NODE_LOST = (Liveness.STALE_READY, Liveness.DOWN, Liveness.GONE)
 _SERVICE_LB = "svccontroller.k3s.cattle.io/svcname"
 _STARTING = ("ContainerCreating", "PodInitializing")
 
@@ -215,7 +209,7 @@ def _causes(
         yield cause_keys.pod_admission(workload.namespace)
     yield cause_keys.CONTROLLERS
     for pod in waiting:
-        yield from rests_on(pod)
+        yield from dependency_keys(pod)
         if pod.annotations.get("vault.hashicorp.com/agent-inject") == "true":
             yield cause_keys.VAULT
     if unscheduled := next((pod for pod in waiting if not node_of(pod)), None):

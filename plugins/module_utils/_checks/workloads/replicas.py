@@ -8,12 +8,7 @@ from dataclasses import replace
 
 from ..._model.check import check
 from ..._model.findings import Finding, Repair, Status, refuse
-from ..._model.kinds import (
-    AUTOSCALER,
-    DAEMON_SET,
-    DEPLOYMENT,
-    STATEFUL_SET,
-)
+from ..._model.kinds import AUTOSCALER, DAEMON_SET, DEPLOYMENT, STATEFUL_SET
 from ..._model.objects import Obj
 from ..._model.permissions import Allow
 from ..._model.reasons import Reason
@@ -22,7 +17,7 @@ from ..._model.stages import Stage
 from ..._model.text import count, listing
 from ..._model.writes import Patch
 from ..._views import containers, volumes
-from ..._views.pods import rests_on
+from ..._views.pods import dependency_keys
 from .options import Options
 from .writers import last_writers, second_writer
 
@@ -83,7 +78,9 @@ def _too_few(cluster: Snapshot, workload: Obj, current: int, wanted: int) -> Fin
             refusal = refuse(
                 finding, SECOND_WRITER, f"the terminating {listing(terminating)} may still write its data", how
             )
-            return replace(refusal, status=Status.WAITING, causes=tuple(rests_on(terminating[0]))).hinted(awaited=True)
+            return replace(refusal, status=Status.WAITING, causes=tuple(dependency_keys(terminating[0]))).hinted(
+                awaited=True
+            )
         return finding
     # An autoscaler treats zero replicas as "switched off", unless KEDA owns it or its own minimum is zero.
     scales_from_zero = autoscaler.get("spec.minReplicas") == 0 or autoscaler.controller.text("kind") == "ScaledObject"

@@ -99,4 +99,4 @@ def _text(value: bytes | str) -> str:
 
 
 def _incomplete(why: str) -> RequestError:
-    return RequestError(f"metad's answer is incomplete: {why}.", METAD_INCOMPLETE, passing=True)
+    return RequestError(f"metad's answer is incomplete: {why}.", METAD_INCOMPLETE, transient=True)

@@ -37,7 +37,7 @@ class Leader:
             code = ErrorCode._VALUES_TO_NAMES.get(reply.code, reply.code)
             message = f"metad at {self._address} answered {method} with {code}."
             raise RequestError(
-                message, METAD_INCOMPLETE, passing=reply.code == ErrorCode.E_LEADER_CHANGED or method != "runAdminJob"
+                message, METAD_INCOMPLETE, transient=reply.code == ErrorCode.E_LEADER_CHANGED or method != "runAdminJob"
             )
         return reply
 
@@ -63,14 +63,14 @@ def leader(route: Route, forward: Forward) -> Iterator[Leader]:
             if reply.code != ErrorCode.E_LEADER_CHANGED:
                 yield candidate
                 return
-        errors.append(RequestError(f"metad at {address} is not the leader.", passing=True))
+        errors.append(RequestError(f"metad at {address} is not the leader.", transient=True))
         named = Address(reply.leader.host, reply.leader.port) if reply.leader and reply.leader.host else None
         if named and named not in tried and len(tried) < 2 * len(route.addresses) + 2:
             # The leader's name is in the cluster's DNS. A port-forward needs only the pod; otherwise it is tried last.
             untried.insert(0 if route.forward_in else len(untried), named)
     details = " ".join(list(dict.fromkeys(map(str, errors)))[:3]) or "The cluster has no metad."
     raise RequestError(
-        f"No metad leader answers. {details}", METAD_UNREACHABLE, passing=any(each.passing for each in errors)
+        f"No metad leader answers. {details}", METAD_UNREACHABLE, transient=any(each.transient for each in errors)
     )
 
 
@@ -109,4 +109,4 @@ def _unreachable(address: Address, error: Exception) -> RequestError:
     message = (
         f"metad at {address} {'cannot be trusted' if untrusted else 'did not answer'}: {clean(why, 120).rstrip('.')}."
     )
-    return RequestError(message, METAD_UNREACHABLE, passing=not untrusted)
+    return RequestError(message, METAD_UNREACHABLE, transient=not untrusted)

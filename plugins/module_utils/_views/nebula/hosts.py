@@ -43,7 +43,9 @@ def hosts_of(nebula: Obj, view: View, state: State) -> dict[str, Address]:
     if not numbered:
         raise RequestError(f"That metad lists no storage host of {nebula}; is it another cluster's?", METAD_INCOMPLETE)
     if missing := sorted(state.hosts.keys() - hosts.keys()):
-        raise RequestError(f"metad's answer is incomplete: it leaves out {missing[0]}.", METAD_INCOMPLETE, passing=True)
+        raise RequestError(
+            f"metad's answer is incomplete: it leaves out {missing[0]}.", METAD_INCOMPLETE, transient=True
+        )
     return hosts
 
 
