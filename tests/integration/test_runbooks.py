@@ -93,7 +93,7 @@ def test_a_relative_kubeconfig_is_where_the_command_was_typed(lab, playbook, tmp
 def test_startup_waits_for_the_api_server(lab, tmp_path):
     lab.stop_api_server()
     (progress := tmp_path / "progress").touch()
-    env = lab.env() | {"COLDSTART_LIFELINE": str(progress)}
+    env = lab.env() | {"COLDSTART_PROGRESS_PIPE": str(progress)}
     waiting = start_module(env, "cluster_wait", heal=True, wait_timeout="2m")
     eventually(lambda: "refused the connection" in progress.read_text(), timeout=60)
     lab.start_api_server()

@@ -42,7 +42,7 @@ def held_to_declaration(check):
         source.watching = False
 
     return replace(
-        check, decide=strictly(check.decide), patience=check.wanted_timeout and strictly(check.wanted_timeout)
+        check, decide=strictly(check.decide), wanted_timeout=check.wanted_timeout and strictly(check.wanted_timeout)
     )
 
 
