@@ -26,6 +26,7 @@ from .longhorn.nodes import longhorn_nodes
 from .longhorn.volumes import longhorn_volumes
 from .nebula.pods import nebula_pods
 from .nodes.cordon import node_cordon
+from .nodes.pressure import node_pressure
 from .nodes.readiness import clocks, nodes
 from .orphaned_namespace.check import orphaned_namespace
 from .secrets.vault import vault
@@ -44,6 +45,7 @@ _IN_ORDER = (
     nodes,
     node_return,
     node_cordon,
+    node_pressure,
     webhook_deadlock,
     api_services,
     longhorn_nodes,
