@@ -78,14 +78,15 @@ class Patch(Write):
         return _differing(before, self.body), _differing(self.body, before)
 
     def is_applied_to(self, current: Obj | None) -> bool:
-        # Controllers may have changed the other fields since, such as a node's taints. Only we change our records.
-        records = {
-            key: value
+        if current is None or current.uid != self.target.uid:
+            return False
+        # A controller may have changed a list since, such as a node's taints. Then only our own record can tell.
+        changes_record = any(
+            key.startswith(_RECORD_PREFIX) and value != self.target.annotations.get(key)
             for key, value in Data(self.body).part("metadata.annotations").raw.items()
-            if key.startswith(_RECORD_PREFIX) and value != self.target.annotations.get(key)
-        }
-        evidence = annotate(records) if records else self.body
-        return current is not None and _touched(current.raw, evidence) == evidence
+        )
+        now = _touched(current.raw, self.body)
+        return now == self.body or (changes_record and _agrees(_touched(self.target.raw, self.body), self.body, now))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,6 +150,15 @@ def _touched(raw: Json, patch: Json) -> Json:
         key: _touched(Data(raw.get(key)).raw, value) if isinstance(value, dict) else raw.get(key)
         for key, value in patch.items()
     }
+
+
+def _agrees(before: Any, patched: Any, now: Any) -> bool:
+    """Whether each value is as a patch left it. A list only has to lack the entries that the patch took out."""
+    if isinstance(patched, dict):
+        return all(_agrees(before[key], patched[key], now[key]) for key in patched)
+    if isinstance(before, list) or isinstance(patched, list):
+        return not any(each in (now or ()) for each in before or () if each not in (patched or ()))
+    return bool(now == patched)
 
 
 def _differing(shown: Json, other: Json) -> Json:

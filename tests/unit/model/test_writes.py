@@ -33,3 +33,9 @@ def test_a_record_that_stays_the_same_tells_nothing():
         False,
         True,
     )
+
+
+def test_a_record_that_somebody_else_removed_does_not_pass_for_the_whole_patch():
+    patch = taint_removal(TAINTED)
+    assert not patch.is_applied_to(Obj(NODE, merged(TAINTED.raw, {"metadata": {"annotations": None}})))
+    assert not patch.is_applied_to(Obj(NODE, merged(DOWN.raw, {"metadata": {"uid": "another"}})))
