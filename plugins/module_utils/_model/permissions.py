@@ -18,12 +18,13 @@ _HAVE_DOTTED_KEYS = ("metadata.annotations.", "metadata.labels.")
 class Allow:
     """One type of write to one kind. A patch may set only the given fields, and whatever lies beneath them."""
 
-    def __init__(self, write: type[Write], kind: Kind, *fields: str, force: bool = False) -> None:
+    def __init__(self, write: type[Write], kind: Kind, *fields: str, force: bool = False, orphan: bool = False) -> None:
         if (write is Patch) != bool(fields):
             raise ValueError("A patch must name its fields, and no other write has any.")
         self.write = write
         self.kind = kind
         self.fields = tuple(map(_path, fields))
+        self.orphan = orphan  # Whether a delete is limited to the objects that a vanished namespace left behind.
         self.force = force  # Whether a delete may skip the grace period.
 
 
@@ -36,6 +37,8 @@ class Permissions:
         """Name the part of the write that no declaration allows, or return ""."""
         kind = write.target.kind
         allowed = [each for each in self.writes if each.write is type(write) and each.kind in (kind, ANY_KIND)]
+        if not (isinstance(write, Delete) and write.deletes_orphan):
+            allowed = [each for each in allowed if not each.orphan]
         if not allowed:
             return f"{type(write).__name__} of a {kind.name}"
         if isinstance(write, Delete) and write.force and not any(each.force for each in allowed):
@@ -58,7 +61,7 @@ def leaves(patch: Json, above: Path = ()) -> Iterator[tuple[Path, object]]:
     A list is replaced whole, so it is one value.
     """
     for key, value in patch.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and value:
             yield from leaves(value, (*above, key))
         else:
             yield (*above, key), value

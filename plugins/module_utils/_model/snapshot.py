@@ -118,9 +118,12 @@ class Snapshot:
 
     def widened(self) -> Snapshot:
         """Return a snapshot that shares this one's time and answers, but covers all namespaces."""
-        wide = copy.copy(self)
-        wide.run = replace(self.run, namespaces=())
-        return wide
+        return self.with_context(namespaces=())
+
+    def with_context(self, **changes: Any) -> Snapshot:
+        other = copy.copy(self)
+        other.run = replace(self.run, **changes)
+        return other
 
     def covers(self, namespace: str) -> bool:
         return not self.run.namespaces or namespace in self.run.namespaces

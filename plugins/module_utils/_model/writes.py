@@ -97,12 +97,13 @@ class Delete(Write):
     verb = "delete"
 
     @property
+    def deletes_orphan(self) -> bool:
+        home = self.orphan_of
+        return home is not None and home.name == self.target.namespace and RECREATED in home.annotations
+
+    @property
     def risky(self) -> bool:
-        namespace = self.orphan_of
-        orphan = (
-            namespace is not None and namespace.name == self.target.namespace and RECREATED in namespace.annotations
-        )
-        return self.force or not (self.target.kind in (POD, JOB) or (orphan and self.target.kind != CLAIM))
+        return self.force or not (self.target.kind in (POD, JOB) or (self.deletes_orphan and self.target.kind != CLAIM))
 
     def change(self) -> tuple[Json, Json]:
         return {"kind": self.target.kind.name, "name": self.target.ref.path, "uid": self.target.uid}, {}

@@ -31,7 +31,11 @@ _SPEC_FIELDS = (
 _STATUS_GROUPS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
 _STATUS_FIELDS = (
     *("phase", "reason", "message", "conditions"),
-    *(f"{group}.{field}" for group in _STATUS_GROUPS for field in ("name", "state", "restartCount", "lastState")),
+    *(
+        f"{group}.{field}"
+        for group in _STATUS_GROUPS
+        for field in ("name", "state", "restartCount", "lastState.*.exitCode")
+    ),
 )
 # Every view of pods, their mounts and their containers reads only these fields.
 READS: tuple[Read, ...] = (

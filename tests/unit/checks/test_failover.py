@@ -493,3 +493,8 @@ def test_an_ignored_local_volume_is_not_given_up_for_a_rebuild():
     findings = storage_host(**things.IGNORED).findings(volume_failover, nebula_clusters="nebula/graph", **CONFIRMED_OFF)
     assert verdicts(findings) == ["VolumeCannotMove blocked"]
     assert "is annotated coldstart.k8s/ignore" in findings[0].message
+
+
+def test_startup_takes_no_proof_from_an_earlier_tasks_fence():
+    findings = world().findings("stranded_volumes", context={"handoffs": {WORD["powered_off_nodes"]: True}})
+    assert (findings[0].reason, writes(findings)) == ("PowerOffNotProven", [])

@@ -187,6 +187,10 @@ UNSAFE = {
     "an undeclared field": planning(patch(node, spec={"unschedulable": None, "taints": []}), declares=UNCORDON),
     "the removal of a declared field's parent": planning(patch(node, spec=None), declares=UNCORDON),
     "an annotation that begins like a declared one": planning(forget(node, f"{OURS}.too"), declares=UNCORDON),
+    "an undeclared field that is emptied": planning(patch(node, spec={"taints": {}}), declares=UNCORDON),
+    "a delete that is declared only for orphans": planning(
+        delete(node), declares=[Allow(Delete, ANY_KIND, orphan=True)]
+    ),
     "undeclared force": planning(delete(pod, force=True), declares=[Allow(Delete, POD)]),
     "an undeclared step of the playbook": planning(errand),
     "a pod's containers, which were pruned": planning(patch(pod, spec={"containers": [{"name": "app"}]})),

@@ -131,7 +131,7 @@ class Options:
 def stranded_volumes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     """Report the volumes that a down node still holds. Only the runbook `storage_failover` moves them."""
     # This declaration has no writes and no means of proof, so that startup can never fence or taint a node.
-    return _decide(cluster, Options(), follow=False)
+    return _decide(cluster.with_context(handoffs={}), Options(), follow=False)
 
 
 @check(

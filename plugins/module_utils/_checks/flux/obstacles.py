@@ -33,16 +33,16 @@ class Obstacles:
     finished_checks: Collection[str]
 
 
-def obstacles(cluster: Snapshot, earlier: Earlier, resumes: Sequence[Finding]) -> Obstacles:
+def obstacles(cluster: Snapshot, earlier: Earlier, own_findings: Sequence[Finding]) -> Obstacles:
     found = [*earlier.findings, *(earlier.in_every_namespace(_NAMESPACED_CHECKS) if cluster.run.namespaces else ())]
     by_object = {
         key: each
-        for each in (*resumes, *(each for each in found if each.check != "flux_wait"))
+        for each in (*own_findings, *(each for each in found if each.check != "flux_wait"))
         if each.in_the_way or each.hints.dormant
         for key in (each.object.key, *each.covers)
     }
     return Obstacles(
-        in_the_way=[each for each in (*found, *resumes) if each.in_the_way],
+        in_the_way=[each for each in (*found, *own_findings) if each.in_the_way],
         before_flux=[each for each in found if each.in_the_way and each.stage < Stage.FLUX],
         by_object=by_object,
         failed_checks=[each for each in found if each.failed and each.object.kind == CLUSTER],

@@ -81,14 +81,16 @@ def flux_reconcile(cluster: Snapshot, options: Options, earlier: Earlier) -> Ite
     if not options.heal:
         return
     unready = {each.object.key: each for each in earlier.findings if each.check == "flux_wait" and each.hints.generic}
-    # Finding the obstacles can take more API reads, so it is put off until an object turns out not to be ready.
-    find_obstacles = cache(partial(obstacles, cluster, earlier, resumes))
+    objects, damaged = [], []
     for obj in selected_objects(cluster, options):
         try:
-            was_reset = obj.kind == HELM_RELEASE and bool(current_reset_record(obj))
+            objects.append((obj, obj.kind == HELM_RELEASE and bool(current_reset_record(obj))))
         except UnknownRecord as error:
-            yield unreadable_record(obj.ref, error)
-            continue
+            damaged.append(unreadable_record(obj.ref, error))
+    yield from damaged
+    # Finding the obstacles can take more API reads, so it is put off until an object turns out not to be ready.
+    find_obstacles = cache(partial(obstacles, cluster, earlier, [*resumes, *damaged]))
+    for obj, was_reset in objects:
         finding = unready.get(obj.key)
         if finding is None:
             yield from [_forget_reset(obj)] if was_reset and is_ready(obj) else []

@@ -42,7 +42,8 @@ from .steps import next_step
     writes=[
         Allow(Create, NAMESPACE),
         Allow(Patch, NAMESPACE, annotation(RECREATED)),
-        *(Allow(Delete, kind) for kind in (NAMESPACE, *ENO_KINDS, ANY_KIND)),
+        Allow(Delete, NAMESPACE),
+        *(Allow(Delete, kind, orphan=True) for kind in (*ENO_KINDS, ANY_KIND)),
     ],
     records=[RECREATED],
     reasons=[
