@@ -34,12 +34,13 @@ flush_each_line()
 class ActionModule(Normal):
     def run(self, tmp: Any = None, task_vars: Any = None) -> Any:
         self._task.args = tidy(self._task.args)
-        interpreter = self._chosen_interpreter(task_vars)
+        # A delegated task has the interpreter of the other host, which Ansible works out.
+        interpreter = "" if self._task.delegate_to else self._chosen_interpreter(task_vars)
         if local := self._connection.transport == "local":
             self._task.args = anchored(self._task.args, Path(self._loader.get_basedir()))
             self._task.environment = [*(self._task.environment or ()), {FOLDER: str(Path.cwd())}]
             # Discovery would find the system's Python, and the libraries are in Ansible's own.
-            if not interpreter:
+            if not interpreter and "ansible_python_interpreter" not in task_vars:
                 task_vars = {**task_vars, "ansible_python_interpreter": sys.executable}
         if self._task.async_val:
             return super().run(tmp, task_vars)  # type: ignore[no-untyped-call]
