@@ -186,3 +186,18 @@ def test_two_runs_at_once_make_each_repair_once(shared_lab, name):
         runs = [staged.start(**proxy.options) for _ in range(2)]
         staged.expect_repaired(*map(result_of, runs))
     assert not staged.lease_is_held()
+
+
+def test_a_namespace_that_goes_between_two_deletes_of_its_orphans_is_repaired(shared_lab):
+    staged, deletes = Staged(shared_lab, "orphans"), []
+
+    def handle(exchange):
+        if exchange.method == "DELETE" and "eno.azure.io" in exchange.path:
+            deletes.append(exchange)
+            if len(deletes) == 2:
+                eventually(lambda: not shared_lab.api.get("Namespace", "tenant"), timeout=120)
+        exchange.forward()
+
+    with Proxy(shared_lab, handle) as proxy:
+        result = staged.run(**proxy.options)
+    assert [each["status"] for each in result["findings"]] == ["repaired"]

@@ -84,7 +84,7 @@ def _outcome(attempts: Attempts, cluster: Snapshot, finding: TrackedFinding, inc
     repair = finding.repair
     if repair and repair.leaves is not Status.REPAIRED:
         return replace(finding, status=repair.leaves)
-    if repair and finding.made[-1] is not repair.writes[-1] and not incomplete:
+    if repair and finding.made[-1] is not repair.writes[-1] and not (incomplete or repair.only_hastens):
         message = f"{finding.message.removesuffix('.')}; that changed before the repair was finished."
         return replace(finding, status=Status.NOTICE, message=message, next_step="")
     missing = ""

@@ -41,6 +41,8 @@ class Repair:
     undoes: bool = False
     # Set this if the `later` writes must be made even when the run ends. It is the warning to show if they fail.
     leaves_open: str = ""
+    # Kubernetes would make these writes too, so the repair is done even if Kubernetes was quicker with some.
+    only_hastens: bool = False
     # A repair that only rolls back leaves this status.
     leaves: Status = Status.REPAIRED
 

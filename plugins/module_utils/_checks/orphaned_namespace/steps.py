@@ -145,7 +145,7 @@ def _finish(
             reasons.ORPHANED_NAMESPACE,
             Status.REPAIRABLE,
             _describe_problem(namespace.name, objects),
-            repair=Repair("delete", deletes),
+            repair=Repair("delete", deletes, only_hastens=True),
         )
     finalizers = listing(finalizer for obj in objects for finalizer in obj.finalizers)
     waited = cluster.now - (namespace.deleted or cluster.now)
