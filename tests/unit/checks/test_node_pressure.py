@@ -69,3 +69,8 @@ def test_the_pressure_stays_a_notice_when_the_workload_is_not_critical():
 def test_the_pressure_stays_a_notice_when_the_blocker_is_on_another_node():
     findings = shop(on="node-2").findings("node_pressure", "workloads", workloads="Deployment/shop/web")
     assert "NodeUnderPressure notice" in verdicts(findings)
+
+
+def test_a_node_that_is_not_ready_but_renews_its_lease_is_reported():
+    cluster = World(node("node-1", status=reporting(DISK, ready="False")))
+    assert verdicts(cluster.findings("node_pressure")) == ["NodeUnderPressure notice"]

@@ -14,7 +14,7 @@ from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._model.stages import Stage
 from ..._views import node_health
-from ..._views.node_health import health_of
+from ..._views.node_health import Liveness, health_of
 
 NODE_UNDER_PRESSURE = Reason(
     "NodeUnderPressure",
@@ -32,8 +32,7 @@ def node_pressure(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     """Report nodes that are short of disk space, memory or process IDs."""
     for node in cluster.list(NODE):
         pressures = [_quoted(node, pressure) for pressure in _PRESSURES if node.holds(pressure)]
-        # A down node keeps the conditions that its kubelet last reported, so they prove nothing.
-        if pressures and node.name not in cluster.run.absent_nodes and health_of(cluster, node.name).alive:
+        if pressures and node.name not in cluster.run.absent_nodes and _reports(cluster, node):
             yield Finding(
                 node.ref,
                 NODE_UNDER_PRESSURE,
@@ -43,6 +42,11 @@ def node_pressure(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                 f"To see its pods and eviction events: {node.ref.kubectl('describe')}",
                 hints=Hints(dormant=Status.WAITING),
             )
+
+
+def _reports(cluster: Snapshot, node: Obj) -> bool:
+    """A down node keeps the conditions that its kubelet last reported, so they prove nothing."""
+    return health_of(cluster, node.name).liveness in (Liveness.ALIVE, Liveness.NOT_READY)
 
 
 def _quoted(node: Obj, pressure: str) -> str:
