@@ -12,11 +12,10 @@ from .writes import Effect
 
 FENCE_FAILED = Reason(
     "FenceFailed",
-    "A fence agent could not prove that a node is off, so the node's volumes were not moved. The agent is "
-    "missing, failed, hung, contradicted itself or does not control power, or a running node has the same "
-    "fence device.",
+    "A fence agent could not prove that a node is off, so the node's volumes were not moved. The agent is missing, "
+    "failed, hung, contradicted itself or does not control power, or a running node has the same fence device.",
     remedy="Fix the agent or the node's entry in `coldstart_fence_devices`, as the message says. Or power the "
-    "machine off yourself, and confirm that with `coldstart_powered_off_nodes`.",
+    "machine off yourself, and confirm that with `coldstart_powered_off_nodes`. Then run the playbook again.",
 )
 
 

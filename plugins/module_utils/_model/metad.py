@@ -20,17 +20,18 @@ MISSING_LIBRARY = Reason(
 )
 METAD_UNREACHABLE = Reason(
     "MetadUnreachable",
-    "No leader of metad, NebulaGraph's metadata service, answers, or its certificate is not trusted. Without "
-    "metad the failover touches no storage pod or claim.",
+    "No leader of metad, NebulaGraph's metadata service, answers, or its certificate is not trusted. Without metad "
+    "the failover touches no storage pod or claim.",
     remedy="Bring the metad pods back. If they are running, check `coldstart_nebula_meta_endpoints` and the TLS "
-    "variables, such as `coldstart_nebula_meta_ca_cert`.",
+    "variables, such as `coldstart_nebula_meta_ca_cert`. Then run the playbook again.",
 )
 METAD_INCOMPLETE = Reason(
     "MetadIncomplete",
-    "NebulaGraph's metadata service, metad, returned an error, left out hosts or partitions, or belongs to "
-    "another cluster. The failover does not act on such an answer.",
-    remedy="Run again, since metad may still be starting or electing a leader. If the error stays, check that "
-    "`coldstart_nebula_meta_endpoints` points at this cluster's metad.",
+    "The failover of a NebulaGraph storage host asked metad, NebulaGraph's metadata service, and got an error, a "
+    "partial answer or the answer of another NebulaGraph cluster. The failover did not act on it.",
+    remedy="Run `storage_failover` again after a minute, since metad may be electing a leader. If that fails too, "
+    "check that `coldstart_nebula_meta_endpoints`, if you set it, names the metad of this NebulaCluster, and then "
+    "read the metad pods' logs with `kubectl logs`.",
 )
 
 

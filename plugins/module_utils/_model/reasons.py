@@ -45,32 +45,32 @@ WRONG_CLUSTER = Reason(
     "The run connected to a different cluster than you expected: the UID of its kube-system namespace is not "
     "`coldstart_expect_cluster`. Nothing was checked or written.",
     remedy="Point `coldstart_kubeconfig` and `coldstart_context` at the right cluster. If the cluster was rebuilt, "
-    "set `coldstart_expect_cluster` to the new UID, which the message shows.",
+    "set `coldstart_expect_cluster` to the new UID, which the message shows. Then run the playbook again.",
 )
 API_UNREACHABLE = Reason(
     "ApiUnreachable",
     "The Kubernetes API server cannot be reached or does not answer, so the cluster cannot be checked or repaired.",
-    remedy="The runbook `startup` waits for the API server, but does not restart it or restore etcd. Check that the "
+    remedy="The playbook `startup` waits for the API server, but does not restart it or restore etcd. Check that the "
     "control plane machines are on and reachable, and then that etcd and kube-apiserver run on them.",
 )
 API_NOT_READY = Reason(
     "ApiNotReady",
     "The API server answers, but fails its `/readyz` checks. Usually it is still starting or cannot reach etcd.",
-    remedy="The runbook `startup` waits for the API server to become ready. If that takes too long, run `kubectl get "
-    "--raw '/readyz?verbose'` to see what fails, and read the logs of kube-apiserver and etcd.",
+    remedy="The playbook `startup` waits for the API server to become ready. If that takes too long, run `kubectl "
+    "get --raw '/readyz?verbose'` to see what fails, and read the logs of kube-apiserver and etcd.",
 )
 BAD_CERTIFICATE = Reason(
     "BadCertificate",
     "The TLS connection to the API server failed: its certificate is not trusted, or the handshake was rejected.",
     remedy="Check the clocks of the control node and the API server, which can be wrong after a power cut. Then "
-    "check that no certificate has expired, and that the kubeconfig has the right certificate authority and "
-    "server name.",
+    "check that no certificate has expired, and that the kubeconfig has the right certificate authority and server "
+    "name. Then run the playbook again.",
 )
 PROXY_FAILED = Reason(
     "ProxyFailed",
     "The proxy between the control node and the API server is unreachable, or refused to forward the connection.",
     remedy="Check the proxy's address and credentials in `coldstart_proxy`, the kubeconfig or `HTTPS_PROXY`. To "
-    "connect without the proxy, add the API server to `coldstart_no_proxy`.",
+    "connect without the proxy, add the API server to `coldstart_no_proxy`. Then run the playbook again.",
 )
 UNAUTHORIZED = Reason(
     "Unauthorized",
@@ -87,25 +87,24 @@ FORBIDDEN = Reason(
 )
 REQUEST_FAILED = Reason(
     "RequestFailed",
-    "A request to the API server, or to another service that a check reads, failed or got an unusable answer. "
-    "The state of what it asked about is unknown.",
-    remedy="Fix the error that the message quotes, and run the playbook again. The runbook `startup` retries a "
+    "A request to the API server, or to another service that a check reads, failed or got an unusable answer. The "
+    "state of what it asked about is unknown.",
+    remedy="Fix the error that the message quotes, and run the playbook again. The playbook `startup` retries a "
     "transient error by itself until its deadline.",
 )
 PARTIAL_DISCOVERY = Reason(
     "PartialDiscovery",
-    "An API group does not answer discovery requests, usually because the pods behind its APIService are "
-    "down. The run therefore cannot list everything that a namespace holds, and does not delete that "
-    "namespace.",
+    "An API group does not answer, usually because the pods behind its APIService are down. The search for objects "
+    "whose namespace no longer exists is therefore incomplete. Nothing was deleted.",
     remedy="Run `kubectl get apiservices` to find the APIService that is not available. Bring its pods back, or "
-    "delete the APIService if its add-on was removed.",
+    "delete the APIService if its add-on was removed. Then run `audit` to see what the search finds.",
 )
 UNKNOWN_RECORD = Reason(
     "UnknownRecord",
     "An annotation in which coldstart.k8s records an unfinished repair is damaged, or was written by a newer "
     "release. The run cannot continue that repair.",
     remedy="If a newer release wrote the annotation, upgrade coldstart.k8s. Otherwise finish the repair by hand, and "
-    "remove the annotation that the message names with `kubectl annotate`.",
+    "remove the annotation that the message names with `kubectl annotate`. Then run the playbook again.",
 )
 YOUR_TASKS_FAILED = Reason(
     "YourTasksFailed",
@@ -115,10 +114,10 @@ YOUR_TASKS_FAILED = Reason(
 )
 IGNORED = Reason(
     "Ignored",
-    "A repair was refused, because an object that it would affect, or that object's namespace, has the "
-    "annotation `coldstart.k8s/ignore`.",
-    remedy="To allow the repair, remove the annotation with the `kubectl annotate` command in the finding's next "
-    "step, and run the playbook again. Otherwise fix the problem by hand.",
+    "A repair was refused, because an object that it would affect, or that object's namespace, has the annotation "
+    "`coldstart.k8s/ignore`.",
+    remedy="To allow the repair, remove the annotation with the `kubectl annotate` command in the finding, and run "
+    "the playbook again. Otherwise fix the problem by hand.",
 )
 NOT_APPROVED = Reason(
     "NotApproved",
@@ -131,14 +130,14 @@ TOO_MANY_RISKY_ACTIONS = Reason(
     "The run would make more risky actions, such as force-deleting a pod or fencing a node, than "
     "`coldstart_max_risky_actions` allows. All the remaining risky repairs were refused.",
     remedy="Check that this much of the cluster is really broken. Then run the playbook again with "
-    "`coldstart_max_risky_actions` set to the number in the finding's next step.",
+    "`coldstart_max_risky_actions` set to the number in the finding.",
 )
 WRITE_FAILED = Reason(
     "WriteFailed",
-    "A repair could not be completed, because one of its writes failed or the object kept changing before the "
-    "write could be made.",
-    remedy="Fix the error that the message quotes, such as a missing permission or a webhook that rejects the write. "
-    "Then run the playbook again.",
+    "A repair could not be completed, because one of its writes failed or the object kept changing before the write "
+    "could be made.",
+    remedy="If the message quotes an error, such as a missing permission or a webhook that rejects the write, fix "
+    "that and run the playbook again. If the object kept changing, just run the playbook again.",
 )
 UNSAFE_REPAIR = Reason(
     "UnsafeRepair",

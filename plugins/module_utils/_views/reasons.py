@@ -9,8 +9,8 @@ POD_HOLDS_DATA = Reason(
     "PodHoldsData",
     "A repair was refused because it would delete or evict a pod, and data would be deleted with that pod. The "
     "message names the `emptyDir` volumes or the claims that would be lost.",
-    remedy="Save the data, unless it is only scratch. Then run the command in the finding's next step, which deletes "
-    "the pod or sets the node label that evicts it.",
+    remedy="Save the data, unless it is only scratch. Then run the command in the finding, which deletes the pod or "
+    "sets the node label that evicts it.",
 )
 NODE_ABSENT = Reason(
     "NodeAbsent",
@@ -23,7 +23,8 @@ NODE_NOT_FOUND = Reason(
     "You named a node that does not exist, for example in `coldstart_uncordon_nodes` or `coldstart_failover_nodes`. "
     "If the node is listed in `coldstart_absent_nodes`, `startup` and `audit` only give a notice; otherwise they "
     "fail.",
-    remedy="Compare the name with `kubectl get nodes`, and correct the variable or option that holds it.",
+    remedy="Compare the name with `kubectl get nodes`, and correct the variable or option that holds it. Then run "
+    "the playbook again.",
 )
 VOLUME_OWNER_NODE_DOWN = Reason(
     "VolumeOwnerNodeDown",
@@ -63,9 +64,9 @@ VOLUME_DETACH_STUCK = Reason(
 )
 POWER_OFF_NOT_PROVEN = Reason(
     "PowerOffNotProven",
-    "A failover was refused because nothing proves that the node is powered off. A node that is only cut off from the "
-    "network can still write to its volumes.",
-    remedy="Give `storage_failover` a fence agent in `coldstart_fence_devices`, or your own power-off tasks in "
-    "`coldstart_fence_tasks`. Or power the machine off yourself, and confirm that by listing the node in "
-    "`coldstart_powered_off_nodes`.",
+    "A failover was refused because nothing proves that the node is powered off. A node that is only cut off from "
+    "the network can still write to its volumes.",
+    remedy="Power the machine off yourself, and run the `ansible-playbook` command in the finding, which confirms "
+    "that with `coldstart_powered_off_nodes`. Or have `storage_failover` cut the power, through the machine's BMC or "
+    "power switch in `coldstart_fence_devices`, or through your own tasks in `coldstart_fence_tasks`.",
 )

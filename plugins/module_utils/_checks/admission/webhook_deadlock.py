@@ -34,15 +34,16 @@ WEBHOOK_DEADLOCK = Reason(
     "WebhookDeadlock",
     "An admission webhook fails closed and has no ready backend. It blocks the pods of its own backend or of the "
     "network plugin, so it cannot recover by itself.",
-    remedy="If requests may skip the webhook for a while, list it in `coldstart_webhooks`. The runbook `startup` then "
-    "sets `failurePolicy=Ignore`, and restores the policy when the backend is up or the wait ends. If the backend "
-    "still does not start, run `kubectl describe` on its pods.",
+    remedy="If requests may skip the webhook for a while, list it in `coldstart_webhooks`. The playbook `startup` "
+    "then sets `failurePolicy=Ignore`, and restores the policy when the backend is up or the wait ends. If the "
+    "backend still does not start, run `kubectl describe` on its pods.",
 )
 WEBHOOK_LEFT_OPEN = Reason(
     "WebhookLeftOpen",
     "An earlier run set a webhook's `failurePolicy` to `Ignore` to break a deadlock, and ended before it finished "
     "restoring the policy. While the policy is `Ignore`, requests pass unchecked whenever the backend is down.",
-    remedy="Run `ansible-playbook coldstart.k8s.startup`, which restores the recorded policy by itself.",
+    remedy="If the status is `repaired`, there is nothing to do. Otherwise run the playbook `startup`, which "
+    "restores the webhook's policy.",
 )
 WEBHOOK_UNAVAILABLE = Reason(
     "WebhookUnavailable",

@@ -27,7 +27,8 @@ NAMESPACE_NOT_FOUND = Reason(
     "NamespaceNotFound",
     "A namespace in `coldstart_namespaces` does not exist. The run would find no faults there, and so could wrongly "
     "report a healthy cluster.",
-    remedy="Compare the name with `kubectl get namespaces`, and correct `coldstart_namespaces`.",
+    remedy="Compare the name with `kubectl get namespaces`, and correct `coldstart_namespaces`. Then run the "
+    "playbook again.",
 )
 
 

@@ -7,15 +7,15 @@ from ..._model.reasons import Reason
 
 STRANDED_VOLUMES = Reason(
     "StrandedVolumes",
-    "A down node still holds volumes that pods need elsewhere, or is named in `coldstart_failover_nodes`. The "
-    "node is proven to be off, or your fence agent or fence tasks can power it off.",
-    remedy="Run the runbook `storage_failover` without `--check`. It powers the node off if necessary, and taints it "
-    "out of service so that its pods and volumes move.",
+    "A down node still holds volumes that pods need elsewhere, or is named in `coldstart_failover_nodes`. The node "
+    "is proven to be off, or your fence agent or fence tasks can power it off.",
+    remedy="Run the playbook `storage_failover` without `--check`. It powers the node off if necessary, and taints "
+    "it out of service so that its pods and volumes move.",
 )
 VOLUME_STRANDED = Reason(
     "VolumeStranded",
     "A claim's single-writer volume is still held by a node that is down, so no pod on another node can use it.",
-    remedy="Bring the node back, or run the runbook `storage_failover` to move the volume. The node's own finding "
+    remedy="Bring the node back, or run the playbook `storage_failover` to move the volume. The node's own finding "
     "says what the failover needs.",
 )
 VOLUME_MOVING = Reason(
@@ -27,9 +27,9 @@ VOLUME_MOVING = Reason(
 )
 VOLUME_MOVED = Reason(
     "VolumeMoved",
-    "A volume has left the node that this run failed over. Its pod is Ready on another node, or no pod needs "
-    "the volume.",
-    remedy="The volume needs no action. Once the node is back, run the runbook `node_return` to remove its taint.",
+    "A volume has left the node that this run failed over. Its pod is Ready on another node, or no pod needs the "
+    "volume.",
+    remedy="The volume needs no action. Once the node is back, run the playbook `node_return` to remove its taint.",
 )
 VOLUME_CANNOT_MOVE = Reason(
     "VolumeCannotMove",
@@ -51,8 +51,8 @@ NODE_DOWN_TOO_BRIEFLY = Reason(
     "NodeDownTooBriefly",
     "A node was not fenced or tainted, because it may only be rebooting. It has been down for less than "
     "`coldstart_node_down_for`, or has never reported its status.",
-    remedy="The runbook `storage_failover` waits by itself if at most two minutes remain. Otherwise run again later, "
-    "or lower `coldstart_node_down_for`. If the node has never reported, delete it or wait for Kubernetes to "
+    remedy="The playbook `storage_failover` waits by itself if at most two minutes remain. Otherwise run again "
+    "later, or lower `coldstart_node_down_for`. If the node has never reported, delete it or wait for Kubernetes to "
     "mark it.",
 )
 TOO_MANY_NODES_DOWN = Reason(
@@ -97,33 +97,36 @@ FENCE_NOT_CONFIRMED = Reason(
 )
 NODE_POWERED_ON = Reason(
     "NodePoweredOn",
-    "Kubernetes shows a node as down, but its fence agent reports that the machine has power. The machine may "
-    "still be writing to its volumes.",
-    remedy="The module `node_fence` powers the machine off when it runs without `--check`.",
+    "The module `node_fence`, called from a playbook of your own, found a node that is down in Kubernetes but whose "
+    "machine has power. The machine may still be writing to its volumes.",
+    remedy="If the status is `repaired`, the module has cut the power, and there is nothing to do. Otherwise, to cut "
+    "the power, run your playbook again without `--check`.",
 )
 NODE_POWERED_OFF = Reason(
     "NodePoweredOff",
-    "A node is down, and you have confirmed with `powered_off: true` that its machine is off. Its pods and "
-    "volumes can safely move.",
-    remedy="The module `node_out_of_service` taints the node when it runs without `--check`.",
+    "The module `node_out_of_service`, called from a playbook of your own, found a node that is down and that you "
+    "have confirmed to be powered off. Its pods and volumes can safely move.",
+    remedy="If the status is `repaired`, the module has tainted the node, and there is nothing to do. Otherwise, to "
+    "move the pods and volumes, run your playbook again without `--check`.",
 )
 NODE_OUT_OF_SERVICE = Reason(
     "NodeOutOfService",
-    "A node keeps the out-of-service taint from a failover, so it takes no ordinary pods. The node is not "
-    "back yet, or its old pods and VolumeAttachments still exist.",
-    remedy="Power the node on. The runbook `node_return` or `startup` removes the taint once the node is Ready and "
+    "A node keeps the out-of-service taint from a failover, so it takes no ordinary pods. The node is not back yet, "
+    "or its old pods and VolumeAttachments still exist.",
+    remedy="Power the node on, and run the playbook `node_return`. It removes the taint once the node is Ready and "
     "the old pods and attachments are gone.",
 )
 NODE_RETURNED = Reason(
     "NodeReturned",
     "A node that was failed over is back, and its old pods and attachments are gone, but it still has the "
     "out-of-service taint. Or somebody removed the taint and left this collection's annotation behind.",
-    remedy="The runbook `node_return` or `startup` removes the taint and the annotation by itself.",
+    remedy="Run the playbook `node_return`, which removes the taint and the annotation. If the status is `repaired`, "
+    "that is done.",
 )
 FOREIGN_OUT_OF_SERVICE_TAINT = Reason(
     "ForeignOutOfServiceTaint",
-    "A Ready node has an out-of-service taint that this collection did not set. The taint keeps pods off the "
-    "node, and no runbook removes it.",
+    "A Ready node has an out-of-service taint that this collection did not set. The taint keeps pods off the node, "
+    "and no playbook removes it.",
     remedy="Ask whoever set the taint whether it is still needed. To remove it, run `kubectl taint node NODE "
     "node.kubernetes.io/out-of-service-`.",
 )

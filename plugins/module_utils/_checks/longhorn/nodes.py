@@ -41,7 +41,8 @@ LONGHORN_NODE_LABEL_MISSING = Reason(
     "LonghornNodeLabelMissing",
     "A Longhorn storage node has no `longhorn-manager` pod, because the Node lacks a label that the manager's "
     "DaemonSet requires. Longhorn cannot use the node's replicas until the manager runs.",
-    remedy="Run `ansible-playbook coldstart.k8s.startup`, which restores the label by itself.",
+    remedy="If the status is `repaired`, there is nothing to do. Otherwise run the playbook `startup`, which "
+    "restores the label.",
 )
 LONGHORN_PLACEMENT_AMBIGUOUS = Reason(
     "LonghornPlacementAmbiguous",

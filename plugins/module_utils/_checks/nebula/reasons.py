@@ -8,14 +8,14 @@ from ..._model.reasons import Reason
 NEBULA_STORAGED_NOT_READY = Reason(
     "NebulaStoragedNotReady",
     "The pod of a NebulaGraph storage host (storaged) is not Ready, so its replicas may be unavailable.",
-    remedy="Bring the pod's node back if it is down. If the pod does not recover, run the runbook `storage_failover` "
-    "with `-e coldstart_nebula_clusters=NAMESPACE/NAME`.",
+    remedy="Bring the pod's node back if it is down. If the pod does not recover, run the playbook "
+    "`storage_failover` with `-e coldstart_nebula_clusters=NAMESPACE/NAME`.",
 )
 NEBULA_CLUSTER_MISSING = Reason(
     "NebulaClusterMissing",
     "The NebulaCluster that you named for failover does not exist.",
     remedy="List the clusters with `kubectl get nebulaclusters -A`, and correct the `namespace/name` in "
-    "`coldstart_nebula_clusters`.",
+    "`coldstart_nebula_clusters`. Then run the playbook again.",
 )
 NEBULA_OUTSIDE_NAMESPACES = Reason(
     "NebulaOutsideNamespaces",
@@ -24,11 +24,10 @@ NEBULA_OUTSIDE_NAMESPACES = Reason(
 )
 NEBULA_HOST_OFFLINE = Reason(
     "NebulaHostOffline",
-    "A NebulaGraph storage host went offline, and its failover is planned, under way or done. The failover "
-    "waits, restarts the pod, and replaces the disk only if the host stays offline and its data is safe on "
-    "other hosts.",
-    remedy="Run the runbook `storage_failover` with `coldstart_nebula_clusters` until the host is back in service. "
-    "Each run continues where the last one stopped.",
+    "A NebulaGraph storage host went offline, and its failover is planned, under way or done. The failover waits, "
+    "restarts the pod, and replaces the disk only if the host stays offline and its data is safe on other hosts.",
+    remedy="If the status is `repaired`, there is nothing to do. Otherwise run `storage_failover` with `-e "
+    "coldstart_nebula_clusters=NAMESPACE/NAME` until it is. Each run continues where the last one stopped.",
 )
 NEBULA_OPERATOR_ACTIVE = Reason(
     "NebulaOperatorActive",
@@ -40,10 +39,11 @@ NEBULA_OPERATOR_ACTIVE = Reason(
 )
 NEBULA_QUORUM_AT_RISK = Reason(
     "NebulaQuorumAtRisk",
-    "An offline NebulaGraph storage host was not rebuilt, because that could lose data. One of its partitions "
-    "has no majority of live replicas, or no leader, on the other hosts.",
+    "An offline NebulaGraph storage host was not rebuilt, because that could lose data. One of its partitions has no "
+    "majority of live replicas, or no leader, on the other hosts.",
     remedy="Bring back the other storage hosts, or this host with its disk. A host that was just rebuilt counts as "
-    "live only after `coldstart_nebula_settle`. If no copy of the data is left, restore a backup.",
+    "live only after `coldstart_nebula_settle`. If no copy of the data is left, restore a backup. Then run the "
+    "playbook again.",
 )
 NEBULA_DISK_STILL_USEFUL = Reason(
     "NebulaDiskStillUseful",
@@ -55,17 +55,17 @@ NEBULA_DISK_STILL_USEFUL = Reason(
 )
 NEBULA_NO_NODE_FOR_REPLACEMENT = Reason(
     "NebulaNoNodeForReplacement",
-    "The rebuild of a NebulaGraph storage host has stopped, because its new pod could not be scheduled. No "
-    "live node fits the pod, or a claim that the rebuild keeps ties the pod to a down node.",
-    remedy="Add a node that fits, or bring the down node back. If the message names a claim whose data you can lose, "
-    "you can delete that claim instead.",
+    "The failover of a NebulaGraph storage host has stopped, because no live node could run the host's new pod. "
+    "Either no node fits the pod, or the pod also needs a claim whose volume is on a down node.",
+    remedy="Bring the down node back, or add a node that fits, and run `storage_failover` again. If the message "
+    "names a claim, you can instead delete that claim, which destroys the data on it.",
 )
 NEBULA_TOO_FEW_HOSTS = Reason(
     "NebulaTooFewHosts",
     "The strategy `rebalance` cannot safely move a NebulaGraph storage host's partitions. Too few hosts would "
     "remain, another host is offline, or the cluster uses zones.",
     remedy="Add a storage host, or bring the offline one back. If the failover has not begun to move partitions, you "
-    "can set `coldstart_nebula_strategy=rebuild` instead.",
+    "can set `coldstart_nebula_strategy=rebuild` instead. Then run the playbook again.",
 )
 NEBULA_FOREIGN_JOB = Reason(
     "NebulaForeignJob",

@@ -27,7 +27,7 @@ NODE_CORDONED = Reason(
     "NodeCordoned",
     "The node is cordoned, so no new pods are scheduled on it. The cordon may be left over from the shutdown, or "
     "somebody may be doing maintenance.",
-    remedy="If nobody is working on the node, list it in `coldstart_uncordon_nodes`. The runbook `startup` then "
+    remedy="If nobody is working on the node, list it in `coldstart_uncordon_nodes`. The playbook `startup` then "
     "uncordons it, once it is Ready and has no out-of-service taint.",
 )
 NODE_REBOOT_LOCK_HELD = Reason(

@@ -9,8 +9,9 @@ ORPHANED_NAMESPACE = Reason(
     "OrphanedNamespace",
     "A namespace was removed, but some of its objects still exist. Without the namespace they cannot be updated, so "
     "their finalizers cannot be cleared.",
-    remedy="The runbook `startup` creates the namespace again and deletes it normally, which deletes those objects. "
-    "It starts once the newest object is older than `coldstart_orphan_grace`.",
+    remedy="If the status is `repaired`, there is nothing to do. Otherwise run the playbook `startup`, which "
+    "finishes the deletion. It creates the namespace again and deletes it normally, which deletes the leftover "
+    "objects.",
 )
 ORPHANS_HOLD_DATA = Reason(
     "OrphansHoldData",
@@ -33,18 +34,18 @@ INCOMPLETE_INVENTORY = Reason(
     "deleted without a complete list.",
     remedy="Fix the error in the finding's evidence. For an unavailable API, check `kubectl get apiservices`. For a "
     "missing permission, use an account that may list every kind, such as one with the ClusterRole "
-    "`coldstart-repair`.",
+    "`coldstart-repair`. Then run the playbook again.",
 )
 NAMESPACE_IN_USE_AGAIN = Reason(
     "NamespaceInUseAgain",
-    "The runbook `startup` created a missing namespace again in order to delete it, but then a new object appeared in "
-    "it, or Flux began to manage it. The cleanup is abandoned.",
+    "The playbook `startup` created a missing namespace again in order to delete it, but then a new object appeared "
+    "in it, or Flux began to manage it. The cleanup is abandoned.",
     remedy="Check what the namespace contains. If it should still be deleted, run `kubectl delete namespace NAME` "
     "yourself.",
 )
 ORPHAN_FINALIZER_STUCK = Reason(
     "OrphanFinalizerStuck",
-    "A namespace that the runbook `startup` is cleaning up has been terminating for over two minutes, because no "
+    "A namespace that the playbook `startup` is cleaning up has been terminating for over two minutes, because no "
     "controller removes a finalizer from its objects.",
     remedy="Get the controller that owns the finalizer in the message running again. Never force-finalize the "
     "namespace, because that would leave its objects behind again.",
@@ -53,5 +54,6 @@ KIND_NOT_SERVED = Reason(
     "KindNotServed",
     "A kind in `coldstart_orphan_kinds` is not a namespaced kind in this cluster, so it was not searched for objects "
     "whose namespace is gone.",
-    remedy="Compare the entry with the output of `kubectl api-resources --namespaced`, and write it as `Kind.group`.",
+    remedy="Compare the entry with the output of `kubectl api-resources --namespaced`, and write it as `Kind.group`. "
+    "Then run the playbook again.",
 )

@@ -16,14 +16,15 @@ VOLUME_OWNER_TERMINATING = Reason(
     "VolumeOwnerTerminating",
     "A terminating pod holds a claim that its replacement needs. The pod may still stop by itself, because "
     "`coldstart_stale_volume_grace` has not passed yet.",
-    remedy="No action is needed yet. The runbook `startup` waits for that time, and then force-deletes the pod if "
+    remedy="No action is needed yet. The playbook `startup` waits for that time, and then force-deletes the pod if "
     "that is safe.",
 )
 SIDECAR_ONLY_STALE_CLAIM_OWNER = Reason(
     "SidecarOnlyStaleRWOPVCOwner",
     "A pod is stuck terminating and holds a single-writer claim that its replacement needs. None of its remaining "
     "containers can write to storage that the replacement will use.",
-    remedy="The runbook `startup` force-deletes the pod by itself, and waits until the replacement has the volume.",
+    remedy="If the status is `repaired`, there is nothing to do. Otherwise run the playbook `startup`, which "
+    "force-deletes the pod and waits until the replacement has the volume.",
 )
 UNSAFE_STALE_CLAIM_OWNER = Reason(
     "UnsafeStaleRWOPVCOwner",
@@ -38,18 +39,20 @@ BARE_POD_HOLDS_CLAIM = Reason(
     "BarePodHoldsClaim",
     "A pod is stuck terminating and holds a claim that another pod needs. It is not force-deleted, because no "
     "controller owns it.",
-    remedy="Find out why the pod does not stop, with `kubectl describe pod NAME -n NAMESPACE`.",
+    remedy="Find out why the pod does not stop, with `kubectl describe pod NAME -n NAMESPACE`. Stop its containers "
+    "on its node with `crictl stop`, and run `startup` again.",
 )
 POD_HELD_BY_FINALIZER = Reason(
     "PodHeldByFinalizer",
     "A terminating pod holds a claim that its replacement needs, and only a finalizer keeps the pod from being "
     "removed. A force-delete would not help.",
-    remedy="Get the controller that owns the finalizer in the message running again, so that it removes the finalizer.",
+    remedy="The message names the finalizer. Get the controller that owns it running again, so that it removes the "
+    "finalizer, and then run `startup` again.",
 )
 ROLLING_UPDATE_DEADLOCK = Reason(
     "RollingUpdateDeadlock",
     "A Deployment's rolling update keeps the old pod until the new pod is Ready, but the new pod needs a "
     "single-writer claim that the old pod holds.",
-    remedy="Set the Deployment's strategy to `Recreate` with the `kubectl patch` command in the finding's next step. "
-    "Make the same change in its source, such as Git or the Helm chart.",
+    remedy="Set the Deployment's strategy to `Recreate` with the `kubectl patch` command in the finding. Make the "
+    "same change in its source, such as Git or the Helm chart.",
 )

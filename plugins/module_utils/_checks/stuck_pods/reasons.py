@@ -26,26 +26,28 @@ POD_WOULD_BE_UPDATED = Reason(
 DEAD_POD = Reason(
     "DeadPod",
     "A pod was ended by a node shutdown, an eviction or a failed kubelet admission, and will never run again.",
-    remedy="The runbook `startup` deletes the pod by itself. The pod's controller creates a replacement, unless it "
-    "already has.",
+    remedy="If the status is `repaired`, there is nothing to do. Otherwise run the playbook `startup`, which deletes "
+    "the dead pod. Its controller creates a replacement, unless it already has.",
 )
 POD_UNKNOWN = Reason(
     "PodUnknown",
     "A pod or one of its containers is in the state Unknown although its node is alive. This happens when the "
     "container runtime loses track of containers, as in a power cut.",
-    remedy="After `coldstart_stuck_pod_grace`, and when the node's network plugin is Ready, the runbook `startup` "
-    "deletes the pod once, so that its controller replaces it.",
+    remedy="If the status is `repaired`, there is nothing to do. Otherwise run the playbook `startup`, which deletes "
+    "the pod so that its controller replaces it. It first waits for `coldstart_stuck_pod_grace`, and for the node's "
+    "network plugin.",
 )
 POD_WITHOUT_SANDBOX = Reason(
     "PodWithoutSandbox",
     "A pod cannot start because the container runtime has not created its sandbox, which includes its network, "
     "although its node is alive.",
-    remedy="After `coldstart_stuck_pod_grace`, and when the node's network plugin is Ready, the runbook `startup` "
-    "deletes the pod once, so that its controller replaces it.",
+    remedy="If the status is `repaired`, there is nothing to do. Otherwise run the playbook `startup`, which deletes "
+    "the pod so that its controller replaces it. It first waits for `coldstart_stuck_pod_grace`, and for the node's "
+    "network plugin.",
 )
 POD_FAILS_AGAIN = Reason(
     "PodFailsAgain",
-    "The runbook `startup` deleted a dead or stuck pod, and a replacement failed in the same way. The fault is "
+    "The playbook `startup` deleted a dead or stuck pod, and a replacement failed in the same way. The fault is "
     "probably on the node, so the replacement is not deleted.",
     remedy="Run `kubectl describe pod NAME -n NAMESPACE`, and read the logs of the kubelet and the container runtime "
     "on the pod's node. If the pod has no sandbox, also look for empty files in `/var/lib/cni`.",

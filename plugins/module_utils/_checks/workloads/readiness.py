@@ -46,7 +46,7 @@ WORKLOAD_MISSING = Reason(
     "WorkloadMissing",
     "A workload in `coldstart_critical_workloads` does not exist.",
     remedy="Check its kind, namespace and name in `coldstart_critical_workloads`. If they are right, deploy the "
-    "workload.",
+    "workload. Then run the playbook again.",
 )
 
 

@@ -23,15 +23,17 @@ from .writers import last_writers, second_writer
 
 SECOND_WRITER = Reason(
     "SecondWriter",
-    "A critical workload was not scaled up, because two pods could then write to the same volume and corrupt it. The "
-    "other writer may be a restore Job, a terminating pod or another replica of the same workload.",
-    remedy="Let the pod that the message names finish, and run `startup` again. If you know that the pods can safely "
-    "share the volume, scale the workload yourself with `kubectl scale`.",
+    "A workload that you listed in `coldstart_critical_workloads` has too few replicas, but was not scaled up, "
+    "because two pods could then write to the same volume and corrupt it.",
+    remedy="If the message names another pod, such as a restore Job, let it end or stop it, and run `startup` again. "
+    "If it says that the workload's own replicas would share one claim, lower the `=N` of that entry. Scale up by "
+    "hand, with the command in the finding, only if the pods can safely share the volume.",
 )
 WORKLOAD_SCALED_DOWN = Reason(
     "WorkloadScaledDown",
     "A workload in `coldstart_critical_workloads` is scaled to zero, or to fewer replicas than its `=N` asks for.",
-    remedy="Run `ansible-playbook coldstart.k8s.startup`, which scales the workload up by itself.",
+    remedy="If the status is `repaired`, there is nothing to do. Otherwise run the playbook `startup`, which scales "
+    "the workload up.",
 )
 WORKLOAD_AUTOSCALED = Reason(
     "WorkloadAutoscaled",
