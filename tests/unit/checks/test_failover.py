@@ -496,5 +496,5 @@ def test_an_ignored_local_volume_is_not_given_up_for_a_rebuild():
 
 
 def test_startup_takes_no_proof_from_an_earlier_tasks_fence():
-    findings = world().findings("stranded_volumes", context={"handoffs": {WORD["powered_off_nodes"]: True}})
+    findings = world().findings("stranded_volumes", context={"handoffs": {CONFIRMED_OFF["powered_off_nodes"]: True}})
     assert (findings[0].reason, writes(findings)) == ("PowerOffNotProven", [])
