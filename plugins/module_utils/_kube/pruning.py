@@ -96,8 +96,8 @@ def _selector(selection: Selection) -> Select:
             return value
         kept = {name: value[name] for name in whole if name in value}
         for name, select_part in partly:
-            if name in value:
-                kept[name] = select_part(value[name])
+            if (part := value.get(name)) and (selected := select_part(part)):
+                kept[name] = selected
         if any_name:
             kept |= {name: any_name(each) for name, each in value.items() if name not in kept}
         return kept
