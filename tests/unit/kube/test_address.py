@@ -52,8 +52,10 @@ def test_odd_names_stay_one_argument():
 
 
 def test_no_check_writes_a_command_where_it_would_be_missed():
-    trees = (ast.parse(path.read_text()) for path in REPOSITORY.glob("plugins/module_utils/_checks/**/*.py"))
-    texts = [node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+    paths = (path for top in ("_checks", "_views") for path in REPOSITORY.glob(f"plugins/module_utils/{top}/**/*.py"))
+    statements = (each for path in paths for each in ast.parse(path.read_text()).body)
+    code = (each for each in statements if " = Reason(" not in ast.unparse(each))  # A reason's text is for the manual.
+    texts = [node.value for each in code for node in ast.walk(each) if isinstance(node, ast.Constant)]
     commands = [each for each in map(str, texts) if re.search(r"(kubectl|flux|ansible-playbook) [-a-z]", each)]
     missed = [each for each in commands if FILE.added_to(each) == each and "kubectl-based" not in each]
     assert (bool(commands), missed) == (True, [])
