@@ -14,8 +14,9 @@ FENCE_FAILED = Reason(
     "FenceFailed",
     "A fence agent could not prove that a node is off, so the node's volumes were not moved. The agent is missing, "
     "failed, hung, contradicted itself or does not control power, or a running node has the same fence device.",
-    remedy="Fix the agent or the node's entry in `coldstart_fence_devices`, as the message says. Or power the "
-    "machine off yourself, and confirm that with `coldstart_powered_off_nodes`. Then run the playbook again.",
+    remedy="Fix the agent or the node's entry in `coldstart_fence_devices`, as the message says. Then run the "
+    "playbook again. Or power the machine off yourself, and only then state that it is off with `-e "
+    "coldstart_powered_off_nodes=NODE@TIME`. The time is the `lastTransitionTime` of the node's Ready condition.",
 )
 
 

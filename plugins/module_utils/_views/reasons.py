@@ -66,7 +66,7 @@ POWER_OFF_NOT_PROVEN = Reason(
     "PowerOffNotProven",
     "A failover was refused because nothing proves that the node is powered off. A node that is only cut off from "
     "the network can still write to its volumes.",
-    remedy="Power the machine off yourself, and run the `ansible-playbook` command in the finding, which confirms "
-    "that with `coldstart_powered_off_nodes`. Or have `storage_failover` cut the power, through the machine's BMC or "
-    "power switch in `coldstart_fence_devices`, or through your own tasks in `coldstart_fence_tasks`.",
+    remedy="Power the machine off yourself, and run the `ansible-playbook` command in the finding, in which you "
+    "state that it is off. Or have `storage_failover` cut the power, through the machine's BMC or power switch in "
+    "`coldstart_fence_devices`, or through your own tasks in `coldstart_fence_tasks`.",
 )

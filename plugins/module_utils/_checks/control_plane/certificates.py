@@ -31,7 +31,8 @@ CERTIFICATE_EXPIRING = Reason(
     "The API server's certificate, its certificate authority or your client certificate expires within "
     "`coldstart_certificate_warning`. Connections will fail once it has expired.",
     remedy="Renew the certificate that the message names. With kubeadm, `kubeadm certs check-expiration` lists the "
-    "dates and `kubeadm certs renew` renews all but the authorities.",
+    "dates and `kubeadm certs renew` renews all but the authorities. Restart the control plane's pods afterwards. "
+    "For an authority, follow your distribution's guide to rotating it.",
 )
 CERTIFICATE_EXPIRED = Reason(
     "CertificateExpired",

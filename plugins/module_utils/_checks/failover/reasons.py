@@ -64,10 +64,11 @@ TOO_MANY_NODES_DOWN = Reason(
 )
 ETCD_QUORUM_AT_RISK = Reason(
     "EtcdQuorumAtRisk",
-    "A down node was not powered off, because it may still run a member of etcd (or of dqlite, on MicroK8s). "
-    "Without that member the datastore could lose its majority, which would stop the Kubernetes API.",
-    remedy="Bring the other members back, and run again. If the node is already off, confirm that with "
-    "`coldstart_powered_off_nodes`.",
+    "A down node was not powered off, because it may still run a member of etcd (or of dqlite, on MicroK8s). Without "
+    "that member the datastore could lose its majority, which would stop the Kubernetes API.",
+    remedy="Bring the other members back, and run again. If you have seen that the machine is already off, state "
+    "that with `-e coldstart_powered_off_nodes=NODE@TIME`. The time is the `lastTransitionTime` of the node's Ready "
+    "condition.",
 )
 LAST_API_SERVER = Reason(
     "LastApiServer",

@@ -21,9 +21,9 @@ VAULT_SEALED = Reason(
     "VaultSealed",
     "A Vault or OpenBao server is sealed, or is running but not Ready, as a sealed server is. Pods that need its "
     "secrets cannot start.",
-    remedy="Unseal the server with `kubectl -n NAMESPACE exec -it POD -- vault operator unseal` (`bao` for OpenBao), "
-    "or from your own tasks in `coldstart_storage_ready_tasks`. Do not restart or initialise it. If it held data but "
-    "reports that it is not initialised, check its volume.",
+    remedy="Get the unseal keys, and unseal the server with `kubectl -n NAMESPACE exec -it POD -- vault operator "
+    "unseal` (`bao` for OpenBao), or from your own tasks in `coldstart_storage_ready_tasks`. Do not restart or "
+    "initialise it. If it held data but reports that it is not initialised, check its volume.",
 )
 
 
