@@ -21,8 +21,7 @@ NODE_ABSENT = Reason(
 NODE_NOT_FOUND = Reason(
     "NodeNotFound",
     "You named a node that does not exist, for example in `coldstart_uncordon_nodes` or `coldstart_failover_nodes`. "
-    "If the node is listed in `coldstart_absent_nodes`, `startup` and `audit` only give a notice; otherwise they "
-    "fail.",
+    "That fails the run, unless you have also listed the node in `coldstart_absent_nodes`.",
     remedy="Compare the name with `kubectl get nodes`, and correct the variable or option that holds it. Then run "
     "the playbook again.",
 )
@@ -51,16 +50,17 @@ VOLUME_DETACHING = Reason(
     "VolumeDetaching",
     "A volume is still attached to its old node, although its pod has gone or the node is tainted out of service. No "
     "pod can use the volume on another node until Kubernetes has detached it.",
-    remedy="Kubernetes normally finishes the detach by itself. If it does not and the old node is up, run `crictl ps` "
-    "there to find a container that keeps the volume mounted. Never delete the VolumeAttachment.",
+    remedy="Kubernetes normally finishes the detach by itself. If it does not and the old node is up, find the "
+    "container that keeps the volume mounted with `crictl ps` there, and stop it. Never delete the VolumeAttachment.",
 )
 VOLUME_DETACH_STUCK = Reason(
     "VolumeDetachStuck",
     "A volume has not been released from its old node for over ten minutes, although its pod has gone or the node is "
     "deleted or out of service. No pod can use the volume on another node.",
-    remedy="If the old node is up, run `crictl ps` there to find a container that keeps the volume mounted; otherwise "
-    "make sure that the machine is off. Then read the CSI driver's logs. Never delete the VolumeAttachment, because "
-    "two nodes could then write to the volume.",
+    remedy="If the old node is up, find the container that keeps the volume mounted with `crictl ps` there, and stop "
+    "it. Otherwise make sure that the machine is off. If the volume still stays, fix the detach error in the logs of "
+    "the CSI driver's controller, and Kubernetes then releases it. Never delete the VolumeAttachment, because two "
+    "nodes could then write to the volume.",
 )
 POWER_OFF_NOT_PROVEN = Reason(
     "PowerOffNotProven",

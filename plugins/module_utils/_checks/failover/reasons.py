@@ -42,51 +42,52 @@ VOLUME_CANNOT_MOVE = Reason(
 )
 NODE_STILL_ALIVE = Reason(
     "NodeStillAlive",
-    "A node was not fenced or tainted, because it may still be running: it is Ready, renews its Lease, or is "
-    "not yet marked as down. Moving its volumes could give them two writers.",
+    "The run refused to power a node off or to move its volumes, because it may still be running: it is Ready, "
+    "renews its Lease, or is not yet marked as down. Moving its volumes could give them two writers.",
     remedy="No option overrides this refusal. Fix or drain the node, or power it off yourself, and run again once "
     "Kubernetes marks it as down.",
 )
 NODE_DOWN_TOO_BRIEFLY = Reason(
     "NodeDownTooBriefly",
-    "A node was not fenced or tainted, because it may only be rebooting. It has been down for less than "
-    "`coldstart_node_down_for`, or has never reported its status.",
+    "The run refused to power a node off or to move its volumes, because it may only be rebooting. It has been down "
+    "for less than `coldstart_node_down_for`, or has never reported its status.",
     remedy="The playbook `storage_failover` waits by itself if at most two minutes remain. Otherwise run again "
     "later, or lower `coldstart_node_down_for`. If the node has never reported, delete it or wait for Kubernetes to "
     "mark it.",
 )
 TOO_MANY_NODES_DOWN = Reason(
     "TooManyNodesDown",
-    "No node is fenced or tainted, because more than half of the nodes are down. That suggests a network or "
-    "power failure, which a failover would not fix.",
+    "The run refused to power any node off or to move its volumes, because more than half of the nodes are down. "
+    "That suggests a network or power failure, which a failover would not fix.",
     remedy="Check the network and the power. List any nodes that are meant to be off in `coldstart_absent_nodes`, "
     "and run again.",
 )
 ETCD_QUORUM_AT_RISK = Reason(
     "EtcdQuorumAtRisk",
-    "A down node was not powered off, because it may still run a member of etcd (or of dqlite, on MicroK8s). Without "
-    "that member the datastore could lose its majority, which would stop the Kubernetes API.",
+    "The run refused to power a down node off, because it may still run a member of etcd (or of dqlite, on "
+    "MicroK8s). Without that member the datastore could lose its majority, which would stop the Kubernetes API.",
     remedy="Bring the other members back, and run again. If you have seen that the machine is already off, state "
     "that with `-e coldstart_powered_off_nodes=NODE@TIME`. The time is the `lastTransitionTime` of the node's Ready "
     "condition.",
 )
 LAST_API_SERVER = Reason(
     "LastApiServer",
-    "A down node was not powered off, because it runs an API server and no other node with an API server is "
+    "The run refused to power a down node off, because it runs an API server and no other node with an API server is "
     "known to be alive.",
     remedy="Bring back that node's kubelet or another control-plane node, and run again.",
 )
 POD_DATA_AT_RISK = Reason(
     "PodDataAtRisk",
-    "A down node was not tainted, because the taint would delete a pod together with its only data. The pod "
-    "is set to wait for its node, and stores its data in an `emptyDir` or an ephemeral volume.",
+    "The run refused to move a down node's volumes, because the out-of-service taint that moves them would delete a "
+    "pod together with its only data. The pod is set to wait for its node, and stores its data in an `emptyDir` or "
+    "an ephemeral volume.",
     remedy="Bring the node back to keep the data. To give the data up, delete the pod with the `kubectl delete` "
     "command in the finding, and run again.",
 )
 ANOTHER_REMEDIATION_ACTIVE = Reason(
     "AnotherRemediationActive",
-    "A down node was not fenced or tainted, because another tool (medik8s, podmon or Piraeus) is already "
-    "remediating it.",
+    "The run refused to power a down node off or to move its volumes, because another tool (medik8s, podmon or "
+    "Piraeus) is already remediating it.",
     remedy="Let the tool that the message names finish, or stop it, and run again.",
 )
 FENCE_NOT_CONFIRMED = Reason(

@@ -62,10 +62,12 @@ NEBULA_NO_NODE_FOR_REPLACEMENT = Reason(
 )
 NEBULA_TOO_FEW_HOSTS = Reason(
     "NebulaTooFewHosts",
-    "The strategy `rebalance` cannot safely move a NebulaGraph storage host's partitions. Too few hosts would "
-    "remain, another host is offline, or the cluster uses zones.",
-    remedy="Add a storage host, or bring the offline one back. If the failover has not begun to move partitions, you "
-    "can set `coldstart_nebula_strategy=rebuild` instead. Then run the playbook again.",
+    "You chose `coldstart_nebula_strategy=rebalance`, but the partitions of an offline NebulaGraph storage host "
+    "cannot safely be moved to other hosts. Too few hosts would remain, another host is offline, or the cluster uses "
+    "zones.",
+    remedy="Add a storage host, or bring the other offline host back, and run `storage_failover` again. Or, as you "
+    "must with zones, run it with `-e coldstart_nebula_strategy=rebuild`. That gives the host an empty disk, which "
+    "the other hosts refill. A failover that has already begun to move partitions keeps its strategy.",
 )
 NEBULA_FOREIGN_JOB = Reason(
     "NebulaForeignJob",

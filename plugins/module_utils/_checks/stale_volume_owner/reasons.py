@@ -9,8 +9,9 @@ SIDECARS_NOT_STOPPED = Reason(
     "SidecarsNotStopped",
     "`coldstart_stop_sidecars` is set, but the task that stops a terminating pod's leftover containers failed on the "
     "node. The pod is not force-deleted, and still holds its claim.",
-    remedy="Read the output of the failed Ansible task, fix the error and run `startup` again. To force-delete the "
-    "pod without stopping its sidecars first, run without `coldstart_stop_sidecars`.",
+    remedy="Read the output of the failed Ansible task, fix the error and run `startup` again. Or run without "
+    "`coldstart_stop_sidecars`, which force-deletes the pod and leaves its sidecars running. That is safe, since "
+    "none of them can write to its data.",
 )
 VOLUME_OWNER_TERMINATING = Reason(
     "VolumeOwnerTerminating",
