@@ -58,16 +58,16 @@ NEBULA_NO_NODE_FOR_REPLACEMENT = Reason(
     "The failover of a NebulaGraph storage host has stopped, because no live node could run the host's new pod. "
     "Either no node fits the pod, or the pod also needs a claim whose volume is on a down node.",
     remedy="Bring the down node back, or add a node that fits, and run `storage_failover` again. If the message "
-    "names a claim, you can instead delete that claim, which destroys the data on it.",
+    "names a claim, you can instead delete that claim, which destroys the data on it, and then run again.",
 )
 NEBULA_TOO_FEW_HOSTS = Reason(
     "NebulaTooFewHosts",
     "You chose `coldstart_nebula_strategy=rebalance`, but the partitions of an offline NebulaGraph storage host "
     "cannot safely be moved to other hosts. Too few hosts would remain, another host is offline, or the cluster uses "
     "zones.",
-    remedy="Add a storage host, or bring the other offline host back, and run `storage_failover` again. Or, as you "
-    "must with zones, run it with `-e coldstart_nebula_strategy=rebuild`. That gives the host an empty disk, which "
-    "the other hosts refill. A failover that has already begun to move partitions keeps its strategy.",
+    remedy="Add a storage host, or bring the other offline host back, and run `storage_failover` again. With zones, "
+    "run it with `-e coldstart_nebula_strategy=rebuild`. That gives the host an empty disk, which the other hosts "
+    "refill.",
 )
 NEBULA_FOREIGN_JOB = Reason(
     "NebulaForeignJob",

@@ -26,8 +26,8 @@ SECOND_WRITER = Reason(
     "A workload that you listed in `coldstart_critical_workloads` has too few replicas, but was not scaled up, "
     "because two pods could then write to the same volume and corrupt it.",
     remedy="If the message names another pod, such as a restore Job, let it end or stop it, and run `startup` again. "
-    "If it says that the workload's own replicas would share one claim, ask for one replica in that variable. Scale "
-    "up by hand, with the command in the finding, only if the pods can safely share the volume.",
+    "If it says that the workload's own replicas would share one claim, end its entry in that variable with `=1`. "
+    "Scale up by hand, with the command in the finding, only if the pods can safely share the volume.",
 )
 WORKLOAD_SCALED_DOWN = Reason(
     "WorkloadScaledDown",
