@@ -236,7 +236,7 @@ def test_a_part_of_a_playbook_is_refused(playbook, runbook, flags):
         ("startup", ["--start-at-task", "Forget any earlier run in this play"]),
         ("audit", ["--start-at-task", "Report a mistake in them"]),
         ("storage_failover", ["--start-at-task", "Publish the report"]),
-        ("node_return", ["--start-at-task", "Lift our taint from each node that is back"]),
+        ("node_return", ["--start-at-task", "Remove our taint from each node that is back"]),
     ],
 )
 def test_a_part_of_a_role_is_refused(lab, playbook, tmp_path, runbook, flags):

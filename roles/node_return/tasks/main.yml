@@ -2,7 +2,7 @@
 - name: Run only after the check of the variables
   when: _coldstart_preflight.hooks is defined
   block:
-    - name: Lift our taint from each node that is back
+    - name: Remove our taint from each node that is back
       coldstart.k8s.cluster_repair:
         checks: [node_return]
         options:
