@@ -22,15 +22,15 @@ PLANNERS = {
     "dead_pods": {"dead.judge_dead"},
     "unknown_pod": {"stuck.judge_stuck"},
     "scaled_down": {"replicas._too_few"},
-    "deadlock": {"webhook_deadlock._deadlock", "webhook_deadlock._open"},
-    "cordon": {"cordon._listed"},
+    "deadlock": {"webhook_deadlock._deadlock", "webhook_deadlock._already_open"},
+    "cordon": {"cordon._listed_cordon"},
     "dead_node": {"check._failover"},
     "taint": {"single_node._step"},
     "returned_node": {"node_return.judge_return"},
     "rebuild": {"host.step"},
 }
 # These follow only a crash or a race, which test_crashes and test_races bring about.
-AFTER_A_FAULT = {"immutable_job._unfinished", "steps._back_out"}
+AFTER_A_FAULT = {"immutable_job._resume_repair", "steps._abandon"}
 RECORDER = """
 import pathlib, sys
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.findings import Repair

@@ -40,12 +40,14 @@ def refusal(device, act=is_powered_off):
     return str(error.value)
 
 
+# A shell could not do this where the tests run in the background, since it inherits an ignored SIGINT.
+DIE_OF_SIGNAL_2 = "import signal; signal.signal(2, signal.SIG_DFL); signal.raise_signal(2)"
 NO_PROOF = {
     "a missing settings file": ". /no/such/settings",
     "grep on a missing file": "set -e; grep -qs on /no/such/file",
     "silence": "exit 2",
     "another status": "echo 'Status: OFF'; exit 1",
-    "a signal": "echo 'Status: OFF'; kill -INT $$",
+    "a signal": f"echo 'Status: OFF'; exec {sys.executable} -c '{DIE_OF_SIGNAL_2}'",
     "a longer word": "echo 'Status: OFFLINE'; exit 2",
     "a part of a line": "echo 'expected Status: OFF'; exit 2",
     "an error that quotes it": "echo 'Status: OFF' >&2; exit 2",
