@@ -9,7 +9,7 @@ export PYTHONPATH := $(CURDIR)/collections
 unexport PYTHONDONTWRITEBYTECODE
 PYTEST = pytest -n 3 --dist worksteal
 
-.PHONY: demo test unit generate lint pytest molecule test-faults test-mutants test-packaging test-nodes golden bench bench-failover clean
+.PHONY: demo test unit generate lint pytest molecule test-faults test-mutants test-packaging test-versions test-nodes golden bench bench-failover clean
 
 demo: .lab/installed
 	@python -m tests.demo
@@ -41,13 +41,16 @@ molecule: .lab/installed
 test-faults: .lab/installed .lab/browser
 	python -m tests.bench.parsers
 	pytest -n 2 --dist worksteal --hypothesis-profile thorough tests/unit
-	pytest -n 8 --maxschedchunk 1 tests/faults
+	pytest -n 5 --maxschedchunk 1 tests/faults
 
 test-mutants: .lab/installed
 	python -m tests.faults.mutate
 
 test-packaging: .lab/installed
-	pytest -n 2 tests/packaging
+	pytest -n 2 tests/packaging --ignore tests/packaging/test_versions.py
+
+test-versions: .lab/installed
+	pytest -n 2 tests/packaging/test_versions.py
 
 # From the release. For a deliberate correction or a new entry: make golden FROM=. ONLY="scenes/cordon names"
 golden: .lab/installed
