@@ -113,14 +113,15 @@ backed_out:
 """
 
 from ..module_utils._ansible.module import Module
-from ..module_utils._checks.registry import SELECTION_SPEC, selected
+from ..module_utils._checks.registry import CHECKS, SELECTION_SPEC, selected
 from ..module_utils._engine.spec import RunSpec, Waits
 
 SPEC = SELECTION_SPEC
 
 
 def plan(module: Module) -> RunSpec:
-    return RunSpec(selected(module.params["checks"], module.params["options"]), writes=False, waits=Waits.NEVER)
+    checks = selected(module.params["checks"], module.params["options"])
+    return RunSpec(checks, writes=False, waits=Waits.NEVER, every_check=len(checks) == len(CHECKS))
 
 
 def main() -> None:

@@ -135,7 +135,7 @@ backed_out:
 
 from ..module_utils._ansible.module import Module
 from ..module_utils._ansible.previous_run import PREVIOUS_RUN_SPEC
-from ..module_utils._checks.registry import SELECTION_SPEC, selected
+from ..module_utils._checks.registry import CHECKS, SELECTION_SPEC, selected
 from ..module_utils._engine.spec import UP_TO_SPEC, RunSpec, until_ready
 from ..module_utils._model.stages import Stage
 
@@ -145,7 +145,8 @@ SPEC = SELECTION_SPEC | UP_TO_SPEC | PREVIOUS_RUN_SPEC
 def plan(module: Module) -> RunSpec:
     params = module.params
     checks = selected(params["checks"], params["options"])
-    return until_ready(checks, waits_for_api=True, up_to=Stage[params["up_to"].upper()])
+    up_to = Stage[params["up_to"].upper()]
+    return until_ready(checks, waits_for_api=True, up_to=up_to, every_check=len(checks) == len(CHECKS))
 
 
 def main() -> None:

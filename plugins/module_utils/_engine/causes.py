@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from .._model.findings import Status
 from .._model.objects import Key
+from .._model.stages import Layer
 from .._model.tracked import TrackedFinding
 
 
@@ -26,16 +27,17 @@ def without_generic_duplicates(findings: Sequence[TrackedFinding]) -> list[Track
 
 def with_notices_promoted(findings: list[TrackedFinding]) -> list[TrackedFinding]:
     """Promote a notice, such as a cordon or a broken webhook, when it is the only explanation for a blocker."""
-    dormant = {
-        key: at for at, each in enumerate(findings) if each.hints.dormant for key in (each.object.key, *each.covers)
-    }
+    dormant: dict[Key, list[int]] = {}
+    for at, finding in enumerate(findings):
+        for key in finding.explains if finding.hints.dormant else ():
+            dormant.setdefault(key, []).append(at)
     pending = [each for each in findings if dormant and each.in_the_way]
-    explained = {key for each in pending for key in (each.object.key, *each.covers)}
+    explained = {key for each in pending for key in each.explains}
     for symptom in pending:  # The loop appends to this list, so a promoted notice can promote its own causes.
         causes = [key for key in symptom.causes if key != symptom.object.key]
         if explained.intersection(causes).difference(symptom.covers):
             continue
-        for at in (dormant[key] for key in causes if key in dormant):
+        for at in (at for key in causes for at in dormant.get(key, ())):
             if status := findings[at].hints.dormant:
                 findings[at] = replace(findings[at], status=status).hinted(dormant=None)
                 pending.append(findings[at])
@@ -43,7 +45,7 @@ def with_notices_promoted(findings: list[TrackedFinding]) -> list[TrackedFinding
 
 
 def in_order_of_blame(findings: Sequence[TrackedFinding]) -> list[TrackedFinding]:
-    """Put each root cause before its symptoms. Unresolved findings come first, ordered by stage."""
+    """Put each root cause before its symptoms. Unresolved findings come first, in the order of the layers."""
     ranked = sorted(findings, key=_rank)
     parents = _parents(ranked)
     children: dict[str, list[TrackedFinding]] = {}
@@ -62,14 +64,15 @@ def _rank(finding: TrackedFinding) -> tuple[object, ...]:
     if finding.status is Status.REPAIRED:
         return (2,)  # The sort is stable, so these stay in the order in which they were made.
     urgency = 3 if finding.status is Status.NOTICE else int(finding.hints.routine)
-    return urgency, finding.stage, finding.status is Status.WAITING, finding.object.key, finding.id
+    layer = finding.hints.layer or Layer[finding.stage.name]
+    return urgency, layer, finding.status is Status.WAITING, finding.object.key, finding.id
 
 
 def _parents(ranked: Sequence[TrackedFinding]) -> dict[str, str]:
     about: dict[Key, list[TrackedFinding]] = {}
     for finding in ranked:
         if finding.status is not Status.REPAIRED:
-            for key in (finding.object.key, *finding.covers):
+            for key in finding.explains:
                 about.setdefault(key, []).append(finding)
     parents: dict[str, str] = {}
     # Links can form a cycle. Linking in reverse order makes the highest-ranked finding the root.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
+from .._model.baseline import Baseline
 from .._model.check import ConfiguredCheck
 from .._model.options import documented
 from .._model.reads import Read
@@ -33,6 +34,8 @@ class RunSpec:
     default_timeout: float = 300.0
     must_be_ready: bool = False  # Any unresolved finding fails the module.
     up_to: Stage = Stage.LEFTOVERS  # Later stages are repaired too, but not waited for.
+    every_check: bool = False  # No check was left out, so the verdict speaks for more than one subject.
+    baseline: Baseline | None = None
     # The last four come from earlier tasks of the same runbook.
     spent_seconds: float = 0.0
     spent_risky_actions: int = 0

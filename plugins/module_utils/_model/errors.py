@@ -14,6 +14,8 @@ class ColdstartError(Exception):
     """An error that is shown to the user without a traceback."""
 
     reason = RUN_FAILED
+    next_step = ""
+    evidence: tuple[str, ...] = ()
 
 
 class OptionError(ColdstartError):

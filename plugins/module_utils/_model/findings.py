@@ -13,6 +13,7 @@ from .objects import Key, Ref
 from .reasons import Reason
 from .records import UnknownRecord
 from .snapshot import Snapshot
+from .stages import Layer
 from .writes import Write
 
 
@@ -63,6 +64,12 @@ class Hints:
     generic: bool = False
     # This notice takes this status when it is a blocker's only cause.
     dormant: Status | None = None
+    # This notice makes the verdict `degraded`: an application is down, or something could not be read.
+    degrades: bool = False
+    # The finding's place in the order of blame, where that is not its check's stage.
+    layer: Layer | None = None
+    # The finding explains only what it covers. For example, a cordon does not harm the pods that are on its node.
+    only_covers: bool = False
     # The time of the first write for this finding is kept under this key in `Context.memos`.
     memo: str = ""
 
@@ -96,6 +103,11 @@ class Finding:
     @property
     def in_the_way(self) -> bool:
         return self.unresolved and not self.hints.routine
+
+    @property
+    def explains(self) -> tuple[Key, ...]:
+        """A finding that has one of these keys among its causes can be a symptom of this one."""
+        return self.covers if self.hints.only_covers else (self.object.key, *self.covers)
 
     @property
     def planned(self) -> tuple[Write, ...]:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from .baseline import Baseline
 from .errors import RequestError
 from .objects import Kind, Obj, Ref
 from .probes import Probe
@@ -52,6 +53,7 @@ class Context:
 
     namespaces: tuple[str, ...] = ()
     absent_nodes: tuple[str, ...] = ()
+    baseline: Baseline | None = None
     started: float = 0.0
     memos: Mapping[str, float] = field(default_factory=dict)  # This maps each key to the time of its first write.
     repaired: tuple[Repaired, ...] = ()

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from enum import IntEnum
+from enum import IntEnum, auto
 
 
 class Stage(IntEnum):
@@ -15,3 +15,25 @@ class Stage(IntEnum):
     FLUX = 6
     WORKLOADS = 7
     LEFTOVERS = 8
+
+
+class Layer(IntEnum):
+    """The order of blame among root causes. It is finer than the stages, and has a layer of each stage's name."""
+
+    ETCD = auto()
+    API = auto()
+    NODES = auto()
+    PROXY = auto()
+    NETWORK = auto()
+    DNS = auto()
+    ADMISSION = auto()
+    LOAD_BALANCER = auto()
+    STORAGE = auto()
+    DEVICES = auto()
+    INGRESS = auto()
+    REGISTRY = auto()
+    SECRETS = auto()
+    GITOPS = auto()
+    FLUX = auto()
+    WORKLOADS = auto()
+    LEFTOVERS = auto()

@@ -67,6 +67,8 @@ def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API)
         error.reason,
         Status.WAITING if transient else Status.BLOCKED,
         str(error),
+        error.evidence,
+        error.next_step,
         causes=(cause_keys.DISCOVERY,) if error.reason == PARTIAL_DISCOVERY else (),
         hints=Hints(awaited=True),
         failed=True,
