@@ -57,6 +57,9 @@ rules:
   - apiGroups: [machine-deletion-remediation.medik8s.io]
     resources: ["*"]
     verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [get, list, watch]
   - apiGroups: [remediation.medik8s.io]
     resources: ["*"]
     verbs: [get, list, watch]
@@ -69,6 +72,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, volumeattachments]
     verbs: [get, list, watch]
+  # Needed to quote the last log lines of a failing container.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -126,6 +133,9 @@ rules:
   - apiGroups: [machine-deletion-remediation.medik8s.io]
     resources: ["*"]
     verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [get, list, watch]
   - apiGroups: [remediation.medik8s.io]
     resources: ["*"]
     verbs: [get, list, watch]
@@ -138,6 +148,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, volumeattachments]
     verbs: [get, list, watch]
+  # Needed to quote the last log lines of a failing container.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   # Every repair needs the Lease that keeps two runs apart.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

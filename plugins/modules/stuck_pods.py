@@ -20,6 +20,8 @@ description:
     its workload would not replace, or would replace with another revision, as under C(OnDelete).
     A ReplicaSet always makes the same pod again, so an old or paused rollout of a Deployment is no
     obstacle.
+  - It keeps a pod that cannot attach or mount a volume or pull an image, since a new pod would fail
+    in the same way.
   - It keeps a pod whose data would be deleted with it. That is the data of an ephemeral volume, of
     a claim that the pod owns, or of an emptyDir that is not scratch. The page C(docs/safety.md) says
     which emptyDir volumes are scratch, and why.

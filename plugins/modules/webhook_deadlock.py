@@ -13,7 +13,8 @@ author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Open a listed webhook that blocks its own backend, and close it again.
   - The check finds webhooks that fail closed, have no ready backend, and block the pods of that backend
-    or of the network plugin. It decides this from the webhooks' rules, selectors and endpoints.
+    or of the network plugin, or the renewal of Leases. It decides this from the webhooks' rules,
+    selectors and endpoints.
   - To open a webhook, the check records the C(failurePolicy) and sets it to C(Ignore). Until the
     webhook is closed again, requests pass it unchecked.
   - The check closes the webhook when the backend is up or the wait times out. If the run does not

@@ -23,7 +23,8 @@ extends_documentation_fragment:
 options:
   workloads:
     description: Deployments, StatefulSets and DaemonSets that must be ready, each as C(Kind/namespace/name).
-      One with no replicas is scaled to 1. Add C(=N) to have it scaled up to N replicas.
+      One with no replicas is scaled to 1. Add C(=N) to have it scaled up to N replicas. Any part
+      may hold C(*), and C(*) alone means every workload. Such a pattern never scales anything.
     type: list
     elements: str
     default: []

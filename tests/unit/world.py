@@ -18,6 +18,8 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import
     CertificateExpiries,
     Discovery,
     FailingReadyChecks,
+    Log,
+    LogTail,
     NamespacedKinds,
 )
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.snapshot import Context, Snapshot
@@ -27,7 +29,7 @@ from tests.unit.declared import held_to_declaration
 
 NOW = 1_800_000_000.0
 PRUNER = Pruner(read for check in CHECKS.values() for read in check.reads)
-QUIET = {CertificateExpiries: {}, FailingReadyChecks: (), NamespacedKinds: Discovery(())}
+QUIET = {CertificateExpiries: {}, FailingReadyChecks: (), LogTail: Log(), NamespacedKinds: Discovery(())}
 
 
 def ago(seconds):

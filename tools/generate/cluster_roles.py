@@ -30,7 +30,7 @@ _READ_WHOLE = {
 def generate(output: Output) -> None:
     checks = all_checks()
     kinds = {NAMESPACE}.union(*(kinds_in(check.reads) for check in checks))  # The guards read namespaces too.
-    reading = "".join(_rules(kinds, READ, _READ_WHOLE))
+    reading = "".join(_rules(kinds, READ, _READ_WHOLE)) + "".join(_probes(checks, for_audits=True))
     repairing = [
         reading,
         _comment("Every repair needs the Lease that keeps two runs apart."),
@@ -39,7 +39,7 @@ def generate(output: Output) -> None:
         _comment("Each repair leaves an Event."),
         _rule(EVENT.group, [EVENT.plural], ["create"]),
         *_writes(checks),
-        *_probes(checks),
+        *_probes(checks, for_audits=False),
     ]
     head = f"{NOTICE}\n# Bind one of these roles to the account that runs the runbooks. See docs/access.md.\n"
     output.file("deploy/rbac.yml", head + _role("audit", reading) + _role("repair", "".join(repairing)))
@@ -58,9 +58,9 @@ def _writes(checks: Iterable[Check]) -> Iterator[str]:
             yield from _rules(written, [verb], _WRITTEN_WHOLE)
 
 
-def _probes(checks: Iterable[Check]) -> Iterator[str]:
+def _probes(checks: Iterable[Check], *, for_audits: bool) -> Iterator[str]:
     needed = {read.rbac_rule for check in checks for read in check.reads if isinstance(read, type) and read.rbac_rule}
-    for rule in sorted(needed):
+    for rule in sorted(each for each in needed if each.for_audits == for_audits):
         yield _comment(f"Needed to {rule.purpose}.") + _rule(rule.group, [rule.resource], rule.verbs)
 
 

@@ -17,6 +17,7 @@ from .admission.webhook_deadlock import webhook_deadlock
 from .control_plane.api import api, scope
 from .control_plane.certificates import certificates, kubelet_csrs
 from .control_plane.components import control_plane
+from .control_plane.stored_writes import stored_writes
 from .failover.check import stranded_volumes
 from .failover.node_return import node_return
 from .flux.immutable_job import flux_immutable_job
@@ -25,6 +26,7 @@ from .flux.wait import flux_wait
 from .longhorn.nodes import longhorn_nodes
 from .longhorn.volumes import longhorn_volumes
 from .nebula.pods import nebula_pods
+from .network.services import services
 from .nodes.cordon import node_cordon
 from .nodes.pressure import node_pressure
 from .nodes.readiness import clocks, nodes
@@ -47,6 +49,7 @@ _IN_ORDER = (
     node_cordon,
     node_pressure,
     webhook_deadlock,
+    stored_writes,
     api_services,
     longhorn_nodes,
     longhorn_volumes,
@@ -58,6 +61,7 @@ _IN_ORDER = (
     flux_wait,
     stuck_pods,
     workload_replicas,
+    services,
     workloads,
     flux_reconcile,
     orphaned_namespace,

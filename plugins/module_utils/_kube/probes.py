@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
 from .._model.errors import RequestError
-from .._model.kinds import LEASE
+from .._model.kinds import LEASE, POD
 from .._model.objects import Kind, Obj, Ref
 from .._model.probes import (
     CertificateExpiries,
@@ -17,17 +17,22 @@ from .._model.probes import (
     FailingReadyChecks,
     Inventory,
     LeaseIsRenewed,
+    Log,
+    LogTail,
     NamespacedKinds,
     RunningContainers,
 )
 from .._model.reasons import PARTIAL_DISCOVERY
 from .._model.snapshot import Query
 from .._model.text import listing
+from .client import path_of, with_query
 from .expiries import certificate_expiries
 from .reader import Answerer, Reader
 
 KUBELET_TIMEOUT = 3.0
 READYZ_TIMEOUT = 10.0
+LOG_LINES = 10
+LOG_BYTES = 32_768
 
 
 def _failing_ready_checks(reader: Reader, _: FailingReadyChecks) -> tuple[str, ...] | None:
@@ -59,6 +64,28 @@ def _running_containers(reader: Reader, probe: RunningContainers) -> Mapping[str
         names = frozenset(container.text("name") for container in pod.each("spec.containers"))
         running[pod.text("metadata.uid")] = names | running.get(pod.text("metadata.uid"), frozenset())
     return running
+
+
+def _log_tail(reader: Reader, probe: LogTail) -> Log:
+    path = with_query(
+        f"{path_of(POD, probe.namespace, probe.pod)}/log",
+        container=probe.container,
+        previous="true" * probe.previous,
+        tailLines=LOG_LINES,
+        limitBytes=LOG_BYTES,
+    )
+
+    def read() -> bytes:
+        with reader.client.open("GET", path, f"get pods/log in {probe.namespace}", timeout=KUBELET_TIMEOUT) as response:
+            return response.read(LOG_BYTES)
+
+    try:
+        content = reader.client.in_time(read, KUBELET_TIMEOUT)
+    except RequestError as error:
+        return Log(error=str(error))
+    # A line that the limit has cut could end in half of a secret, which no longer looks like one.
+    whole_lines = content if len(content) < LOG_BYTES else content.rpartition(b"\n")[0]
+    return Log(whole_lines.decode(errors="replace"))
 
 
 def _lease_is_renewed(reader: Reader, probe: LeaseIsRenewed) -> bool:
@@ -111,6 +138,7 @@ ANSWERERS: Mapping[type, Answerer] = {
     FailingReadyChecks: _failing_ready_checks,
     Inventory: _inventory,
     LeaseIsRenewed: _lease_is_renewed,
+    LogTail: _log_tail,
     NamespacedKinds: _namespaced_kinds,
     RunningContainers: _running_containers,
 }

@@ -16,6 +16,7 @@ CONTROLLERS = Key("", "Controllers", "", "")
 DISCOVERY = Key("", "ApiDiscovery", "", "")
 DNS = Key("", "ClusterDns", "", "")
 NETWORK = Key("", "NetworkPlugin", "", "")
+SCHEDULER = Key("", "Scheduler", "", "")
 VAULT = Key("", "Vault", "", "")
 
 
@@ -26,6 +27,29 @@ def webhook(name: str) -> Key:
 def pod_admission(namespace: str) -> Key:
     """The key for a failure to admit new pods into a namespace."""
     return Key("", "PodAdmission", namespace, "")
+
+
+def lease_updates(namespace: str) -> Key:
+    """The key for a failure to store the renewal of any Lease in a namespace."""
+    return Key("", "LeaseUpdates", namespace, "")
+
+
+def scheduling_on(node: str) -> Key:
+    """The key for a node's refusal of new pods."""
+    return Key("", "Scheduling", "", node)
+
+
+def pod_network(node: str) -> Key:
+    return Key("", "PodNetwork", "", node)
+
+
+def service_proxy(node: str) -> Key:
+    return Key("", "ServiceProxy", "", node)
+
+
+def start_of(pod: Key) -> Key:
+    """The key for a pod's failure to start. Unlike the pod's own key, only a cause of that failure covers it."""
+    return Key("", "PodStart", pod.namespace, pod.name)
 
 
 def kubelet_certificate(node: str) -> Key:

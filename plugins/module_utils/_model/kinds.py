@@ -23,6 +23,7 @@ ATTACHMENT = Kind("VolumeAttachment", "storage.k8s.io", "volumeattachments", "v1
 AUTOSCALER = Kind("HorizontalPodAutoscaler", "autoscaling", "horizontalpodautoscalers", "v2")
 ENDPOINT_SLICE = Kind("EndpointSlice", "discovery.k8s.io", "endpointslices", "v1")
 CRON_JOB = Kind("CronJob", "batch", "cronjobs", "v1")
+INGRESS = Kind("Ingress", "networking.k8s.io", "ingresses", "v1")
 JOB = Kind("Job", "batch", "jobs", "v1")
 LEASE = Kind("Lease", "coordination.k8s.io", "leases", "v1")
 STORAGE_CLASS = Kind("StorageClass", "storage.k8s.io", "storageclasses", "v1", namespaced=False)

@@ -13,12 +13,13 @@ Answer = TypeVar("Answer", covariant=True)
 
 
 class RbacRule(NamedTuple):
-    """An RBAC rule that a probe needs. Only the repair ClusterRole grants it."""
+    """An RBAC rule that a probe needs."""
 
     group: str
     resource: str
     verbs: tuple[str, ...]
     purpose: str  # This completes "Needed to ...".
+    for_audits: bool = False  # Otherwise only the repair ClusterRole grants it.
 
 
 class Probe(Generic[Answer]):
@@ -46,6 +47,24 @@ class RunningContainers(Probe[Mapping[str, frozenset[str]]]):
     node: str
 
     rbac_rule = RbacRule("", "nodes/proxy", ("get",), "ask a kubelet which containers run")
+
+
+class Log(NamedTuple):
+    text: str = ""
+    error: str = ""  # Why the log could not be read. A wait keeps this answer too, so a dead kubelet is asked seldom.
+
+
+@dataclass(frozen=True)
+class LogTail(Probe[Log]):
+    """The last lines that a container has written: in its previous run, or in this one."""
+
+    namespace: str
+    pod: str
+    container: str
+    previous: bool
+
+    keep = 60
+    rbac_rule = RbacRule("", "pods/log", ("get",), "quote the last log lines of a failing container", for_audits=True)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,13 @@ def clean(text: str, limit: int = 1000) -> str:
     return line if len(line) <= limit else line[: limit - 3] + "..."
 
 
+def excerpt(text: str, limit: int) -> str:
+    """Like `clean`, but cut the middle. An error begins with what failed, and ends with why."""
+    line = clean(text, len(text) * 8)
+    head = limit * 2 // 5
+    return line if len(line) <= limit else f"{line[:head]} ... {line[head + 5 - limit :]}"
+
+
 def without_dumps(message: str) -> str:
     """Remove the objects that an error message quotes, since a pod template holds its env values in plain text."""
     dump = re.search(r"[{]|map\[|(?<=[Ii]nvalid value: )|(?<=Unsupported value: )", message)

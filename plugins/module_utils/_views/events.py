@@ -10,6 +10,7 @@ from .._model.errors import RequestError
 from .._model.kinds import EVENT
 from .._model.objects import Obj
 from .._model.snapshot import Query, Snapshot
+from .denials import if_allowed
 
 
 def warnings_about(cluster: Snapshot, obj: Obj, *reasons: str) -> list[Obj]:
@@ -18,6 +19,12 @@ def warnings_about(cluster: Snapshot, obj: Obj, *reasons: str) -> list[Obj]:
     A failed read raises an error, because the unread events might contradict the decision.
     """
     return [each for each in events_about(cluster, obj, "type=Warning") if each.text("reason") in reasons]
+
+
+def latest_warnings(cluster: Snapshot, obj: Obj, since: float = 0) -> list[Obj]:
+    """Return the object's Warning events, newest first, for use in an explanation. See `denials` for a 403."""
+    events = if_allowed(cluster, EVENT, lambda: events_about(cluster, obj, "type=Warning")) or ()
+    return sorted((each for each in events if last_seen(each) >= since), key=last_seen, reverse=True)
 
 
 def quoted_warnings(cluster: Snapshot, obj: Obj, *reasons: str) -> list[str]:

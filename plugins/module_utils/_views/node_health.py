@@ -16,7 +16,9 @@ from .._model.text import span
 from .._model.writes import OUT_OF_SERVICE
 
 LEASE_DURATION = 40
+LEASE_NAMESPACES = ("kube-system", "kube-node-lease")
 CLOCK_TOLERANCE = 15.0
+PRESSURES = ("DiskPressure", "MemoryPressure", "PIDPressure")
 RENEWAL_INTERVAL = 12.0  # A kubelet renews its Lease every 10 seconds.
 
 READS: tuple[Read, ...] = (NODE, Fields(LEASE, "metadata.managedFields"), LeaseIsRenewed)
@@ -52,6 +54,16 @@ class NodeHealth:
         return self.node.condition("Ready") if self.node else Data()
 
     @property
+    def lacks_network(self) -> bool:
+        """Whether the kubelet runs, but is not Ready for want of a network plugin."""
+        said = f"{self.ready.text('reason')} {self.ready.text('message')}".lower()
+        return self.liveness is Liveness.NOT_READY and ("network" in said or "cni" in said)
+
+    @property
+    def lost(self) -> bool:
+        return self.stopped or self.liveness is Liveness.GONE
+
+    @property
     def out_of_service(self) -> bool:
         taints = self.node.each("spec.taints") if self.node else ()
         return any(taint.text("key") == OUT_OF_SERVICE for taint in taints)
@@ -76,6 +88,12 @@ def health_of(cluster: Snapshot, name: str) -> NodeHealth:
 
 def health_of_all(cluster: Snapshot) -> list[NodeHealth]:
     return [health_of(cluster, node.name) for node in cluster.list(NODE)]
+
+
+def silence_of_leases(cluster: Snapshot, namespace: str) -> float | None:
+    """Return for how long no Lease in the namespace has been renewed, or None if it has none."""
+    asked_at, leases, _ = cluster.timed(Query(LEASE, namespace))
+    return min((asked_at - renewed for each in leases if (renewed := each.time("spec.renewTime"))), default=None)
 
 
 def _assess(cluster: Snapshot, name: str) -> NodeHealth:

@@ -18,23 +18,32 @@ _NETWORK_PLUGINS = re.compile(
 _CLUSTER_DNS = frozenset({"coredns", "kube-dns", "node-local-dns", "dns-default"})
 
 _CONTAINER_FIELDS = (
-    *("name", "restartPolicy", "securityContext.privileged", "volumeDevices.name"),
+    *("name", "image", "restartPolicy", "securityContext.privileged", "volumeDevices.name"),
     *(f"volumeMounts.{field}" for field in ("name", "mountPath", "readOnly", "mountPropagation")),
 )
 _SPEC_FIELDS = (
-    *("nodeName", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),
+    *(
+        "nodeName",
+        "nodeSelector",
+        "affinity",
+        "tolerations",
+        "topologySpreadConstraints",
+        "schedulerName",
+        "schedulingGates",
+    ),
     *("hostNetwork", "hostPID", "shareProcessNamespace", "restartPolicy", "volumes.name"),
     # The rest of a volume's source can hold a secret, as the attributes of an inline CSI volume do.
     *(f"volumes.*.{field}" for field in ("claimName", "path", "medium", "readOnly")),
     *(f"{group}.{field}" for group in CONTAINER_GROUPS for field in _CONTAINER_FIELDS),
 )
 _STATUS_GROUPS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
+_LAST_STATE = ("exitCode", "reason", "message")
 _STATUS_FIELDS = (
     *("phase", "reason", "message", "conditions"),
     *(
         f"{group}.{field}"
         for group in _STATUS_GROUPS
-        for field in ("name", "state", "restartCount", "lastState.*.exitCode")
+        for field in ("name", "ready", "state", "restartCount", *(f"lastState.*.{each}" for each in _LAST_STATE))
     ),
 )
 # Every view of pods, their mounts and their containers reads only these fields.
@@ -135,17 +144,33 @@ def dependency_keys(pod: Obj) -> list[Key]:
     return [pod.key, *claims, *([NODE.key(node_of(pod))] if node_of(pod) else [])]
 
 
+def template_labels(workload: Obj) -> dict[str, str]:
+    return workload.strings("spec.template.metadata.labels")
+
+
+def host_paths_of(workload: Obj) -> list[str]:
+    paths = (each.text("hostPath.path") for each in workload.each("spec.template.spec.volumes"))
+    return [path.rstrip("/") for path in paths if path]
+
+
 def is_network_plugin(workload: Obj) -> bool:
     """Return whether a workload is a DaemonSet that installs a CNI plugin, or has the name of a known plugin."""
-    paths = [each.text("hostPath.path") for each in workload.each("spec.template.spec.volumes")]
-    installs = any(path.rstrip("/").endswith(("cni/net.d", "cni/bin")) for path in paths)
+    installs = any(path.endswith(("cni/net.d", "cni/bin")) for path in host_paths_of(workload))
     return workload.kind == DAEMON_SET and (installs or bool(_NETWORK_PLUGINS.search(workload.name)))
 
 
 def is_cluster_dns(workload: Obj) -> bool:
-    labels = workload.labels | workload.strings("spec.template.metadata.labels")
+    labels = workload.labels | template_labels(workload)
     named = not _CLUSTER_DNS.isdisjoint((workload.name, labels.get("k8s-app")))
     return named or "dns.operator.openshift.io/daemonset-dns" in labels
+
+
+def workloads_in(cluster: Snapshot, namespace: str) -> list[Obj]:
+    return [each for kind in WORKLOAD_KINDS.values() for each in cluster.within(namespace, kind)]
+
+
+def all_workloads(cluster: Snapshot) -> list[Obj]:
+    return [each for kind in WORKLOAD_KINDS.values() for each in cluster.list(kind)]
 
 
 def _by_workload(cluster: Snapshot, namespace: str) -> Mapping[Key | None, Sequence[Obj]]:

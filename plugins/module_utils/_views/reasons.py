@@ -70,3 +70,10 @@ POWER_OFF_NOT_PROVEN = Reason(
     "state that it is off. Or have `storage_failover` cut the power, through the machine's BMC or power switch in "
     "`coldstart_fence_devices`, or through your own tasks in `coldstart_fence_tasks`.",
 )
+NOT_ALLOWED_TO_READ = Reason(
+    "NotAllowedToRead",
+    "The run's user may not read something that a check needs, so a fault or its cause may have been missed. The "
+    "verdict is `degraded` at best.",
+    remedy="Apply `deploy/rbac.yml` from this version of the collection, or add the rule that the message names to "
+    "the user's role. Then run the playbook again.",
+)

@@ -148,7 +148,8 @@ argument_specs:
       coldstart_critical_workloads:
         type: raw
         description: Deployments, StatefulSets and DaemonSets that must be ready, each as C(Kind/namespace/name).
-          One with no replicas is scaled to 1. Add C(=N) to have it scaled up to N replicas.
+          One with no replicas is scaled to 1. Add C(=N) to have it scaled up to N replicas. Any part may
+          hold C(*), and C(*) alone means every workload. Such a pattern never scales anything.
       coldstart_orphan_kinds:
         type: raw
         description: The kinds to search for objects whose namespace is gone, each as C(Kind.group). Such

@@ -5,10 +5,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._model.kinds import ENDPOINT_SLICE, SERVICE, WORKLOAD_KINDS
+from ..._model.kinds import ENDPOINT_SLICE, SERVICE
 from ..._model.objects import Data, Key, Obj, Ref
 from ..._model.snapshot import Query, Snapshot
 from ..._views.node_health import health_of
+from ..._views.services import SERVICE_NAME, is_ready, workloads_behind
 
 
 @dataclass(frozen=True)
@@ -31,19 +32,12 @@ def backend_of(cluster: Snapshot, reference: Data) -> Backend:
     # An ExternalName Service has no endpoints to check, so it counts as up.
     if service is None or service.text("spec.type") == "ExternalName":
         return Backend(ref, service, up=service is not None)
-    selector = service.strings("spec.selector").items()
-    candidates = (each for kind in WORKLOAD_KINDS.values() for each in cluster.within(ref.namespace, kind))
-    workloads = (each for each in candidates if selector and selector <= template_labels(each).items())
-    return Backend(ref, service, up=False, workloads=tuple(workloads))
-
-
-def template_labels(workload: Obj) -> dict[str, str]:
-    return workload.strings("spec.template.metadata.labels")
+    return Backend(ref, service, up=False, workloads=tuple(workloads_behind(cluster, service)))
 
 
 def _endpoints(cluster: Snapshot, service: Ref) -> list[Data]:
     slices = cluster.query(Query(ENDPOINT_SLICE, service.namespace))
-    own_slices = (each for each in slices if each.labels.get("kubernetes.io/service-name") == service.name)
+    own_slices = (each for each in slices if each.labels.get(SERVICE_NAME) == service.name)
     return [endpoint for each in own_slices for endpoint in each.each("endpoints")]
 
 
@@ -54,4 +48,4 @@ def _serves(cluster: Snapshot, endpoint: Data) -> bool:
     """
     node = endpoint.text("nodeName")
     node_stopped = bool(node) and health_of(cluster, node).stopped
-    return endpoint.get("conditions.ready") is not False and not node_stopped
+    return is_ready(endpoint) and not node_stopped

@@ -28,12 +28,12 @@ from ..._model.writes import Patch, annotate
 from ..._views import node_health, pods, webhooks
 from ..._views.webhooks import configurations, fails_closed
 from .backends import Backend, backend_of
-from .webhook_rules import blocked_dependencies, blocked_namespaces, matches_built_ins
+from .webhook_rules import blocked_dependencies, blocked_namespaces, matches_built_ins, starved_leases
 
 WEBHOOK_DEADLOCK = Reason(
     "WebhookDeadlock",
     "An admission webhook fails closed and has no ready backend. It blocks the pods of its own backend or of the "
-    "network plugin, so it cannot recover by itself.",
+    "network plugin, or the Leases of the control plane. That is a circle, so it cannot recover by itself.",
     remedy="If requests may skip the webhook for a while, list it in `coldstart_webhooks`. The playbook `startup` "
     "then sets `failurePolicy=Ignore`, and restores the policy when the backend is up or the wait ends. If the "
     "backend still does not start, run `kubectl describe` on its pods.",
@@ -103,7 +103,7 @@ def webhook_deadlock(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     """Open a listed webhook that blocks its own backend, and close it again.
 
     The check finds webhooks that fail closed, have no ready backend, and block the pods of that backend or of the
-    network plugin. It decides this from the webhooks' rules, selectors and endpoints.
+    network plugin, or the renewal of Leases. It decides this from the webhooks' rules, selectors and endpoints.
 
     To open a webhook, the check records the `failurePolicy` and sets it to `Ignore`. Until the webhook is closed
     again, requests pass it unchecked.
@@ -148,7 +148,12 @@ def _outages(cluster: Snapshot, webhooks: Sequence[Data]) -> Iterator[Outage]:
 
 def _symptoms(cluster: Snapshot, outages: Sequence[Outage]) -> tuple[Key, ...]:
     namespaces = {name for each in outages for name in blocked_namespaces(cluster, each.webhook)}
-    return (*(cause_keys.webhook(each.name) for each in outages), *map(cause_keys.pod_admission, sorted(namespaces)))
+    leases = {name for each in outages for name in starved_leases(cluster, each.webhook)}
+    return (
+        *(cause_keys.webhook(each.name) for each in outages),
+        *map(cause_keys.pod_admission, sorted(namespaces)),
+        *map(cause_keys.lease_updates, sorted(leases)),
+    )
 
 
 def _unavailable(cluster: Snapshot, configuration: Obj, outages: Sequence[Outage]) -> Finding:
@@ -179,7 +184,8 @@ def _deadlock(
     cluster: Snapshot, configuration: Obj, deadlocks: Sequence[Outage], outages: Sequence[Outage], options: Options
 ) -> Finding:
     first = deadlocks[0]
-    problem = f"The webhook {first.name} has no ready backend and fails closed, so it blocks {min(first.blocked)}"
+    problem = f"The webhook {first.name} is caught in a circle: it has no ready backend and fails closed, "
+    problem += f"so it blocks {min(first.blocked)}"
     make_finding = partial(
         Finding,
         configuration.ref,

@@ -6,12 +6,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..._model.kinds import DAEMON_SET, NAMESPACE
+from ..._model.kinds import DAEMON_SET, LEASE, NAMESPACE
 from ..._model.objects import Data, Obj
 from ..._model.snapshot import Snapshot
-from ..._views.pods import active, counts, is_network_plugin, node_of, pods_of
+from ..._views.node_health import LEASE_DURATION, LEASE_NAMESPACES, silence_of_leases
+from ..._views.pods import active, counts, is_network_plugin, node_of, pods_of, template_labels
 from ..._views.scheduling import selects
-from .backends import Backend, template_labels
+from .backends import Backend
 
 
 class Request(NamedTuple):
@@ -41,6 +42,13 @@ def blocked_namespaces(cluster: Snapshot, webhook: Data) -> list[str]:
     return [name for name in names if intercepts(cluster, webhook, Request("CREATE", "", "pods", name, {}))]
 
 
+def starved_leases(cluster: Snapshot, webhook: Data) -> list[str]:
+    """Return the namespaces whose Leases have all stopped, and in which the webhook rejects their renewal."""
+    requests = (Request("UPDATE", LEASE.group, LEASE.plural, name, {}) for name in LEASE_NAMESPACES)
+    matched = (each.namespace for each in requests if intercepts(cluster, webhook, each))
+    return [name for name in matched if (silence_of_leases(cluster, name) or 0) > LEASE_DURATION]
+
+
 def matches_built_ins(webhook: Data) -> bool:
     groups = (group for rule in webhook.each("rules") for group in rule.texts("apiGroups"))
     return any("." not in group or group.endswith(".k8s.io") for group in groups)
@@ -63,6 +71,8 @@ def blocked_dependencies(cluster: Snapshot, webhook: Data, backend: Backend) -> 
     for plugin in filter(is_network_plugin, whole_cluster.list(DAEMON_SET)):
         if any(intercepts(whole_cluster, webhook, each) for each in _needed_requests(whole_cluster, plugin, None)):
             found[f"the network plugin, {plugin}"] = plugin
+    if starved_leases(whole_cluster, webhook):
+        found["the Leases that the leaders and the nodes must renew before any pod can start"] = None
     return found
 
 

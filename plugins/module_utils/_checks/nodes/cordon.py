@@ -5,9 +5,10 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+from ..._model.cause_keys import scheduling_on
 from ..._model.check import ModuleDoc, check
 from ..._model.findings import Finding, Hints, Repair, Status
 from ..._model.kinds import DAEMON_SET, NODE
@@ -72,7 +73,9 @@ def node_cordon(cluster: Snapshot, options: Options) -> Iterator[Finding]:
             yield node_not_found(cluster, listed, "to uncordon", "coldstart_uncordon_nodes")
     for node in cluster.list(NODE):
         if node.flag("spec.unschedulable") and node.name not in cluster.run.absent_nodes:
-            yield _listed_cordon(cluster, node) if node.name in options.nodes else _unlisted_cordon(node)
+            finding = _listed_cordon(cluster, node) if node.name in options.nodes else _unlisted_cordon(node)
+            # A cordon keeps new pods away, and does no harm to those that are there.
+            yield replace(finding, covers=(scheduling_on(node.name),)).hinted(only_covers=True)
 
 
 def _unlisted_cordon(node: Obj) -> Finding:

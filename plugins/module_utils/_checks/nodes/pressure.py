@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..._model.cause_keys import scheduling_on
 from ..._model.check import check
 from ..._model.findings import Finding, Hints, Status
 from ..._model.kinds import NODE
@@ -14,7 +15,7 @@ from ..._model.reasons import Reason
 from ..._model.snapshot import Snapshot
 from ..._model.stages import Stage
 from ..._views import node_health
-from ..._views.node_health import Liveness, health_of
+from ..._views.node_health import PRESSURES, Liveness, health_of
 
 NODE_UNDER_PRESSURE = Reason(
     "NodeUnderPressure",
@@ -24,14 +25,12 @@ NODE_UNDER_PRESSURE = Reason(
     "process IDs on the node. By default, the kubelet clears the condition five minutes after the shortage ends.",
 )
 
-_PRESSURES = ("DiskPressure", "MemoryPressure", "PIDPressure")
-
 
 @check("node_pressure", stage=Stage.NODES, reads=node_health.READS, reasons=[NODE_UNDER_PRESSURE])
 def node_pressure(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     """Report nodes that are short of disk space, memory or process IDs."""
     for node in cluster.list(NODE):
-        pressures = [_quoted(node, pressure) for pressure in _PRESSURES if node.holds(pressure)]
+        pressures = [_quoted(node, pressure) for pressure in PRESSURES if node.holds(pressure)]
         if pressures and node.name not in cluster.run.absent_nodes and _reports(cluster, node):
             yield Finding(
                 node.ref,
@@ -40,6 +39,7 @@ def node_pressure(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                 f"Node {node.name} reports {' and '.join(pressures)}, so its kubelet may evict or refuse pods.",
                 next_step="Free what the node is short of. "
                 f"To see its pods and eviction events: {node.ref.kubectl('describe')}",
+                covers=(scheduling_on(node.name),),
                 hints=Hints(dormant=Status.WAITING),
             )
 

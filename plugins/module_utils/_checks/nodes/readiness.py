@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from ..._model.cause_keys import NETWORK, kubelet_certificate
+from ..._model.cause_keys import NETWORK, kubelet_certificate, lease_updates, pod_network
 from ..._model.check import check
 from ..._model.findings import Finding, Hints, Status
 from ..._model.kinds import CLUSTER
@@ -80,6 +80,8 @@ def clocks(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
 @check("nodes", stage=Stage.NODES, reads=node_health.READS, reasons=[NODE_DOWN, NODE_NOT_READY, NODE_ABSENT])
 def nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
     """Report nodes that are down or not Ready."""
+    # If even one node renews its Lease, then Leases can be stored.
+    all_silent = all(each.stopped for each in health_of_all(cluster))
     for node in health_of_all(cluster):
         if node.alive or (node.liveness is Liveness.SKEWED and node.name not in cluster.run.absent_nodes):
             continue
@@ -94,8 +96,7 @@ def nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
             message = (
                 f"Node {node.name} is not Ready: {explanation.removesuffix('.') or 'its kubelet gives no reason'}."
             )
-            no_network = any(word in explanation.lower() for word in ("network", "cni"))
-            causes = (kubelet_certificate(node.name), *[NETWORK] * no_network)
+            causes = (kubelet_certificate(node.name), *[pod_network(node.name), NETWORK] * node.lacks_network)
             yield make_finding(NODE_NOT_READY, Status.WAITING, message, next_step=how, causes=causes)
         else:
             how = (
@@ -108,5 +109,6 @@ def nodes(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
                 Status.BLOCKED,
                 message,
                 next_step=how,
+                causes=(*[lease_updates("kube-node-lease")] * all_silent, kubelet_certificate(node.name)),
                 hints=Hints(may_clear=True),
             )

@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from ..._model.check import ModuleDoc, check
 from ..._model.errors import RequestError
 from ..._model.findings import Finding
-from ..._model.kinds import EVENT, POD, WORKLOAD_KINDS
+from ..._model.kinds import POD, WORKLOAD_KINDS
 from ..._model.objects import Obj
 from ..._model.options import duration, option
 from ..._model.permissions import Allow, annotation
 from ..._model.snapshot import Snapshot
 from ..._model.stages import Stage
 from ..._model.writes import Delete, Patch
-from ..._views import containers, node_health, volumes
+from ..._views import containers
+from ..._views.faults import diagnose
 from ..._views.pods import finished, replaceable, unsettled_pods
 from ..._views.reasons import POD_HOLDS_DATA
 from . import reasons
@@ -41,7 +42,7 @@ class Options:
     "stuck_pods",
     stage=Stage.WORKLOADS,
     options=Options,
-    reads=[EVENT, *node_health.READS, *volumes.READS, *containers.READS],
+    reads=[*diagnose.READS, *containers.READS],
     writes=[Allow(Delete, POD), *(Allow(Patch, kind, annotation(RECYCLED)) for kind in WORKLOAD_KINDS.values())],
     reasons=[
         reasons.POD_STILL_RUNS,
@@ -67,6 +68,8 @@ def stuck_pods(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     It keeps a pod in which a container other than a sidecar still runs. It also keeps a pod that its workload would
     not replace, or would replace with another revision, as under `OnDelete`. A ReplicaSet always makes the same pod
     again, so an old or paused rollout of a Deployment is no obstacle.
+
+    It keeps a pod that cannot attach or mount a volume or pull an image, since a new pod would fail in the same way.
 
     It keeps a pod whose data would be deleted with it. That is the data of an ephemeral volume, of a claim that the
     pod owns, or of an emptyDir that is not scratch. The page `docs/safety.md` says which emptyDir volumes are

@@ -8,6 +8,7 @@ from ..._model.kinds import NODE
 from ..._model.objects import Obj
 from ..._model.snapshot import Snapshot
 from ..._model.writes import Delete
+from ..._views.node_health import PRESSURES
 from ..._views.pods import counts, node_of, workload_of
 from . import reasons
 from .objections import unless_harmful
@@ -49,9 +50,15 @@ def judge_dead(cluster: Snapshot, pod: Obj) -> Finding | None:
         f"{pod} of {owner} was left dead ({reason}).",
         evidence,
         repair=Repair("delete", (delete,)),
+        causes=(NODE.key(node_of(pod)),) if _is_still_evicting(cluster, pod) else (),
         hints=Hints(routine=ready >= wanted, memo=memo),
     )
     return unless_harmful(cluster, pod, finding)
+
+
+def _is_still_evicting(cluster: Snapshot, pod: Obj) -> bool:
+    node = cluster.get(NODE, node_of(pod)) if pod.text("status.reason") == "Evicted" else None
+    return node is not None and any(map(node.holds, PRESSURES))
 
 
 def _termination_reason(pod: Obj) -> str:

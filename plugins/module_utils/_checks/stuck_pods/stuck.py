@@ -17,9 +17,11 @@ from ..._model.objects import Data, Obj
 from ..._model.reasons import Reason
 from ..._model.records import UnknownRecord, checked_record, record
 from ..._model.snapshot import Snapshot
-from ..._model.text import span
+from ..._model.text import excerpt, span
 from ..._model.writes import Delete, Patch, Write, annotate
 from ..._views.events import events_about, quoted_warnings, warnings_about
+from ..._views.faults.diagnose import fault_of
+from ..._views.faults.fault import Trouble
 from ..._views.node_health import health_of
 from ..._views.pods import is_network_plugin, node_of, pods_of, workload_of
 from ..._views.volumes import attachments_of, attachments_of_volume, single_writers_of, storage_of
@@ -30,6 +32,8 @@ RECYCLED = "coldstart.k8s/recycled"
 SAME_OUTAGE = 3600.0  # A pod that gets stuck within this many seconds of a recycling has the same fault.
 NORMAL_START = 60.0
 _UNKNOWN, _NO_SANDBOX = reasons.POD_UNKNOWN, reasons.POD_WITHOUT_SANDBOX
+# A pod with such a fault is never recycled. The check `workloads` reports it.
+_A_NEW_POD_WOULD_SHARE = (Trouble.FILE_SYSTEM, Trouble.ATTACH, Trouble.MOUNT, Trouble.PULL)
 _DESCRIPTIONS = {_UNKNOWN: "in an unknown state", _NO_SANDBOX: "without a sandbox"}
 
 
@@ -44,14 +48,20 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
     reason = _UNKNOWN if _is_unknown(pod) else _NO_SANDBOX
     if reason == _NO_SANDBOX and (stuck_for <= min(grace, NORMAL_START) or not _lacks_sandbox(cluster, pod)):
         return None
+    fault = fault_of(cluster, pod)
+    if fault.trouble in _A_NEW_POD_WOULD_SHARE:
+        return None
     problem = f"{pod} has been {_DESCRIPTIONS[reason]} on {node.name} for {span(stuck_for)}"
-    evidence = (f"The {node}.", *quoted_warnings(cluster, pod, "FailedCreatePodSandBox"))
-    make_finding = partial(Finding, pod.ref, evidence=evidence, causes=(NODE.key(node.name),))
+    evidence = (f"The {node}.", *quoted_warnings(cluster, pod, "FailedCreatePodSandBox", "NetworkNotReady"))
+    causes = (NODE.key(node.name), cause_keys.pod_network(node.name), cause_keys.start_of(pod.key))
+    make_finding = partial(Finding, pod.ref, evidence=evidence, causes=causes)
     if stuck_for <= grace:
         message = f"{problem}; it has {span(grace - stuck_for)} more to recover."
         return make_finding(reason, Status.WAITING, message, hints=Hints(routine=True))
     if plugin := _unready_network_plugin(cluster, pod):
-        return make_finding(reason, Status.WAITING, f"{problem}, and waits for {plugin}.", causes=(cause_keys.NETWORK,))
+        return make_finding(
+            reason, Status.WAITING, f"{problem}, and waits for {plugin}.", causes=(*causes[1:], cause_keys.NETWORK)
+        )
     memo = f"recycled {pod.controller.text('uid')} {reason}"
     workload = workload_of(cluster, pod)
     note = Data()
@@ -69,11 +79,14 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
                 reasons.POD_FAILS_AGAIN, Status.NOTICE, message, next_step=how, hints=Hints(dormant=Status.BLOCKED)
             )
         return make_finding(reasons.POD_FAILS_AGAIN, Status.BLOCKED, message, next_step=how)
+    said = f": {excerpt(fault.quote, 240).removesuffix('.')}" if fault.quote else ""
     delete = Delete(pod, f"Recycle {pod}", affects=(workload,) if workload else ())
     writes = (*_record_recycling(cluster, workload, note, reason, last), delete)
     repair = Repair("recycle", writes, missing=partial(_still_there, pod))
     return unless_harmful(
-        cluster, pod, make_finding(reason, Status.REPAIRABLE, f"{problem}.", repair=repair, hints=Hints(memo=memo))
+        cluster,
+        pod,
+        make_finding(reason, Status.REPAIRABLE, f"{problem}{said}.", repair=repair, hints=Hints(memo=memo)),
     )
 
 

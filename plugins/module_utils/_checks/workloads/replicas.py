@@ -56,7 +56,7 @@ WORKLOAD_AUTOSCALED = Reason(
 )
 def workload_replicas(cluster: Snapshot, options: Options) -> Iterator[Finding]:
     """Scale the critical workloads that you list back up."""
-    for entry in options.workloads:
+    for entry in options.named:
         ref = entry.ref
         workload = cluster.get(ref.kind, ref.name, ref.namespace) if cluster.covers(ref.namespace) else None
         if workload is None or workload.deleted or workload.kind == DAEMON_SET:

@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Gather what should run and does not: workloads, and the pods that belong to none."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..._model.kinds import DAEMON_SET, DEPLOYMENT, JOB, NODE, STATEFUL_SET
+from ..._model.objects import Key, Obj
+from ..._model.snapshot import Snapshot
+from ..._views.faults.diagnose import fault_of
+from ..._views.faults.fault import NORMAL_START_TIME, Fault, Trouble
+from ..._views.node_health import health_of
+from ..._views.platform import Part
+from ..._views.pods import active, counts, finished, node_of, pods_of, unsettled_pods, workload_key
+from ..._views.scheduling import REQUIRED_AFFINITY
+from .creation import creation_fault
+
+MOST_DIAGNOSED = 10  # Of the pods of one workload.
+FIRST_MOMENTS = 60.0
+# A pod that has just been made can show these on its way up.
+_PASSING = (Trouble.STARTING, Trouble.PROBE, Trouble.TERMINATING, Trouble.ATTACH, Trouble.MOUNT, Trouble.SANDBOX)
+# These also happen during maintenance, so they are in the way only if they leave no pod ready.
+_BEARABLE = (Trouble.UNSCHEDULABLE, Trouble.TERMINATING)
+
+
+@dataclass(frozen=True)
+class Unready:
+    obj: Obj  # A workload, or one of the unready pods of another controller.
+    ready: int
+    wanted: int
+    waiting: Sequence[Obj]
+    faults: Sequence[Fault]  # The one to tell comes first.
+    critical: bool
+    part: Part | None = None
+    lacks_pods: bool = False
+    routine: bool = False  # It is on its way up, as in a rollout.
+    on_absent_nodes: Sequence[Obj] = ()
+
+    @property
+    def fault(self) -> Fault | None:
+        return next(iter(self.faults), None)
+
+    @property
+    def kept_down(self) -> bool:
+        """Whether the cluster is at fault, and not the application."""
+        faults = (each for each in self.faults if each.of_platform)
+        return not self.routine and any(self.ready == 0 or each.trouble not in _BEARABLE for each in faults)
+
+    @property
+    def in_the_way(self) -> bool:
+        return not self.routine and (self.critical or self.kept_down)
+
+    def with_fault(self, fault: Fault) -> Unready:
+        return replace(self, faults=(fault, *self.faults[1:]))
+
+
+def may_be_unready(cluster: Snapshot, workload: Obj) -> bool:
+    """A quick test that most healthy workloads fail. Their status alone is not enough, since it can be stale."""
+    ready, wanted = counts(workload)
+    if ready < wanted or workload.key in cluster.derive(_owners_of_unsettled, cluster.run.namespaces):
+        return True
+    return workload.number("status.replicas") > 0 and not pods_of(cluster, workload)
+
+
+def unready_workload(cluster: Snapshot, workload: Obj, *, critical: bool, part: Part | None = None) -> Unready | None:
+    ready, wanted = counts(workload)
+    pods = [pod for pod in pods_of(cluster, workload) if not finished(pod)]
+    serving = {pod for pod in pods if pod.holds("Ready") and not health_of(cluster, node_of(pod)).lost}
+    # The controller manager writes the ready count, which is stale after a power cut until it has caught up.
+    ready = min(ready, len(serving))
+    if ready >= wanted:
+        return None
+    waiting = [pod for pod in pods if pod.deleted or pod not in serving]
+    absent = [pod for pod in waiting if workload.kind == DAEMON_SET and daemon_node(pod) in cluster.run.absent_nodes]
+    waiting = [pod for pod in waiting if pod not in absent]
+    lacks_pods = sum(map(active, pods)) < wanted
+    faults = _faults(cluster, waiting)
+    if lacks_pods and (fault := creation_fault(cluster, workload, pods)):
+        faults.insert(0, fault)
+    unready = Unready(workload, ready, wanted, waiting, faults, critical, part, lacks_pods, on_absent_nodes=absent)
+    changing = _is_rolling_out(workload) or (ready > 0 and bool(waiting))
+    return replace(unready, routine=_is_routine(cluster, unready, changing=changing))
+
+
+def unready_pods(cluster: Snapshot) -> Iterator[Unready]:
+    """Yield one entry for each bare pod, and for each controller that is not a workload, such as an operator's."""
+    grouped = defaultdict(list)
+    for pod in unsettled_pods(cluster):
+        if _should_run(pod) and not pod.holds("Ready"):
+            grouped[owner_key(pod)].append(pod)
+    for owner, pods in grouped.items():
+        faults = _faults(cluster, pods)
+        # A pod that runs once, as a Job's does, may work for hours without being Ready.
+        runs_once = owner.kind == JOB.name or pods[0].text("spec.restartPolicy") == "Never"
+        if runs_once and faults[0].trouble in (Trouble.PROBE, Trouble.STARTING):
+            continue
+        critical = cluster.run.baseline is not None and owner in cluster.run.baseline.ready
+        unready = Unready(faults[0].subject, 0, len(pods), pods, faults, critical)
+        yield replace(unready, routine=_is_routine(cluster, unready, changing=runs_once))
+
+
+def owner_key(pod: Obj) -> Key:
+    owner = pod.controller
+    if owner.text("kind") in ("", NODE.name):
+        return pod.key
+    return Key(owner.text("apiVersion").rpartition("/")[0], owner.text("kind"), pod.namespace, owner.text("name"))
+
+
+def daemon_node(pod: Obj) -> str:
+    """Return the node of a DaemonSet's pod. Until the pod is scheduled, only its affinity names the node."""
+    terms = pod.each(f"spec.{REQUIRED_AFFINITY}")
+    named = (name for term in terms for field in term.each("matchFields") for name in field.texts("values"))
+    return node_of(pod) or next(named, "")
+
+
+def _should_run(pod: Obj) -> bool:
+    """A static pod of kube-system is left to the check `control_plane`, and an ended pod to its controller."""
+    static = pod.controller.text("kind") == NODE.name and pod.namespace == "kube-system"
+    if static or pod.deleted or workload_key(pod):
+        return False
+    return not finished(pod) or (not pod.controller and pod.text("spec.restartPolicy") == "Always")
+
+
+def _faults(cluster: Snapshot, pods: Sequence[Obj]) -> list[Fault]:
+    oldest = sorted(pods, key=lambda pod: (bool(pod.deleted), pod.created))[:MOST_DIAGNOSED]
+    faults = (fault_of(cluster, pod) for pod in oldest)
+    return sorted(faults, key=lambda each: (not each.of_platform or each.trouble in _BEARABLE, each.trouble))
+
+
+def _is_routine(cluster: Snapshot, unready: Unready, *, changing: bool) -> bool:
+    # An application's new pod may have to wait while an autoscaler adds a node.
+    passing = _PASSING if unready.critical else (*_PASSING, Trouble.UNSCHEDULABLE)
+    if any(each.trouble not in passing or cluster.now - each.since >= NORMAL_START_TIME for each in unready.faults):
+        return False
+    if changing:
+        return True
+    # Something that has only just been deployed was not up before, so it is not down now.
+    age = cluster.now - unready.obj.created
+    limit = FIRST_MOMENTS if any(each.of_platform for each in unready.faults) else NORMAL_START_TIME
+    return not unready.critical and age < limit
+
+
+def _is_rolling_out(workload: Obj) -> bool:
+    if workload.number("status.observedGeneration") < workload.generation:
+        return workload.generation > 1
+    if workload.kind == DEPLOYMENT:
+        progressing = workload.condition("Progressing")
+        in_progress = progressing.text("status") == "True" and progressing.text("reason") != "NewReplicaSetAvailable"
+        return in_progress and workload.annotations.get("deployment.kubernetes.io/revision", "1") != "1"
+    if workload.kind == STATEFUL_SET:
+        return workload.text("status.currentRevision") != workload.text("status.updateRevision")
+    return workload.generation > 1 and workload.number("status.updatedNumberScheduled") < counts(workload)[1]
+
+
+def _owners_of_unsettled(cluster: Snapshot, _scope: tuple[str, ...]) -> set[Key | None]:
+    return set(map(workload_key, unsettled_pods(cluster)))

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Reads that an older ClusterRole does not allow. A 403 becomes a notice, and does not fail the run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from .._model.errors import RequestError
+from .._model.findings import Finding, Hints, Status
+from .._model.kinds import CLUSTER
+from .._model.objects import Kind, Ref
+from .._model.reasons import FORBIDDEN
+from .._model.snapshot import Snapshot
+from .reasons import NOT_ALLOWED_TO_READ
+
+T = TypeVar("T")
+
+
+def if_allowed(cluster: Snapshot, kind: Kind, read: Callable[[], T]) -> T | None:
+    """Return what `read` returns, or None after a 403. Never base a repair on the None."""
+    try:
+        return read()
+    except RequestError as error:
+        if error.reason != FORBIDDEN:
+            raise
+        cluster.derive(_denied).setdefault(kind, error)
+    return None
+
+
+def denials(cluster: Snapshot) -> Iterator[Finding]:
+    """Yield a notice for each kind that was denied. A check that uses `if_allowed` ends with this."""
+    denied = cluster.derive(_denied)
+    for kind, error in denied.items():
+        if error:
+            denied[kind] = None  # One notice is enough for all the checks.
+            rule = f'apiGroups: ["{kind.group}"], resources: [{kind.plural}], verbs: [get, list, watch]'
+            yield Finding(
+                Ref(CLUSTER, kind.resource),
+                NOT_ALLOWED_TO_READ,
+                Status.NOTICE,
+                f"The run may not list {kind.resource}, so it may have missed a fault. It needs the rule {{{rule}}}.",
+                (str(error),),
+                "Add that rule to the user's ClusterRole, or apply deploy/rbac.yml again.",
+                hints=Hints(degrades=True),
+            )
+
+
+def _denied(_: Snapshot) -> dict[Kind, RequestError | None]:
+    return {}

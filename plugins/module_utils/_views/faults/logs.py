@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Add a container's last log lines to a fault that nothing else explains."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..._model.probes import LogTail
+from ..._model.snapshot import Snapshot
+from ..pods import statuses_of
+from .containers import last_lines
+from .fault import Fault
+
+MOST_LOGS = 3  # For each check. A kubelet that has only just come back is slow, and there may be a thousand crashes.
+
+
+def needs_log(fault: Fault) -> bool:
+    """A termination message makes the log needless. What a probe says does not."""
+    status = statuses_of(fault.subject).get(fault.container)
+    return status is not None and not any(status.text(f"{each}.terminated.message") for each in ("state", "lastState"))
+
+
+def with_log(cluster: Snapshot, fault: Fault) -> Fault:
+    pod = fault.subject
+    waits = statuses_of(pod)[fault.container].get("state.waiting") is not None
+    log = cluster.ask(LogTail(pod.namespace, pod.name, fault.container, previous=waits))
+    if not (lines := last_lines(log.text)):
+        return replace(fault, note=f"The container's log was not read. {log.error}" * bool(log.error))
+    if fault.quote:
+        return replace(fault, log=lines)
+    return replace(fault, what=f"{fault.what}, and its log ends", quote=lines)
