@@ -12,7 +12,8 @@ version_added: 0.1.0
 author: coldstart.k8s maintainers (!UNKNOWN)
 description:
   - Runs the checks on one snapshot of the cluster. They make the same decisions as in the repair modules.
-  - The module never writes and never waits. Problems in the cluster do not fail the task, but a failed read does.
+  - The module never writes to the cluster and never waits. Problems in the cluster do not fail the task, but a failed
+    read does, and so does a baseline that cannot be written.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
@@ -112,11 +113,13 @@ backed_out:
 # END GENERATED
 """
 
+from ..module_utils._ansible.baseline_files import BASELINE_SPEC
 from ..module_utils._ansible.module import Module
+from ..module_utils._checks.baseline.record import record
 from ..module_utils._checks.registry import CHECKS, SELECTION_SPEC, selected
 from ..module_utils._engine.spec import RunSpec, Waits
 
-SPEC = SELECTION_SPEC
+SPEC = SELECTION_SPEC | BASELINE_SPEC
 
 
 def plan(module: Module) -> RunSpec:
@@ -125,7 +128,7 @@ def plan(module: Module) -> RunSpec:
 
 
 def main() -> None:
-    Module(SPEC).run(plan)
+    Module(SPEC).run(plan, record=record)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,10 @@ from typing import Any
 
 from ..module_utils._model.options import blank
 
-_PATHS = ("kubeconfig", "ca_cert", "ssl_ca_cert", "client_cert", "cert_file", "client_key", "key_file")
+_PATHS = (
+    *("kubeconfig", "ca_cert", "ssl_ca_cert", "client_cert", "cert_file", "client_key", "key_file"),
+    *("baseline", "save_baseline"),
+)
 
 
 def tidy(args: Mapping[str, Any]) -> dict[str, Any]:

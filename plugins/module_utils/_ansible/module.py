@@ -25,6 +25,7 @@ from .._model.masking import hidden
 from .._model.options import argument_spec, load
 from .._model.text import clean
 from .._model.tracked import TrackedFinding, failure
+from .baseline_files import BaselineFiles, Record
 from .connection_spec import CONNECTION_SPEC
 from .previous_run import PreviousRun
 from .private_module import PrivateModule
@@ -63,17 +64,21 @@ class Module(PrivateModule):
         plan: Callable[[Module], RunSpec],
         drivers: Drivers | None = None,
         more: Callable[[list[TrackedFinding]], Mapping[str, Any]] | None = None,
+        record: Record | None = None,
     ) -> NoReturn:
-        """Run what `plan` makes of the options, and exit. `more` adds return values."""
+        """Run what `plan` makes of the options, and exit. `more` adds return values, and `record` makes a baseline."""
         if importlib.util.find_spec("kubernetes") is None:
             self.fail_json(msg=missing_required_lib("kubernetes"))
         previous = PreviousRun(self.params.get("previous"), self.params.get("confirmed") or ())
         enter_launch_folder()
         pipe = ProgressPipe()
         try:
-            settings = self.options(Settings)
-            run = self._prepare(self._adapt(plan(self), settings, previous), settings, drivers or Drivers(), pipe)
+            settings, files = self.options(Settings), self.options(BaselineFiles)
+            spec = replace(plan(self), baseline=files.load())
+            run = self._prepare(self._adapt(spec, settings, previous), settings, drivers or Drivers(), pipe)
             findings = run()
+            if record:
+                findings = files.finish(run, findings, record, check_mode=self.check_mode)
         except ColdstartError as error:
             self.refuse(error, previous)
         except Exception as error:  # Python and Ansible would print the error with any secret that it quotes.

@@ -14,6 +14,7 @@ from .._model.errors import OptionError
 from .._model.options import blank, documented, unknown, words
 from .admission.api_services import api_services
 from .admission.webhook_deadlock import webhook_deadlock
+from .baseline.check import baseline
 from .control_plane.api import api, scope
 from .control_plane.certificates import certificates, kubelet_csrs
 from .control_plane.components import control_plane
@@ -59,6 +60,7 @@ _IN_ORDER = (
     stuck_pods,
     workload_replicas,
     workloads,
+    baseline,
     flux_reconcile,
     orphaned_namespace,
     scope,

@@ -31,6 +31,7 @@ class Observer:
         self, session: Session, spec: RunSpec, settings: Settings, attempts: Attempts, log: ProgressLog, timer: Timer
     ) -> None:
         self.last_seen: list[TrackedFinding] = []
+        self.last_snapshot: Snapshot | None = None
         self._session = session
         self._spec = spec
         self._settings = settings
@@ -40,6 +41,7 @@ class Observer:
         self._context = Context(
             settings.namespaces,
             settings.absent_nodes,
+            baseline=spec.baseline,
             handoffs=spec.handoffs,
             needs_approval=settings.approved is not None,
             audits=not (spec.writes or spec.plans),
@@ -60,7 +62,7 @@ class Observer:
 
     def findings(self) -> list[TrackedFinding]:
         """The state of the cluster and of this run's repairs, from lists that watches keep current."""
-        cluster = self._snapshot(self._session.cache)
+        cluster = self.last_snapshot = self._snapshot(self._session.cache)
         found = screen(cluster, evaluate(cluster, self._spec.checks), self._settings, self._attempts.risky_actions)
         self._session.deadline.raise_if_stopped()  # A stop cuts reads short, which says nothing about the cluster.
         if self._context.waits and self._settings.wait_timeout is None:

@@ -18,8 +18,8 @@ MOST_VALUES = 250_000
 PIPE_TIMEOUT = 10
 
 
-def too_large(what: str) -> OptionError:
-    return OptionError(f"The {what} is larger than the limit of {MOST_BYTES // 2**20} MiB.")
+def too_large(what: str, most: int = MOST_BYTES) -> OptionError:
+    return OptionError(f"The {what} is larger than the limit of {most // 2**20} MiB.")
 
 
 def too_deep(what: str) -> OptionError:
@@ -54,24 +54,24 @@ def _parts(item: object) -> Iterable[object]:
     return item if isinstance(item, list) else ()
 
 
-def read_file(path: str | os.PathLike[str], what: str) -> bytes:
+def read_file(path: str | os.PathLike[str], what: str, most: int = MOST_BYTES) -> bytes:
     """Read a file that the user named, within the limits on size and time. The file may be a pipe that never ends."""
     if is_document(name := os.fspath(path)):
         raise OptionError(f"The {what} must be given as the path of a file, and this looks like a file's content.")
     try:
         with open(name, "rb", buffering=0, opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
-            return _drain(file.fileno(), f"{what} {name}")
+            return _drain(file.fileno(), f"{what} {name}", most)
     except (OSError, ValueError) as error:
         why = getattr(error, "strerror", error)
         raise OptionError(f"The {what} {name} on {socket.gethostname()} cannot be read: {why}.") from None
 
 
-def _drain(file: int, what: str) -> bytes:
+def _drain(file: int, what: str, most: int) -> bytes:
     content, deadline = bytearray(), time.monotonic() + PIPE_TIMEOUT
     while (left := deadline - time.monotonic()) > 0 and select.select([file], [], [], left)[0]:
         if not (chunk := os.read(file, 2**20)):
             return bytes(content)
         content += chunk
-        if len(content) > MOST_BYTES:
-            raise too_large(what)
+        if len(content) > most:
+            raise too_large(what, most)
     raise OptionError(f"The {what} did not end within {PIPE_TIMEOUT}s; if it is a pipe, check what writes to it.")
