@@ -55,7 +55,9 @@ def api(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         )
 
 
-@check("scope", stage=Stage.API, reads=[NAMESPACE], reasons=[NAMESPACE_NOT_FOUND], after=["orphaned_namespace"])
+@check(
+    "scope", stage=Stage.API, reads=[NAMESPACE], reasons=[NAMESPACE_NOT_FOUND], after=["baseline", "orphaned_namespace"]
+)
 def scope(cluster: Snapshot, _: NoOptions, earlier: Earlier) -> Iterator[Finding]:
     """Report a namespace in `coldstart_namespaces` that does not exist."""
     # A misspelt namespace holds nothing broken, so the run would wrongly pass.

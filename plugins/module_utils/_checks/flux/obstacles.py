@@ -35,6 +35,8 @@ class Obstacles:
 
 def obstacles(cluster: Snapshot, earlier: Earlier, own_findings: Sequence[Finding]) -> Obstacles:
     found = [*earlier.findings, *(earlier.in_every_namespace(_NAMESPACED_CHECKS) if cluster.run.namespaces else ())]
+    # What is gone since the baseline is no obstacle, since Flux is what would bring it back.
+    found = [each for each in found if each.check != "baseline" or each.failed]
     by_object = {
         key: each
         for each in (*own_findings, *(each for each in found if each.check != "flux_wait"))
