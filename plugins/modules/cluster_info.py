@@ -27,6 +27,14 @@ options:
     description: A mapping from the name of a check to its options. They are those of the module of
       the same name.
     type: dict
+  baseline:
+    description: The path of a saved baseline to compare with. Whatever was ready then, and is now
+      down or missing, is in the way.
+    type: path
+  save_baseline:
+    description: The path of a file in which to record what is ready now. It is written only if nothing
+      is in the way. Each cluster needs a file of its own.
+    type: path
 # END GENERATED
 """
 

@@ -94,6 +94,14 @@ argument_specs:
       coldstart_checks:
         type: raw
         description: The names of the checks to run. If it is unset, all of them run.
+      coldstart_baseline:
+        type: raw
+        description: The path of a saved baseline to compare with. Whatever was ready then, and is now down
+          or missing, is in the way.
+      coldstart_save_baseline:
+        type: raw
+        description: The path of a file in which to record what is ready now. It is written only if nothing
+          is in the way. Each cluster needs a file of its own.
       coldstart_certificate_warning:
         type: raw
         description: A certificate is reported when it has less than this time left. The default is C(720h).
