@@ -6,6 +6,8 @@
       coldstart.k8s.cluster_info:
         checks: "{{ lookup('coldstart.k8s.variable', 'coldstart_checks', default=omit) }}"
         options: "{{ _coldstart_options }}"
+        baseline: "{{ lookup('coldstart.k8s.variable', 'coldstart_baseline', default=omit) }}"
+        save_baseline: "{{ lookup('coldstart.k8s.variable', 'coldstart_save_baseline', default=omit) }}"
       module_defaults:
         coldstart.k8s.cluster_info: "{{ _coldstart_shared }}"
       register: _coldstart_result

@@ -9,6 +9,8 @@
   coldstart.k8s.cluster_repair:
     checks: "{{ lookup('coldstart.k8s.variable', 'coldstart_checks', default=omit) }}"
     options: "{{ _coldstart_options }}"
+    baseline: "{{ lookup('coldstart.k8s.variable', 'coldstart_baseline', default=omit) }}"
+    save_baseline: "{{ lookup('coldstart.k8s.variable', 'coldstart_save_baseline', default=omit) }}"
     up_to: "{{ _coldstart_up_to | default(omit) }}"
     previous: "{{ _coldstart_result }}"
     confirmed: "{{ _coldstart_stops.results | selectattr('stopped', 'defined') | map(attribute='item.subject') }}"
