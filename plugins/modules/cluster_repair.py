@@ -31,6 +31,14 @@ options:
     description: A mapping from the name of a check to its options. They are those of the module of
       the same name.
     type: dict
+  baseline:
+    description: The path of a saved baseline to compare with. Whatever was ready then, and is now
+      down or missing, is in the way.
+    type: path
+  save_baseline:
+    description: The path of a file in which to record what is ready now. It is written only if nothing
+      is in the way. Each cluster needs a file of its own.
+    type: path
   up_to:
     description: The last stage to wait for. The later stages are still checked and repaired meanwhile.
     type: str
@@ -133,13 +141,15 @@ backed_out:
 # END GENERATED
 """
 
+from ..module_utils._ansible.baseline_files import BASELINE_SPEC
 from ..module_utils._ansible.module import Module
 from ..module_utils._ansible.previous_run import PREVIOUS_RUN_SPEC
+from ..module_utils._checks.baseline.record import record
 from ..module_utils._checks.registry import CHECKS, SELECTION_SPEC, selected
 from ..module_utils._engine.spec import UP_TO_SPEC, RunSpec, until_ready
 from ..module_utils._model.stages import Stage
 
-SPEC = SELECTION_SPEC | UP_TO_SPEC | PREVIOUS_RUN_SPEC
+SPEC = SELECTION_SPEC | BASELINE_SPEC | UP_TO_SPEC | PREVIOUS_RUN_SPEC
 
 
 def plan(module: Module) -> RunSpec:
@@ -150,7 +160,7 @@ def plan(module: Module) -> RunSpec:
 
 
 def main() -> None:
-    Module(SPEC).run(plan)
+    Module(SPEC).run(plan, record=record)
 
 
 if __name__ == "__main__":
