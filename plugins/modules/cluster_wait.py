@@ -16,7 +16,8 @@ description:
   - By default, this module only waits. To repair the cluster, use M(coldstart.k8s.cluster_repair).
   - The default deadline is 15 minutes, and is extended as in M(coldstart.k8s.flux_wait). The module ends early once
     every remaining problem needs a person, but it waits for a down node, which may still be booting.
-  - It fails unless everything that it waits for is ready. In check mode, it only reports.
+  - It fails unless everything that it waits for is ready. With O(fail_on_degraded), that includes the applications
+    that are not critical. In check mode, it only reports.
 extends_documentation_fragment:
   - coldstart.k8s._cluster
   - coldstart.k8s._cluster.connection
@@ -72,7 +73,7 @@ RETURN = r"""
 findings:
   description: What was found, with each cause before its symptoms. A healthy object makes no finding.
     Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-    C(next_step), C(caused_by), C(refusal) and C(routine).
+    C(next_step), C(caused_by), C(refusal), C(routine) and C(degrades).
   type: list
   elements: dict
   returned: always
@@ -84,6 +85,20 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+verdict:
+  description: One of C(healthy), C(degraded) and C(not_healthy). With C(degraded), nothing is in
+    the way, but an application is down or a check was not allowed to read.
+  type: str
+  returned: always
+narrowed:
+  description: The C(namespaces) and the C(checks) that the task was limited to, or null if it had
+    neither limit. An empty list is no limit.
+  type: dict
+  returned: when the options are valid
+fail_on_degraded:
+  description: The option of that name. The report reads this.
+  type: bool
+  returned: when the options are valid
 complete:
   description: Whether every check ran to its end, and no read or write failed.
   type: bool
@@ -139,7 +154,7 @@ backed_out:
 
 from ..module_utils._ansible.module import Module
 from ..module_utils._ansible.previous_run import PREVIOUS_RUN_SPEC
-from ..module_utils._checks.registry import SELECTION_SPEC, selected
+from ..module_utils._checks.registry import CHECKS, SELECTION_SPEC, selected
 from ..module_utils._engine.spec import UP_TO_SPEC, RunSpec, until_ready
 from ..module_utils._model.options import documented
 from ..module_utils._model.stages import Stage
@@ -166,7 +181,8 @@ SPEC = {
 def plan(module: Module) -> RunSpec:
     params = module.params
     checks = selected(params["checks"], params["options"], () if params["heal"] else BASICS)
-    return until_ready(checks, writes=params["heal"], waits_for_api=True, up_to=Stage[params["up_to"].upper()])
+    up_to, every_check = Stage[params["up_to"].upper()], len(checks) == len(CHECKS)
+    return until_ready(checks, writes=params["heal"], waits_for_api=True, up_to=up_to, every_check=every_check)
 
 
 def main() -> None:

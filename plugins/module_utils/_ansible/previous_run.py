@@ -16,6 +16,8 @@ from .._model.writes import Handoff
 
 Public = dict[str, Any]
 
+_REPAIRED: Public = {"status": Status.REPAIRED.value, "next_step": "", "degrades": False}
+
 PREVIOUS_RUN_SPEC = {
     "previous": documented(
         "The result of an earlier task. This task takes over its deadline, its risky actions and its repairs.",
@@ -70,7 +72,7 @@ class PreviousRun:
         gone = [
             {**each.raw, "caused_by": None, "actions": self._done_for(each)}
             # A finding that is gone counts as repaired, unless a read failed or the repair was rolled back.
-            | ({} if incomplete or id_ in self._rolled_back else {"status": Status.REPAIRED.value})
+            | ({} if incomplete or id_ in self._rolled_back else _REPAIRED)
             for id_, each in earlier.items()
         ]
         split = next((at for at, finding in enumerate(findings) if not finding.unresolved), len(findings))

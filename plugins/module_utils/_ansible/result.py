@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from .._engine.spec import RunSpec, Waits
 from .._model.findings import Status
 from .._model.text import clean, count, span
-from .._model.tracked import TrackedFinding
+from .._model.tracked import TrackedFinding, verdict_on
 from .previous_run import PreviousRun
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ def result_of(run: Run, findings: Sequence[TrackedFinding], previous: PreviousRu
         "changed": bool(run.attempts.touched) or (spec.plans and any(each.planned for each in findings)),
         "risky_actions": run.attempts.risky_actions + sum(each.risk for each in findings if spec.plans),
         "cluster": dataclasses.asdict(run.session.identity),
+        "narrowed": run.narrowing._asdict() if any(run.narrowing) else None,
+        "fail_on_degraded": spec.fail_on_degraded,
         "timeline": [*previous.timeline, *run.log.timeline],
         "timed_out": run.timed_out,
         "ready": not any(each.failed or (each.unresolved and each.stage <= spec.up_to) for each in findings),
@@ -40,6 +42,7 @@ def verdict_of(findings: Sequence[TrackedFinding], previous: PreviousRun, *, str
     blockers = [each for each in unresolved if strict or not each["routine"]]
     return {
         "healthy": not blockers,
+        "verdict": verdict_on(merged, healthy=not blockers).value,
         "complete": not any(finding.failed for finding in findings),
         "first_blocker": blockers[0] if blockers else None,
         "findings": merged,
@@ -51,7 +54,9 @@ def why_failed(findings: Sequence[TrackedFinding], spec: RunSpec, *, waited: flo
     if failed := next((each for each in findings if each.failed), None):
         return clean(failed.message)
     if spec.must_be_ready:
-        left = [each for each in findings if each.unresolved and each.stage <= spec.up_to]
+        due = [each for each in findings if each.stage <= spec.up_to]
+        left = [each for each in due if each.unresolved]
+        left += [each for each in due if each.degrades and spec.fail_on_degraded]
     elif spec.waits is Waits.NEVER or not spec.writes:
         left = []
     else:

@@ -18,12 +18,24 @@ RETURN_VALUES = {
         "list",
         "What was found, with each cause before its symptoms. A healthy object makes no finding. Each has `id`, "
         "`check`, `reason`, `object`, `status`, `message`, `evidence`, `actions`, `next_step`, `caused_by`, "
-        "`refusal` and `routine`.",
+        "`refusal`, `routine` and `degrades`.",
         elements="dict",
         when="always",
     ),
     "first_blocker": Returned("dict", "The first finding that is in the way, or null.", when="always"),
     "healthy": Returned("bool", "Whether nothing is in the way.", when="always"),
+    "verdict": Returned(
+        "str",
+        "One of `healthy`, `degraded` and `not_healthy`. With `degraded`, nothing is in the way, but an application "
+        "is down or a check was not allowed to read.",
+        when="always",
+    ),
+    "narrowed": Returned(
+        "dict",
+        "The `namespaces` and the `checks` that the task was limited to, or null if it had neither limit. An empty "
+        "list is no limit.",
+    ),
+    "fail_on_degraded": Returned("bool", "The option of that name. The report reads this."),
     "complete": Returned("bool", "Whether every check ran to its end, and no read or write failed.", when="always"),
     "ready": Returned("bool", "Whether nothing is unresolved in the stages that the task waits for."),
     "timed_out": Returned("bool", "Whether the deadline ended the task."),

@@ -14,6 +14,7 @@ from .._model.tracked import TrackedFinding, failure
 from .attempts import Attempts
 from .causes import in_order_of_blame
 from .execute import Executor
+from .next_steps import with_next_step
 from .observe import Observer
 from .outcomes import at_the_end, cut_short
 from .progress import ProgressLog
@@ -29,8 +30,10 @@ class Run:
     def __init__(
         self, session: Session, spec: RunSpec, settings: Settings, log: ProgressLog, clock: Clock = time
     ) -> None:
+        spec = replace(spec, fail_on_degraded=settings.fail_on_degraded)
         timeout = spec.default_timeout if settings.wait_timeout is None else settings.wait_timeout
         self.session, self.spec, self.log, self._clock = session, spec, log, clock
+        self.narrowing = spec.narrowing(settings.namespaces)
         self.timed_out = False
         self.timer = Timer(clock, timeout, spec.spent_seconds)
         self.attempts = Attempts(spec, clock)
@@ -47,6 +50,7 @@ class Run:
             with contextlib.suppress(ColdstartError), catch_crashes("The run"):
                 self._clean_up()
             findings = [failure(error), *in_order_of_blame(cut_short(self.attempts, self.observer.last_seen))]
+        findings = [with_next_step(each, self.spec, self.narrowing, self.session.address) for each in findings]
         return [replace(each, next_step=self.session.address.added_to(each.next_step)) for each in findings]
 
     def _wait_for_api(self) -> list[TrackedFinding]:

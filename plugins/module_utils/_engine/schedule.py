@@ -4,13 +4,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
+from .._model.findings import Status
 from .._model.tracked import TrackedFinding
 from .._model.writes import Handoff
 from .causes import worth_waiting_for
-from .spec import RunSpec
+from .spec import RunSpec, Waits
 
 
 class Action(Enum):
@@ -45,12 +47,19 @@ def next_step(
         return Step(Action.REPAIR, ours)
     if due:
         return Step(Action.HAND_OFF, due)
-    awaited = [each for each in worth_waiting_for(findings) if spec.awaits(each)]
+    awaited = _awaited(findings, spec)
     overdue = spec.writes and planned and left <= 0
     if awaited or overdue or any(map(retries.retrying, repairs)):
         return Step(Action.WAIT if left > 0 else Action.TIME_OUT, awaited)
     # A watch can hang unnoticed, so the verdict needs fresh lists.
     return Step(Action.READ_AGAIN if watched else Action.FINISH)
+
+
+def _awaited(findings: Sequence[TrackedFinding], spec: RunSpec) -> list[TrackedFinding]:
+    if spec.fail_on_degraded and spec.waits is Waits.FOR_EVERYTHING:
+        # Like a blocker, such a finding is worth the wait only if it may clear, and its cause may too.
+        findings = [replace(each, status=Status.BLOCKED) if each.degrades else each for each in findings]
+    return [each for each in worth_waiting_for(findings) if spec.awaits(each)]
 
 
 def handoff_of(finding: TrackedFinding) -> Handoff | None:

@@ -18,6 +18,14 @@ class Settings:
         "audit or a single repair has 5 minutes. A wait for the cluster has 15 minutes, or Flux's longest "
         "`spec.timeout` plus two minutes.",
     )
+    fail_on_degraded: bool = switch(
+        False,
+        variable="coldstart_fail_on_degraded",
+        runbooks=("audit", "startup"),
+        since="0.2.0",
+        doc="Whether the verdict `degraded` fails the run, so that any application that is down counts. A wait for "
+        "the cluster then also waits for the applications that may still come up.",
+    )
     namespaces: tuple[str, ...] = many(
         name,
         variable="coldstart_namespaces",

@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._model.baseline import Baseline
 from .._model.check import ConfiguredCheck
@@ -24,6 +24,13 @@ class Waits(Enum):
     FOR_EVERYTHING = auto()
 
 
+class Narrowing(NamedTuple):
+    """What a run was limited to. An empty field is no limit. Each field has the name of the option that sets it."""
+
+    namespaces: Sequence[str] = ()
+    checks: Sequence[str] = ()
+
+
 @dataclass(frozen=True)
 class RunSpec:
     checks: Sequence[ConfiguredCheck]
@@ -35,6 +42,7 @@ class RunSpec:
     must_be_ready: bool = False  # Any unresolved finding fails the module.
     up_to: Stage = Stage.LEFTOVERS  # Later stages are repaired too, but not waited for.
     every_check: bool = False  # No check was left out, so the verdict speaks for more than one subject.
+    fail_on_degraded: bool = False  # A finding that degrades the verdict counts like an unresolved one.
     baseline: Baseline | None = None
     # The last four come from earlier tasks of the same runbook.
     spent_seconds: float = 0.0
@@ -45,6 +53,10 @@ class RunSpec:
     @property
     def reads(self) -> list[Read]:
         return [read for check, _ in self.checks for read in check.reads]
+
+    def narrowing(self, namespaces: Sequence[str]) -> Narrowing:
+        checks = () if self.every_check else (check.name for check, _ in self.checks)
+        return Narrowing([*dict.fromkeys(namespaces)], [*dict.fromkeys(checks)])
 
     def awaits(self, finding: TrackedFinding) -> bool:
         if self.waits is Waits.FOR_EVERYTHING:

@@ -3,7 +3,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
@@ -13,12 +15,18 @@ from .findings import Finding, Hints, Status, digest
 from .kinds import CLUSTER
 from .objects import Ref
 from .permissions import Permissions
-from .reasons import PARTIAL_DISCOVERY
+from .reasons import PARTIAL_DISCOVERY, Reason
 from .stages import Stage
 from .text import clean
 from .writes import Write
 
 MOST_EVIDENCE = 50
+
+
+class Verdict(StrEnum):
+    HEALTHY = "healthy"
+    DEGRADED = "degraded"
+    NOT_HEALTHY = "not_healthy"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +44,11 @@ class TrackedFinding(Finding):
         subject = self.object.uid or "/".join(self.object.key)
         identity = self.identity or f"{subject} {self.repair.name if self.repair else self.reason}"
         return f"{self.check}-{digest(identity)}"
+
+    @property
+    def degrades(self) -> bool:
+        """A notice that was promoted is in the way, and so no longer only degrades the verdict."""
+        return self.hints.degrades and self.status is Status.NOTICE
 
     def as_dict(self) -> dict[str, Any]:
         """Return the public form. Text from the cluster leaves the module here, so this is where it is cleaned."""
@@ -56,7 +69,15 @@ class TrackedFinding(Finding):
             "caused_by": self.caused_by or None,
             "refusal": str(self.refusal) or None,
             "routine": self.hints.routine,
+            "degrades": self.degrades,
         }
+
+
+def verdict_on(findings: Iterable[Mapping[str, Any]], *, healthy: bool) -> Verdict:
+    """The findings are in their public form. Those that an older release stored lack `degrades`."""
+    if not healthy:
+        return Verdict.NOT_HEALTHY
+    return Verdict.DEGRADED if any(each.get("degrades") for each in findings) else Verdict.HEALTHY
 
 
 def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API) -> TrackedFinding:
@@ -68,13 +89,18 @@ def failure(error: ColdstartError, check: str = "api", stage: Stage = Stage.API)
         Status.WAITING if transient else Status.BLOCKED,
         str(error),
         error.evidence,
-        error.next_step,
+        error.next_step or remedy_for(error.reason),
         causes=(cause_keys.DISCOVERY,) if error.reason == PARTIAL_DISCOVERY else (),
         hints=Hints(awaited=True),
         failed=True,
         check=check,
         stage=stage,
     )
+
+
+def remedy_for(code: str) -> str:
+    """A bare code has no remedy."""
+    return code.remedy if isinstance(code, Reason) else ""
 
 
 def _public(ref: Ref) -> dict[str, str | None]:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What a run does next."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -26,6 +27,9 @@ def finding(status, *writes, **more):
 REPAIR = finding(Status.REPAIRABLE, DELETE)
 HANDOFF = finding(Status.REPAIRABLE, StopSidecars(POD_A, "Stop it", token="a", subject="a"))
 WAITING = finding(Status.WAITING)
+DOWN = finding(Status.NOTICE, hints=Hints(degrades=True))
+STARTING = DOWN.hinted(may_clear=True, awaited=True)
+STRICT = {"fail_on_degraded": True}
 CASES = {
     "nothing is found": ([], {}, Action.FINISH),
     "nothing is found, by watches": ([], {"watched": True}, Action.READ_AGAIN),
@@ -46,6 +50,18 @@ CASES = {
     "a wait in a later stage": ([WAITING], {"up_to": Stage.NODES}, Action.FINISH),
     "a blocker needs a person": ([finding(Status.BLOCKED)], {}, Action.FINISH),
     "unless it may clear": ([finding(Status.BLOCKED, hints=Hints(may_clear=True))], {}, Action.WAIT),
+    "an application that is starting": ([STARTING], {}, Action.FINISH),
+    "one that counts": ([STARTING], STRICT, Action.WAIT),
+    "one that counts, past the deadline": ([STARTING], STRICT | {"left": 0}, Action.TIME_OUT),
+    "one that counts, in a later stage": ([STARTING], STRICT | {"up_to": Stage.NODES}, Action.FINISH),
+    "one that counts, in a single repair": ([STARTING], STRICT | {"waits": Waits.FOR_REPAIRS}, Action.FINISH),
+    "one that counts, and needs a person": ([DOWN], STRICT, Action.FINISH),
+    "one whose cause needs a person": (
+        [DOWN, replace(STARTING, identity="b", caused_by=DOWN.id)],
+        STRICT,
+        Action.FINISH,
+    ),
+    "a plain notice that may clear": ([STARTING.hinted(degrades=False)], STRICT, Action.FINISH),
 }
 
 
