@@ -11,7 +11,7 @@ from ansible.utils.display import Display
 from ..module_utils._model.options import documented
 from ..plugin_utils._arguments import tidy
 from ..plugin_utils._report import files
-from ..plugin_utils._report.build import artifact, build, passes
+from ..plugin_utils._report.build import artifact, build, first_degrading, passes
 from ..plugin_utils._report.summary import summary
 
 SPEC = {
@@ -60,8 +60,10 @@ class ActionModule(ActionBase):
             failures=args["failures"],
             stopped=args["provisional"],
         )
-        passed = passes(report, fail_on_findings=args["fail_on_findings"])
-        why = report["first_blocker"]["message"] if report["first_blocker"] else ""
+        fail_on_degraded = bool(args["result"].get("fail_on_degraded"))
+        passed = passes(report, fail_on_findings=args["fail_on_findings"], fail_on_degraded=fail_on_degraded)
+        culprit = report["first_blocker"] or (first_degrading(report) if fail_on_degraded else None)
+        why = culprit["message"] if culprit else ""
         text, paths = summary(report, host), []
         if directory := args["directory"]:
             try:

@@ -82,7 +82,8 @@ passed:
   type: bool
   returned: always
 why:
-  description: The first blocker's message, or why the files could not be written.
+  description: The first blocker's message, or why the files could not be written. If the verdict C(degraded) fails
+    the run, it is the message of the first finding that degrades it.
   type: str
   returned: always
 """

@@ -10,13 +10,15 @@ from typing import Any
 
 from ...module_utils._model.errors import ColdstartError, RunStopped
 from ...module_utils._model.findings import Status
-from ...module_utils._model.reasons import RUN_FAILED, TOO_MANY_RISKY_ACTIONS, YOUR_TASKS_FAILED, Reason
-from ...module_utils._model.text import clean, count
-from ...module_utils._model.tracked import failure
+from ...module_utils._model.reasons import INVALID_INPUT, RUN_FAILED, TOO_MANY_RISKY_ACTIONS, YOUR_TASKS_FAILED, Reason
+from ...module_utils._model.text import clean, count, listing
+from ...module_utils._model.tracked import Verdict, failure, verdict_on
 
 SCHEMA = 1
 Report = dict[str, Any]
 _ARTIFACT_BYTES = 200_000  # AWX drops an event of more than 700,000.
+_UNRESOLVED = ("blocked", "repairable", "waiting")
+_REMEDIES: dict[str, str] = {each: each.remedy for each in (INVALID_INPUT, YOUR_TASKS_FAILED)}
 
 
 def build(
@@ -39,6 +41,8 @@ def build(
         "check_mode": check_mode,
         "cluster": dict.fromkeys(("server", "context", "user", "uid", "version"), "") | result.get("cluster", {}),
         "healthy": result.get("healthy", False),
+        "verdict": verdict_on(result["findings"], healthy=result.get("healthy", False)).value,
+        "narrowed": result.get("narrowed"),
         "complete": result.get("complete", False),
         "timed_out": result.get("timed_out", False),
         "risky_actions": result.get("risky_actions", 0),
@@ -53,7 +57,8 @@ def build(
 
 def _failure(message: object, reason: str, check: str = "api") -> dict[str, Any]:
     error = ColdstartError(clean(str(message)))
-    error.reason = Reason(reason, "", remedy="")  # A module's result holds only the code.
+    # A module's result holds only the code.
+    error.reason = Reason(reason, "", remedy=_REMEDIES.get(reason, RUN_FAILED.remedy))
     return failure(error, check).as_dict()
 
 
@@ -61,20 +66,21 @@ def _plan(findings: Sequence[Mapping[str, Any]]) -> list[str]:
     return [finding["id"] for finding in findings if finding["status"] == Status.REPAIRABLE]
 
 
-def passes(report: Report, *, fail_on_findings: bool) -> bool:
+def passes(report: Report, *, fail_on_findings: bool, fail_on_degraded: bool = False) -> bool:
     """A plan passes, so that an approval can follow. A cluster that could not be read never does."""
     plan = report["check_mode"] and report["runbook"] != "audit"
-    return bool(report["complete"] and (report["healthy"] or plan or not fail_on_findings))
+    good = report["healthy"] and not (fail_on_degraded and is_degraded(report))
+    return bool(report["complete"] and (good or plan or not fail_on_findings))
 
 
 def artifact(report: Report, clusters: int = 1) -> Report:
     """Shorten the report to its share of what AWX keeps.
 
-    Symptoms are dropped before root causes. The plan lists only the findings that are kept.
+    The plan lists only the findings that are kept.
     """
     kept, room = set(), min(_ARTIFACT_BYTES, 2 * _ARTIFACT_BYTES // clusters)
     timeline = report["timeline"][: room // 2000]
-    for finding in sorted(report["findings"], key=lambda each: bool(each["caused_by"])):
+    for finding in _by_importance(report):
         room -= len(ascii(finding))
         if room < 0:
             break
@@ -84,10 +90,26 @@ def artifact(report: Report, clusters: int = 1) -> Report:
     return report | {"findings": findings, "plan": _plan(findings), "omitted": omitted, "timeline": timeline}
 
 
+def _by_importance(report: Report) -> list[Mapping[str, Any]]:
+    """Symptoms come last, and plain notices before them. What explains the verdict comes first."""
+    degrading = [branch.finding["id"] for branch in degrading_roots(report)]
+    ranks = dict.fromkeys(degrading, 2) | dict.fromkeys(degrading[:1], 0)
+
+    def rank(finding: Mapping[str, Any]) -> int:
+        if finding["id"] in ranks:
+            return ranks[finding["id"]]
+        if finding["caused_by"]:
+            return 4
+        return 3 if finding["status"] == Status.NOTICE else int(not _in_the_way(finding))
+
+    return sorted(report["findings"], key=rank)
+
+
 @dataclass
 class Branch:
     finding: Mapping[str, Any]
     symptoms: list[Branch] = field(default_factory=list)
+    cause: Mapping[str, Any] | None = None  # For a root that degrades the verdict, the finding that it hangs beneath.
 
     def descendants(self) -> list[Mapping[str, Any]]:
         found = list(self.symptoms)
@@ -97,21 +119,49 @@ class Branch:
 
 
 def roots(report: Report, *statuses: str) -> list[Branch]:
-    """Return the root causes that have one of these statuses, each with its symptoms."""
+    """Return the root causes that have one of these statuses, other than those that degrade the verdict."""
+    return [each for each in _trees(report) if each.finding["status"] in statuses and not each.finding.get("degrades")]
+
+
+def degrading_roots(report: Report) -> list[Branch]:
+    return [each for each in _trees(report) if each.finding.get("degrades")]
+
+
+def first_degrading(report: Report) -> Mapping[str, Any] | None:
+    return next((each.finding for each in degrading_roots(report)), None)
+
+
+def _trees(report: Report) -> list[Branch]:
+    """Return each root cause with its symptoms.
+
+    A finding that degrades the verdict is a root too if nothing above it counts for the verdict, or it would be hidden.
+    """
     branches = {finding["id"]: Branch(finding) for finding in report["findings"]}
-    found = []
-    for branch in branches.values():
-        if cause := branches.get(branch.finding["caused_by"]):
+    found, counted = [], set()
+    for id_, branch in branches.items():  # A cause comes before its symptoms.
+        finding = branch.finding
+        cause, explained = branches.get(finding["caused_by"]), finding["caused_by"] in counted
+        if explained or finding.get("degrades") or _in_the_way(finding):
+            counted.add(id_)
+        if cause and (explained or not finding.get("degrades")):
             cause.symptoms.append(branch)
-        elif branch.finding["status"] in statuses:
+        else:
+            branch.cause = cause.finding if cause else None
             found.append(branch)
     return found
 
 
+def _in_the_way(finding: Mapping[str, Any]) -> bool:
+    return finding["status"] in _UNRESOLVED and not finding["routine"]
+
+
 def sections(report: Report) -> list[tuple[str, list[Branch]]]:
     """Group the root causes under their headings, and leave out empty headings."""
+    unresolved = roots(report, *_UNRESOLVED)
     found = {
-        "In the way" if report["first_blocker"] else "Under way": roots(report, "blocked", "repairable", "waiting"),
+        "In the way": unresolved if report["first_blocker"] else [],
+        "Degraded": degrading_roots(report),
+        "Under way": [] if report["first_blocker"] else unresolved,
         "Repaired": roots(report, "repaired"),
         "In nobody's way": roots(report, "notice"),
     }
@@ -121,6 +171,7 @@ def sections(report: Report) -> list[tuple[str, list[Branch]]]:
 def header_fields(report: Report) -> dict[str, str]:
     cluster = report["cluster"]
     known = {
+        "Narrowed": narrowing(report),
         "Findings": tally(report),
         "Held back": held_back(report),
         "Mode": "check mode: nothing was written" * report["check_mode"],
@@ -129,6 +180,20 @@ def header_fields(report: Report) -> dict[str, str]:
         "Cluster": cluster["uid"],
     }
     return {name: value for name, value in known.items() if value}
+
+
+def narrowing(report: Report) -> str:
+    """Say what the run was limited to, so that its verdict is not taken for that of the whole cluster."""
+    narrowed = report.get("narrowed") or {}
+    checks, namespaces = (_named(noun, narrowed.get(f"{noun}s") or ()) for noun in ("check", "namespace"))
+    if namespaces:
+        namespaces += " and cluster-wide objects"
+    limits = ", for ".join(filter(None, (checks, namespaces)))
+    return f"This verdict covers only {limits}." if limits else ""
+
+
+def _named(noun: str, names: Sequence[str]) -> str:
+    return clean(f"the {noun}{'s' * (len(names) > 1)} {listing(names)}") if names else ""
 
 
 def held_back(report: Report) -> str:
@@ -147,12 +212,16 @@ def subject(finding: Mapping[str, Any]) -> str:
     return f"{target['kind']} {'/'.join(filter(None, (target['namespace'], target['name'])))}"
 
 
+def is_degraded(report: Report) -> bool:
+    return report.get("verdict") == Verdict.DEGRADED  # The report of an older release has no verdict.
+
+
 def verdict(report: Report) -> str:
     if not report["complete"]:
         return "incomplete"
-    if report["healthy"]:
+    if report["healthy"] and not is_degraded(report):
         return "healthy"
-    return "not healthy" + (", and out of time" if report["timed_out"] else "")
+    return ("degraded" if report["healthy"] else "not healthy") + (", and out of time" if report["timed_out"] else "")
 
 
 def tally(report: Report) -> str:

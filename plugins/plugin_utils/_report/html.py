@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._model.text import clean, count
-from .build import Branch, Report, header_fields, sections, subject, verdict
+from .build import Branch, Report, header_fields, is_degraded, sections, subject, verdict
 
 DEEPEST = 8  # Below this, a chain of dependencies is listed flat.
 FEW = 5  # Up to this many symptoms are shown unfolded.
@@ -36,7 +36,8 @@ def page(report: Report, host: str) -> str:
         tag("style", Html(Path(__file__).with_suffix(".css").read_text(encoding="utf-8"))),
     )
     facts = (tag("div", tag("dt", name), tag("dd", value)) for name, value in header_fields(report).items())
-    header = tag("header", tag("h1", title), tag("dl", facts), class_="repaired" if report["healthy"] else "blocked")
+    tone = "degraded" if is_degraded(report) else "repaired" if report["healthy"] else "blocked"
+    header = tag("header", tag("h1", title), tag("dl", facts), class_=tone)
     first = report["first_blocker"] or {}
     trees = (
         tag("section", tag("h2", heading), tag("ul", (_root(each, first.get("id")) for each in branches)))
@@ -49,7 +50,11 @@ def page(report: Report, host: str) -> str:
 def _root(branch: Branch, first: str | None) -> Html:
     finding = branch.finding
     label = [tag("p", "First blocker", class_="first")] * (finding["id"] == first)
-    return tag("li", label, _finding(finding), _symptoms(branch, 1), id=finding["id"], class_=finding["status"])
+    return tag("li", label, _finding(branch), _symptoms(branch, 1), id=finding["id"], class_=_tone(finding))
+
+
+def _tone(finding: Mapping[str, Any]) -> str:
+    return "degraded" if finding.get("degrades") else str(finding["status"])
 
 
 def _symptoms(branch: Branch, depth: int) -> Iterator[Html]:
@@ -57,13 +62,7 @@ def _symptoms(branch: Branch, depth: int) -> Iterator[Html]:
         return
     below = branch.symptoms if depth < DEEPEST else [Branch(each) for each in branch.descendants()]
     items = (
-        tag(
-            "li",
-            _finding(each.finding),
-            _symptoms(each, depth + 1),
-            id=each.finding["id"],
-            class_=each.finding["status"],
-        )
+        tag("li", _finding(each), _symptoms(each, depth + 1), id=each.finding["id"], class_=_tone(each.finding))
         for each in below
     )
     amount = len(branch.descendants())
@@ -71,15 +70,19 @@ def _symptoms(branch: Branch, depth: int) -> Iterator[Html]:
     yield tag("details", tag("summary", f"Causes {count(amount, 'symptom')}"), tag("ul", items), **unfolded)
 
 
-def _finding(finding: Mapping[str, Any]) -> Iterator[Html]:
+def _finding(branch: Branch) -> Iterator[Html]:
+    finding = branch.finding
+    symptom = finding["caused_by"] and not branch.cause
     yield tag("h3", tag("span", finding["status"]), f" {finding['reason']} ", tag("small", subject(finding)))
     yield tag("p", finding["message"])
-    if finding["next_step"] and not finding["caused_by"]:
+    if branch.cause:
+        yield tag("p", f"Cause: {branch.cause['message']}")
+    if finding["next_step"] and not symptom:
         yield tag("pre", finding["next_step"])
     lines = (
         *finding["evidence"],
         *(f"{'Done' if each['done'] else 'Planned'}: {each['summary']}" for each in finding["actions"]),
-        *[f"Next: {finding['next_step']}"] * bool(finding["next_step"] and finding["caused_by"]),
+        *[f"Next: {finding['next_step']}"] * bool(finding["next_step"] and symptom),
         f"Id: {finding['id']}",
     )
     yield tag("details", tag("summary", "Evidence and actions"), (tag("p", line) for line in lines), class_="evidence")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ...module_utils._model.text import clean, count
-from .build import Branch, Report, header_fields, sections, subject, verdict
+from .build import Branch, Report, first_degrading, header_fields, sections, subject, verdict
 
 MOST_ROOTS = 20
 MOST_LINES = 5
@@ -19,6 +19,8 @@ def markdown(report: Report, host: str) -> str:
     lines += (f"- {name}: {_text(value)}" for name, value in header_fields(report).items())
     if blocker := report["first_blocker"]:
         lines += ("", f"**First blocker:** {_text(blocker['message'])}")
+    elif degrading := first_degrading(report):
+        lines += ("", f"**Degraded by:** {_text(degrading['message'])}")
     for title, branches in sections(report):
         lines += ("", f"## {title}")
         lines += (line for branch in branches[:MOST_ROOTS] for line in _root(branch))
@@ -33,6 +35,8 @@ def _root(branch: Branch) -> Iterator[str]:
     finding = branch.finding
     yield from ("", f"### {finding['reason']} ({finding['status']}): {_text(subject(finding))}", "")
     yield from (_text(finding["message"]), "", f"- Id: {_text(finding['id'])}")
+    if branch.cause:
+        yield f"- Cause: {_text(branch.cause['message'])}"
     yield from (f"- Evidence: {_text(fact)}" for fact in finding["evidence"][:MOST_LINES])
     for action in finding["actions"][: 2 * MOST_LINES]:
         yield f"- {'Done' if action['done'] else 'Planned'}: {_text(action['summary'])}"

@@ -6,55 +6,84 @@ from __future__ import annotations
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...module_utils._model.text import clean, count
-from .build import Branch, Report, held_back, roots, tally, verdict
+from .build import Branch, Report, degrading_roots, held_back, narrowing, roots, tally, verdict
 
 WIDTH = 100
-ROOM = 26  # The unresolved findings get this many lines.
-MOST_REPAIRS = 6
-MOST_NOTICES = 2
+HEIGHT = 40
+
+
+class Layout(NamedTuple):
+    room: int  # The findings that decide the verdict get this many lines. The first is shown even with none.
+    most_repairs: int
+    most_notices: int
+
+
+# The first layout that fits the screen is used. The last one always does.
+LAYOUTS = (Layout(26, 6, 2), Layout(22, 4, 2), Layout(18, 3, 1), Layout(14, 2, 1), Layout(0, 1, 1), Layout(0, 0, 0))
 
 
 def summary(report: Report, host: str) -> str:
-    cluster = report["cluster"]
-    mode = " (check mode: nothing was written)" if report["check_mode"] else ""
-    lines = [f"{report['runbook']} on {clean(host)}: {verdict(report).upper()}; {tally(report)}{mode}"]
-    if cluster["uid"]:
-        lines.append(f"{cluster['server']} as {cluster['user'] or 'an unknown user'}, cluster {cluster['uid']}")
-    if sentence := held_back(report):
-        lines += ("", *_wrapped(sentence, "", 3))
-    lines += _in_the_way(report)
-    repaired = [each for each in report["findings"] if each["status"] == "repaired"]
-    begun = [each for each in report["findings"] if each["status"] != "repaired" and _actions(each, done=True)]
-    lines += _brief("Done so far", begun, [_actions(each, done=True) for each in begun], MOST_REPAIRS)
-    lines += _brief("Repaired", repaired, [_actions(each, done=True) for each in repaired], MOST_REPAIRS)
-    notices = [branch.finding for branch in roots(report, "notice")]
-    lines += _brief("In nobody's way", notices, [each["message"] for each in notices], MOST_NOTICES)
+    header = list(_header(report, host))
+    for layout in LAYOUTS:
+        lines = [*header, *_problems(report, layout.room), *_the_rest(report, layout)]
+        if len(lines) <= HEIGHT:
+            break
     return "\n".join(lines)
 
 
-def _in_the_way(report: Report) -> Iterator[str]:
-    branches = roots(report, "blocked", "repairable", "waiting")
-    room = ROOM
+def _header(report: Report, host: str) -> Iterator[str]:
+    cluster = report["cluster"]
+    mode = " (check mode: nothing was written)" if report["check_mode"] else ""
+    yield f"{report['runbook']} on {clean(host)}: {verdict(report).upper()}; {tally(report)}{mode}"
+    yield from _wrapped(narrowing(report), "", 2)
+    if cluster["uid"]:
+        yield f"{cluster['server']} as {cluster['user'] or 'an unknown user'}, cluster {cluster['uid']}"
+    if sentence := held_back(report):
+        yield from ("", *_wrapped(sentence, "", 3))
+
+
+def _problems(report: Report, room: int) -> Iterator[str]:
+    """What decides the verdict comes first, and gets most of the room."""
+    unresolved, degrading = roots(report, "blocked", "repairable", "waiting"), degrading_roots(report)
+    if report["first_blocker"]:
+        yield from _section(("First blocker", "Behind it"), unresolved, room)
+        yield from _section(("Degraded",), degrading, room // 2, brief=True)
+    else:
+        yield from _section(("Degraded",), degrading, room)
+        yield from _section(("Under way",), unresolved, room // 3 if degrading else room, brief=bool(degrading))
+
+
+def _the_rest(report: Report, layout: Layout) -> Iterator[str]:
+    repaired = [each for each in report["findings"] if each["status"] == "repaired"]
+    begun = [each for each in report["findings"] if each["status"] != "repaired" and _actions(each, done=True)]
+    yield from _brief("Done so far", begun, [_actions(each, done=True) for each in begun], layout.most_repairs)
+    yield from _brief("Repaired", repaired, [_actions(each, done=True) for each in repaired], layout.most_repairs)
+    notices = [branch.finding for branch in roots(report, "notice")]
+    yield from _brief("In nobody's way", notices, [each["message"] for each in notices], layout.most_notices)
+
+
+def _section(titles: Sequence[str], branches: Sequence[Branch], room: int, *, brief: bool = False) -> Iterator[str]:
+    """Each title goes above the root of the same position."""
     for position, branch in enumerate(branches):
-        block = list(_root(branch))
+        block = list(_root(branch, brief=brief))
         if position and len(block) > room:
             yield _rest([each.finding for each in branches[position:]])
             return
-        if position == 0:
-            yield from ("", "First blocker" if report["first_blocker"] else "Under way")
-        elif position == 1 and report["first_blocker"]:
-            yield from ("", "Behind it")
+        if position < len(titles):
+            yield from ("", titles[position])
         room -= len(block)
         yield from block
 
 
-def _root(branch: Branch) -> Iterator[str]:
+def _root(branch: Branch, *, brief: bool) -> Iterator[str]:
     finding = branch.finding
     yield f"  [{finding['status']}] {finding['reason']} ({finding['id']})"
-    yield from _wrapped(finding["message"], "    ", 4)
+    yield from _wrapped(finding["message"], "    ", 2 if brief else 4)
+    if branch.cause:
+        yield from _wrapped(f"Cause: {branch.cause['message']}", "    ", 1 if brief else 2)
     if planned := _actions(finding, done=False):
         yield from _wrapped(f"Plan: {planned}", "    ", 2)
     if finding["next_step"]:
@@ -70,7 +99,7 @@ def _brief(title: str, findings: Sequence[Mapping[str, Any]], texts: Sequence[st
     for text in texts[:most]:
         yield from _wrapped(text, "  - ", 2)
     if findings[most:]:
-        yield _rest(findings[most:])
+        yield _rest(findings[most:]) if most else f"  {_reasons(findings)}"
 
 
 def _actions(finding: Mapping[str, Any], *, done: bool) -> str:
@@ -78,7 +107,11 @@ def _actions(finding: Mapping[str, Any], *, done: bool) -> str:
 
 
 def _rest(findings: Sequence[Mapping[str, Any]]) -> str:
-    return f"  and {len(findings)} more: {_counted(Counter(each['reason'] for each in findings))}"
+    return f"  and {len(findings)} more: {_reasons(findings)}"
+
+
+def _reasons(findings: Sequence[Mapping[str, Any]]) -> str:
+    return _counted(Counter(each["reason"] for each in findings))
 
 
 def _counted(names: Counter[str]) -> str:

@@ -6,6 +6,7 @@
       coldstart.k8s.cluster_info:
         checks: "{{ lookup('coldstart.k8s.variable', 'coldstart_checks', default=omit) }}"
         options: "{{ _coldstart_options }}"
+        fail_on_degraded: "{{ lookup('coldstart.k8s.variable', 'coldstart_fail_on_degraded', default=omit) }}"
       module_defaults:
         coldstart.k8s.cluster_info: "{{ _coldstart_shared }}"
       register: _coldstart_result

@@ -25,7 +25,9 @@
       ansible.builtin.include_tasks: hook.yml
       vars:
         _coldstart_hook: after
-      when: "'after' in _coldstart_hooks and _coldstart_result.healthy | default(false) and not ansible_check_mode"
+      when:
+        - "'after' in _coldstart_hooks and _coldstart_result.healthy | default(false) and not ansible_check_mode"
+        - _coldstart_result.verdict == 'healthy' or not _coldstart_result.fail_on_degraded
 
     - name: Report
       ansible.builtin.import_role:

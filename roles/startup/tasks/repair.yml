@@ -9,6 +9,7 @@
   coldstart.k8s.cluster_repair:
     checks: "{{ lookup('coldstart.k8s.variable', 'coldstart_checks', default=omit) }}"
     options: "{{ _coldstart_options }}"
+    fail_on_degraded: "{{ lookup('coldstart.k8s.variable', 'coldstart_fail_on_degraded', default=omit) }}"
     up_to: "{{ _coldstart_up_to | default(omit) }}"
     previous: "{{ _coldstart_result }}"
     confirmed: "{{ _coldstart_stops.results | selectattr('stopped', 'defined') | map(attribute='item.subject') }}"
