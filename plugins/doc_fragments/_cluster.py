@@ -35,6 +35,12 @@ options:
       If it is unset, an audit or a single repair has 5 minutes. A wait for the cluster has 15 minutes,
       or Flux's longest C(spec.timeout) plus two minutes.
     type: str
+  fail_on_degraded:
+    description: Whether the verdict C(degraded) fails the run, so that any application that is down
+      counts. A wait for the cluster then also waits for the applications that may still come up.
+    type: bool
+    default: false
+    version_added: 0.2.0
   namespaces:
     description: The only namespaces to check and repair. Nodes and other cluster-wide objects are
       still checked.
@@ -47,6 +53,12 @@ options:
     type: list
     elements: str
     default: []
+  read_logs:
+    description: Whether a finding may quote the last log lines of a failing container. Whatever looks
+      like a secret is masked in them.
+    type: bool
+    default: true
+    version_added: 0.2.0
   max_risky_actions:
     description: The most force-deletes, claim deletes, namespace deletes, fences and out-of-service
       taints that one run may make. If the plan has more, none of them is made.

@@ -49,7 +49,7 @@ RETURN = r"""
 findings:
   description: What was found, with each cause before its symptoms. A healthy object makes no finding.
     Each has C(id), C(check), C(reason), C(object), C(status), C(message), C(evidence), C(actions),
-    C(next_step), C(caused_by), C(refusal) and C(routine).
+    C(next_step), C(caused_by), C(refusal), C(routine) and C(degrades).
   type: list
   elements: dict
   returned: always
@@ -61,6 +61,20 @@ healthy:
   description: Whether nothing is in the way.
   type: bool
   returned: always
+verdict:
+  description: One of C(healthy), C(degraded) and C(not_healthy). With C(degraded), nothing is in
+    the way, but an application is down or a check was not allowed to read.
+  type: str
+  returned: always
+narrowed:
+  description: The C(namespaces) and the C(checks) that the task was limited to, or null if it had
+    neither limit. An empty list is no limit.
+  type: dict
+  returned: when the options are valid
+fail_on_degraded:
+  description: The option of that name. The report reads this.
+  type: bool
+  returned: when the options are valid
 complete:
   description: Whether every check ran to its end, and no read or write failed.
   type: bool

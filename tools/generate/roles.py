@@ -33,7 +33,7 @@ def generate(output: Output) -> None:
     nested = (f"{name}:\n{textwrap.indent(mapping, '  ')}" for name, mapping in of_checks.items() if mapping)
     output.region("roles/preflight/vars/main.yml", "options of checks", "".join(nested))
     for path, name, spec, runbook in (
-        ("preflight/vars/main.yml", "shared options", CONNECTION_SPEC | argument_spec(Settings), "startup"),
+        ("preflight/vars/main.yml", "shared options", CONNECTION_SPEC | argument_spec(Settings), "node_return"),
         ("node_return/tasks/main.yml", "options", argument_spec(node_return.options), "node_return"),
         ("storage_failover/tasks/fail_over.yml", "options", volume_failover.SPEC, "storage_failover"),
         ("storage_failover/vars/main.yml", "options", argument_spec(nebula_storaged.options), "storage_failover"),

@@ -43,6 +43,7 @@ class Observer:
             settings.absent_nodes,
             baseline=spec.baseline,
             handoffs=spec.handoffs,
+            reads_logs=settings.read_logs,
             needs_approval=settings.approved is not None,
             audits=not (spec.writes or spec.plans),
             waits=spec.waits is not Waits.NEVER,

@@ -61,6 +61,7 @@ class Context:
     cleared: Mapping[Stage, float] = field(default_factory=dict)  # When a blocker of each stage last went away.
     audits: bool = False  # The run is an audit: it is read-only, and is not the check mode of a run that writes.
     waits: bool = False
+    reads_logs: bool = True
     needs_approval: bool = False
     ending: bool = False  # This is the last read, so undo whatever must not outlast the run.
     undo_only: bool = False  # There may be little time, so read only what the undoing needs.

@@ -8,6 +8,8 @@
         options: "{{ _coldstart_options }}"
         baseline: "{{ lookup('coldstart.k8s.variable', 'coldstart_baseline', default=omit) }}"
         save_baseline: "{{ lookup('coldstart.k8s.variable', 'coldstart_save_baseline', default=omit) }}"
+        read_logs: "{{ lookup('coldstart.k8s.variable', 'coldstart_read_logs', default=omit) }}"
+        fail_on_degraded: "{{ lookup('coldstart.k8s.variable', 'coldstart_fail_on_degraded', default=omit) }}"
       module_defaults:
         coldstart.k8s.cluster_info: "{{ _coldstart_shared }}"
       register: _coldstart_result

@@ -15,6 +15,11 @@ argument_specs:
         description: The deadline of the whole run, in seconds or in a form such as C(90s) or C(1h30m).
           If it is unset, an audit or a single repair has 5 minutes. A wait for the cluster has 15 minutes,
           or Flux's longest C(spec.timeout) plus two minutes.
+      coldstart_fail_on_degraded:
+        type: raw
+        description: Whether the verdict C(degraded) fails the run, so that any application that is down
+          counts. A wait for the cluster then also waits for the applications that may still come up. The
+          default is C(false).
       coldstart_namespaces:
         type: raw
         description: The only namespaces to check and repair. Nodes and other cluster-wide objects are still
@@ -23,6 +28,10 @@ argument_specs:
         type: raw
         description: Nodes that are meant to be off, and so do not fail the run. Listing a node is no proof
           that it is powered off.
+      coldstart_read_logs:
+        type: raw
+        description: Whether a finding may quote the last log lines of a failing container. Whatever looks
+          like a secret is masked in them. The default is C(true).
       coldstart_max_risky_actions:
         type: raw
         description: The most force-deletes, claim deletes, namespace deletes, fences and out-of-service

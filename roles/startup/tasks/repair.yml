@@ -11,6 +11,8 @@
     options: "{{ _coldstart_options }}"
     baseline: "{{ lookup('coldstart.k8s.variable', 'coldstart_baseline', default=omit) }}"
     save_baseline: "{{ lookup('coldstart.k8s.variable', 'coldstart_save_baseline', default=omit) }}"
+    read_logs: "{{ lookup('coldstart.k8s.variable', 'coldstart_read_logs', default=omit) }}"
+    fail_on_degraded: "{{ lookup('coldstart.k8s.variable', 'coldstart_fail_on_degraded', default=omit) }}"
     up_to: "{{ _coldstart_up_to | default(omit) }}"
     previous: "{{ _coldstart_result }}"
     confirmed: "{{ _coldstart_stops.results | selectattr('stopped', 'defined') | map(attribute='item.subject') }}"

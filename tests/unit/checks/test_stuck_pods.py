@@ -150,11 +150,12 @@ def test_a_pod_is_recycled_once_in_an_outage(later, expected):
     assert verdicts(cluster.findings(CHECK)) == [expected]
 
 
-@pytest.mark.parametrize(("listed", "status"), [("", "notice"), ("Deployment/shop/web", "blocked")])
-def test_an_app_that_stays_broken_fails_later_runs_only_if_it_is_critical(listed, status):
+@pytest.mark.parametrize("listed", ["", "Deployment/shop/web"])
+def test_an_app_that_its_node_keeps_down_fails_later_runs_too(listed):
     note = {"annotations": {"coldstart.k8s/recycled": f'{{"version":1,"PodUnknown":{int(NOW) - 3700}}}'}}
     cluster = world(unknown(age=3690), things.workload("Deployment", "shop/web", 1, 0, metadata=note))
-    assert verdicts(cluster.findings(CHECK, "workloads", workloads=listed))[0] == f"PodFailsAgain {status}"
+    assert verdicts(cluster.findings(CHECK, "workloads", workloads=listed))[0] == "PodFailsAgain blocked"
+    assert verdicts(cluster.findings(CHECK)) == ["PodFailsAgain notice"]
 
 
 def test_an_operators_pod_is_recycled_once_in_a_run():

@@ -21,6 +21,8 @@ def needs_log(fault: Fault) -> bool:
 
 
 def with_log(cluster: Snapshot, fault: Fault) -> Fault:
+    if not cluster.run.reads_logs:
+        return fault
     pod = fault.subject
     waits = statuses_of(pod)[fault.container].get("state.waiting") is not None
     log = cluster.ask(LogTail(pod.namespace, pod.name, fault.container, previous=waits))
