@@ -7,13 +7,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
+from .._model import cause_keys
 from .._model.check import Check, ConfiguredCheck, Earlier
-from .._model.errors import CheckFailed, ColdstartError, RequestError, catch_crashes
+from .._model.errors import CheckFailed, ColdstartError, EtcdDown, RequestError, catch_crashes
 from .._model.findings import Finding, refuse
 from .._model.objects import Obj
-from .._model.reasons import API_UNREACHABLE, BAD_CERTIFICATE, CHECK_FAILED, PROXY_FAILED, UNAUTHORIZED
+from .._model.reasons import API_NOT_READY, API_UNREACHABLE, BAD_CERTIFICATE, CHECK_FAILED, PROXY_FAILED, UNAUTHORIZED
 from .._model.records import UnknownRecord
 from .._model.snapshot import Snapshot
+from .._model.stages import Layer
 from .._model.tracked import TrackedFinding, failure
 from .causes import with_notices_promoted, without_generic_duplicates
 
@@ -41,11 +43,11 @@ def evaluate(cluster: Snapshot, checks: Sequence[ConfiguredCheck]) -> list[Track
             finished.append(check)
             continue
         findings += (_without_risk(each, error) for each in found)
-        if error.reason in _NO_CONNECTION:
-            findings.append(failure(error))
+        if error.reason in _NO_CONNECTION or isinstance(error, EtcdDown):
+            findings.append(_placed(failure(error), error))
             connected = False
         elif not any(each.failed and each.message == str(error) for each in findings):
-            findings.append(failure(error, check.name, check.stage))
+            findings.append(_placed(failure(error, check.name, check.stage), error))
     return with_notices_promoted(without_generic_duplicates(findings))
 
 
@@ -83,6 +85,15 @@ def _run(check: Check, *arguments: object) -> tuple[list[TrackedFinding], Coldst
     except (RequestError, UnknownRecord, CheckFailed) as error:
         return found, error
     return found, None
+
+
+def _placed(failed: TrackedFinding, error: ColdstartError) -> TrackedFinding:
+    """Put a failed read beneath the finding that says why the API server does not work, if there is one."""
+    if isinstance(error, EtcdDown):
+        return replace(failed, causes=(cause_keys.API_SERVER,)).hinted(layer=Layer.ETCD)
+    if isinstance(error, RequestError) and (error.reason in (API_UNREACHABLE, API_NOT_READY) or error.status >= 500):
+        return replace(failed, causes=(cause_keys.API_SERVER,))
+    return failed
 
 
 def _tracked(finding: Finding, check: Check) -> TrackedFinding:

@@ -8,20 +8,21 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.client import HTTPException
 from typing import TypeVar
 from urllib.parse import quote, urlencode
 
 import urllib3
 
-from .._model.errors import RequestError
+from .._model.errors import EtcdDown, RequestError
 from .._model.objects import Data, Json, Kind, Obj, Ref
 from .._model.reasons import API_NOT_READY
+from . import etcd, validity
 from .clock import ServerClock
 from .deadline import Deadline
-from .errors import refused, unanswered
-from .transport import Transport
+from .errors import ASK_READYZ, CertificateRefused, OutOfDate, Silence, refused, unanswered
+from .transport import CONNECT_TIMEOUT, Glimpse, Transport
 
 T = TypeVar("T")
 
@@ -33,6 +34,7 @@ PAUSES = (0.2, 0.6)  # Between the attempts of one read.
 LONGEST_PAUSE = 5.0
 # This is added to a request's timeout, which limits each silence but not a login or a reply that trickles in.
 SLOWEST_ANSWER = 30.0
+READYZ_TIMEOUT = 10.0
 _REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 
 
@@ -57,6 +59,8 @@ class Client:
         self.clock = ServerClock()
         self.deadline = deadline or Deadline()
         self._not_before = 0.0
+        self._readiness = etcd.Readiness(self._read_readyz)
+        self._has_read_objects = self._has_written = False
 
     def now(self) -> float:
         """Return the API server's time, after comparing the clocks again if that is due."""
@@ -82,11 +86,76 @@ class Client:
         return review
 
     def read(self, path: str, right: str, *, timeout: float = READ_TIMEOUT, pauses: Sequence[float] = PAUSES) -> Data:
-        return self.retrying(lambda: self.send("GET", path, right, timeout=timeout), timeout, pauses)
+        def read() -> Data:
+            return self.send("GET", path, right, timeout=timeout)
+
+        with self._explaining(path, right):
+            return self.retrying(read, timeout, pauses)
 
     def download(self, path: str, right: str, accept: str) -> bytes:
         """Read a path, and return the body unparsed."""
-        return self.retrying(lambda: self._exchange("GET", path, right, None, accept, READ_TIMEOUT), READ_TIMEOUT)
+        with self._explaining(path, right):
+            return self.retrying(lambda: self._exchange("GET", path, right, None, accept, READ_TIMEOUT), READ_TIMEOUT)
+
+    @contextmanager
+    def _explaining(self, path: str, right: str) -> Iterator[None]:
+        """Add to a read's last error what can be learnt about its cause."""
+        transport = self.transport
+        try:
+            yield
+        except OutOfDate as error:
+            raise validity.of_server(error, transport.login, self._glimpse()) from None
+        except CertificateRefused as error:
+            if not transport.login.certificate:
+                raise
+            raise validity.of_client(error, transport.login, self._glimpse().time, verified=False) from None
+        except RequestError as error:
+            if error.status == 401 and "/proxy/" not in path:
+                raise validity.of_client(error, transport.login, self._server_time(), verified=True) from None
+            stalled = isinstance(error, Silence) or error.status == 429 or error.status >= 500
+            if stalled and etcd.holds(path) and self._etcd_is_down():
+                raise etcd.blamed_for(error, self._readiness.failing, transport.server, right) from None
+            raise
+        self._has_read_objects |= etcd.holds(path)
+
+    def _glimpse(self) -> Glimpse:
+        try:
+            return self.in_time(self.transport.glimpse, CONNECT_TIMEOUT)
+        except RequestError:
+            return Glimpse()
+
+    def _server_time(self) -> float | None:
+        try:
+            return self.clock.now()
+        except RequestError:
+            return None
+
+    @property
+    def _may_ask_readyz(self) -> bool:
+        """Overtime is for finishing the work, unless the run would end without any word on the cluster."""
+        return not self.deadline.passed or self._readiness.doubted or not self._has_read_objects
+
+    def _etcd_is_down(self) -> bool:
+        if self._may_ask_readyz:
+            with suppress(RequestError):
+                self.in_time(lambda: self._readiness.ask().join(), READYZ_TIMEOUT)
+        if self.deadline.spent:  # There is no time for a new answer, so the last one stands.
+            return self._readiness.doubted and etcd.is_among(self._readiness.failing)
+        return self._readiness.blames_etcd
+
+    def _is_hopeless(self, silent_for: float) -> bool:
+        """Whether to give up a read that has no answer yet.
+
+        A run that has written waits on, since a slow etcd may still let it finish or undo its repair.
+        """
+        readiness = self._readiness
+        if silent_for > (etcd.SHORT_PATIENCE if readiness.doubted else etcd.PATIENCE) and self._may_ask_readyz:
+            readiness.ask()
+        return silent_for > etcd.PATIENCE and readiness.blames_etcd and not self._has_written
+
+    def _read_readyz(self) -> bytes:
+        with self.open("GET", "/readyz?verbose", "get /readyz", timeout=READYZ_TIMEOUT, also_fine=500) as response:
+            return response.read()
 
     def retrying(self, read: Callable[[], T], timeout: float, pauses: Sequence[float] = PAUSES) -> T:
         """Retry a transient error after each pause, unless the read was slow to fail."""
@@ -121,7 +190,7 @@ class Client:
             return Data(json.loads(content))
         except ValueError:
             message = f"Could not {right}: the answer from {self.transport.server} is not whole JSON."
-            raise RequestError(message, transient=True) from None
+            raise RequestError(message, transient=True, next_step=ASK_READYZ) from None
 
     def _exchange(self, method: str, path: str, right: str, body: Json | None, accept: str, timeout: float) -> bytes:
         headers = {"Accept": accept, "Content-Type": "application/merge-patch+json" if method == "PATCH" else JSON}
@@ -129,15 +198,24 @@ class Client:
             # A compressed page fits in the socket's buffer, so the server can finish it while we parse the last.
             headers["Accept-Encoding"] = "gzip"
         payload = None if body is None else json.dumps(body).encode()
+        self._has_written |= method != "GET" and path != _REVIEWS
+        answering = threading.Event()
 
         def request() -> bytes:
             with self.open(method, path, right, payload, headers, timeout) as response:
+                answering.set()
                 return response.read()
 
-        return self.in_time(request, timeout)
+        def hopeless(waited: float) -> bool:
+            return method == "GET" and etcd.holds(path) and not answering.is_set() and self._is_hopeless(waited)
 
-    def in_time(self, request: Callable[[], T], timeout: float) -> T:
-        """Make a request in a thread, so that it can be abandoned at the deadline wherever it is stuck."""
+        return self.in_time(request, timeout, hopeless)
+
+    def in_time(self, request: Callable[[], T], timeout: float, hopeless: Callable[[float], bool] | None = None) -> T:
+        """Make a request in a thread, so that it can be abandoned wherever it is stuck.
+
+        That happens at the deadline, or once `hopeless` says so of the seconds that have passed.
+        """
         answer: Future[T] = Future()
 
         def attempt() -> None:
@@ -154,6 +232,8 @@ class Client:
             self.deadline.waited(time.monotonic() - polled)
             if answer.done():
                 return answer.result()
+            if hopeless and hopeless(time.monotonic() - began):
+                break
         raise unanswered(TimeoutError(), self.transport.server)
 
     @contextmanager
@@ -184,7 +264,8 @@ class Client:
             finally:
                 response.release_conn()
         except (urllib3.exceptions.HTTPError, HTTPException, OSError) as error:
-            raise unanswered(error, self.transport.server) from None
+            proxy = self.transport.proxy
+            raise unanswered(error, self.transport.server, proxy.address if proxy else "") from None
 
     def _refusal(self, response: urllib3.BaseHTTPResponse, right: str) -> RequestError:
         error = refused(response.status, response.read(), self.transport.server, right)
@@ -192,11 +273,19 @@ class Client:
             return error
         # A server that is starting listens before it has loaded its RBAC rules, and forbids everything.
         probe = self._attempt("GET", "/readyz", None, {}, LONGEST_PAUSE)
-        probe.drain_conn()
+        failing = etcd.failing_in(probe.read())
         probe.release_conn()
         if probe.status in (200, 404):  # Some proxies, such as Rancher's, do not pass /readyz on.
             return error
-        return RequestError(f"The API server is not ready yet. {error}", API_NOT_READY, transient=True, status=403)
+        on_etcd = etcd.is_among(failing)
+        return RequestError(
+            f"The API server is not ready yet{f': {EtcdDown.cause}' if on_etcd else ''}. {error}",
+            API_NOT_READY,
+            transient=True,
+            status=403,
+            next_step=EtcdDown.next_step if on_etcd else ASK_READYZ,
+            evidence=(f"/readyz says: {line}" for line in failing),
+        )
 
     def _attempt(
         self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float
@@ -205,6 +294,8 @@ class Client:
         response = self.transport.send(method, path, body, headers, timeout)
         if "/proxy/" not in path:  # A proxied response has the kubelet's Date header.
             self.clock.observe(response.headers.get("Date"), sent)
+        if path.startswith("/readyz"):
+            self._readiness.doubted = response.status == 500
         if (pause := response.headers.get("Retry-After", "")).isdecimal():
             self._not_before = time.monotonic() + min(int(pause), LONGEST_PAUSE)
         return response

@@ -20,9 +20,22 @@ class Proxy:
     url: urllib3.util.Url = field(repr=False)
     headers: Mapping[str, Any] = field(repr=False)  # The arguments of urllib3's make_headers.
 
+    @property
+    def address(self) -> str:
+        """The URL without its login."""
+        return self.url._replace(auth=None).url
+
+    @property
+    def uses_tls(self) -> bool:
+        return self.url.scheme == "https"
+
+    def unverified(self) -> Proxy:
+        """urllib3 verifies an HTTPS proxy only if it verifies the server too, so such a proxy is given no login."""
+        return Proxy(self.url._replace(auth=None), {}) if self.uses_tls else self
+
     def pool(self, **settings: Any) -> urllib3.PoolManager:
         if self.url.scheme in ("http", "https"):
-            tls = settings.get("ssl_context") if self.url.scheme == "https" else None
+            tls = settings.get("ssl_context") if self.uses_tls else None
             headers = urllib3.make_headers(**self.headers)
             return urllib3.ProxyManager(self.url.url, proxy_headers=headers, proxy_ssl_context=tls, **settings)
         try:

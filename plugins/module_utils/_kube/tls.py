@@ -14,10 +14,14 @@ from .._model.errors import OptionError
 
 class ClientContext(ssl.SSLContext):
     server_name: str | None = None
+    peer_certificate: bytes | None = None  # That of the last unverified handshake.
 
     def wrap_socket(self, *args: Any, server_hostname: Any = None, **more: Any) -> ssl.SSLSocket:
         """urllib3 1.26 passes no host name for an IP address, but the certificate must be checked against it too."""
-        return super().wrap_socket(*args, **{**more, "server_hostname": server_hostname or self.server_name})
+        wrapped = super().wrap_socket(*args, **{**more, "server_hostname": server_hostname or self.server_name})
+        if self.verify_mode == ssl.CERT_NONE:
+            self.peer_certificate = wrapped.getpeercert(True)
+        return wrapped
 
 
 def client_context(

@@ -3,10 +3,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from http.client import HTTPException
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 import urllib3
@@ -15,10 +19,19 @@ from urllib3._collections import HTTPHeaderDict  # urllib3 1.26 has it nowhere e
 from .._model.objects import Data
 from .credentials import resolve
 from .login import Login, log_in
-from .proxy import proxy_for
+from .proxy import Proxy, proxy_for
 from .secrets import secrets_in
+from .tls import ClientContext, client_context
 
 CONNECT_TIMEOUT = 4.0
+USER_AGENT = {"User-Agent": "coldstart.k8s"}
+
+
+class Glimpse(NamedTuple):
+    """What a server that was not verified has shown of itself. It serves to explain an error, and nothing else."""
+
+    certificate: bytes | None = None
+    time: float | None = None
 
 
 class Transport:
@@ -61,12 +74,34 @@ class Transport:
             preload_content=False,
         )
         if self.server_certificate is None:
-            peer = getattr(getattr(response.connection, "sock", None), "getpeercert", None)
-            self.server_certificate = peer(True) if peer else None
+            self.server_certificate = _peer_certificate(response)
         return response
 
+    def glimpse(self) -> Glimpse:
+        """Make one unverified request. Anyone could answer it, so it has no token, certificate or impersonation."""
+        warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
+        tls = client_context(self.login.authority, None, None, verify=False)
+        proxy = self.proxy and self.proxy.unverified()
+        certificate = moment = None
+        failures = (urllib3.exceptions.HTTPError, HTTPException, OSError, ValueError, OverflowError)
+        with self._open(tls, proxy) as pool, contextlib.suppress(*failures):
+            response = pool.request(
+                "GET",
+                f"{self.server}/version",
+                headers=USER_AGENT,
+                timeout=CONNECT_TIMEOUT,
+                retries=False,
+                redirect=False,
+                preload_content=False,
+            )
+            certificate = _peer_certificate(response)
+            response.close()
+            moment = parsedate_to_datetime(response.headers.get("Date", "")).astimezone(UTC).timestamp()
+        # A connection that was closed at once has lost its certificate. The context has it, unless it has a proxy's.
+        return Glimpse(certificate or (None if proxy and proxy.uses_tls else tls.peer_certificate), moment)
+
     def headers(self, extra: Mapping[str, str]) -> HTTPHeaderDict:
-        headers = HTTPHeaderDict({"User-Agent": "coldstart.k8s", **extra})
+        headers = HTTPHeaderDict({**USER_AGENT, **extra})
         if self.login.authorization:
             headers["Authorization"] = self.login.authorization
         user = Data(self._selection.user)
@@ -92,13 +127,18 @@ class Transport:
             if self._stale or self._pool is None:
                 secure, persist = self.server.startswith("https:"), bool(self._params.get("persist_config"))
                 self.login = log_in(self._selection, self._mask, secure=secure, persist=persist)
-                self._pool = self._open()
+                self._pool = self._open(self.login.tls, self.proxy)
                 self._stale = False
             return self._pool
 
-    def _open(self) -> urllib3.PoolManager:
+    def _open(self, tls: ClientContext | None, proxy: Proxy | None) -> urllib3.PoolManager:
         settings: dict[str, Any] = {"maxsize": 32}
-        if tls := self.login.tls:
+        if tls:
             tls.server_name = self.server_name or urlsplit(self.server).hostname
             settings |= {"ssl_context": tls, "cert_reqs": tls.verify_mode, "server_hostname": self.server_name}
-        return self.proxy.pool(**settings) if self.proxy else urllib3.PoolManager(**settings)
+        return proxy.pool(**settings) if proxy else urllib3.PoolManager(**settings)
+
+
+def _peer_certificate(response: urllib3.BaseHTTPResponse) -> bytes | None:
+    peer = getattr(getattr(response.connection, "sock", None), "getpeercert", None)
+    return peer(True) if peer else None

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from .reasons import CHECK_FAILED, INVALID_INPUT, REQUEST_FAILED, RUN_FAILED, RUN_STOPPED, Reason
@@ -43,12 +43,43 @@ class RequestError(ColdstartError):
     """A read or a write failed. The object's state is unknown, so it counts as neither healthy nor absent."""
 
     def __init__(
-        self, message: str, reason: Reason = REQUEST_FAILED, *, transient: bool = False, status: int = 0
+        self,
+        message: str,
+        reason: Reason = REQUEST_FAILED,
+        *,
+        transient: bool = False,
+        status: int = 0,
+        next_step: str = "",
+        evidence: Iterable[str] = (),
     ) -> None:
         super().__init__(message)
         self.reason = reason
         self.transient = transient  # The error is transient, so waiting makes sense.
         self.status = status  # The HTTP status, or 0 without an answer.
+        self.next_step = next_step or self.next_step
+        self.evidence = tuple(evidence)
+
+    def explained(self, sentence: str, next_step: str, evidence: Iterable[str] = ()) -> RequestError:
+        """The same failure, with what has since been learnt about its cause."""
+        return RequestError(
+            f"{self} {sentence}".rstrip(),
+            self.reason,
+            transient=self.transient,
+            status=self.status,
+            next_step=next_step,
+            evidence=(*self.evidence, *evidence),
+        )
+
+
+class EtcdDown(RequestError):
+    """A read hung or failed, and the API server's readiness checks blame etcd."""
+
+    cause = "etcd is down, too slow or has lost its quorum"
+    next_step = (
+        "More than half of etcd's members must run and reach each other. Start the control-plane machines that are "
+        "off, and read etcd's log on the others. With kubeadm, run there: crictl logs --tail 50 "
+        '"$(crictl ps -a -q --latest --name etcd)"'
+    )
 
 
 class Conflict(ColdstartError):

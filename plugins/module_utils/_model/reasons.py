@@ -49,9 +49,11 @@ WRONG_CLUSTER = Reason(
 )
 API_UNREACHABLE = Reason(
     "ApiUnreachable",
-    "The Kubernetes API server cannot be reached or does not answer, so the cluster cannot be checked or repaired.",
+    "The Kubernetes API server cannot be reached or does not answer, so the cluster cannot be checked or repaired. "
+    "The message names etcd if the server runs and its `/readyz` checks blame etcd.",
     remedy="The playbook `startup` waits for the API server, but does not restart it or restore etcd. Check that the "
-    "control plane machines are on and reachable, and then that etcd and kube-apiserver run on them.",
+    "control plane machines are on and reachable, and then that etcd and kube-apiserver run on them. etcd needs more "
+    "than half of its members.",
 )
 API_NOT_READY = Reason(
     "ApiNotReady",
@@ -62,9 +64,9 @@ API_NOT_READY = Reason(
 BAD_CERTIFICATE = Reason(
     "BadCertificate",
     "The TLS connection to the API server failed: its certificate is not trusted, or the handshake was rejected.",
-    remedy="Check the clocks of the control node and the API server, which can be wrong after a power cut. Then "
-    "check that no certificate has expired, and that the kubeconfig has the right certificate authority and server "
-    "name. Then run the playbook again.",
+    remedy="If the message blames a clock, set that clock and leave the certificates alone. Renew a certificate only "
+    "if it has expired by a correct clock. Otherwise check that the kubeconfig has the right certificate authority "
+    "and server name. Then run the playbook again.",
 )
 PROXY_FAILED = Reason(
     "ProxyFailed",
@@ -75,8 +77,8 @@ PROXY_FAILED = Reason(
 UNAUTHORIZED = Reason(
     "Unauthorized",
     "The API server rejected the run's credentials (HTTP 401), because they are wrong or have expired.",
-    remedy="Renew the token or client certificate in the kubeconfig, or in `coldstart_api_key` or "
-    "`coldstart_client_cert`. Then run the playbook again.",
+    remedy="If the message blames a clock, set that clock. Otherwise renew the token or client certificate in the "
+    "kubeconfig, or in `coldstart_api_key` or `coldstart_client_cert`. Then run the playbook again.",
 )
 FORBIDDEN = Reason(
     "Forbidden",

@@ -5,15 +5,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..._model import cause_keys
 from ..._model.check import Earlier, check
-from ..._model.findings import Finding, Status
+from ..._model.errors import EtcdDown
+from ..._model.findings import Finding, Hints, Status
 from ..._model.kinds import CLUSTER, NAMESPACE
 from ..._model.objects import Ref
 from ..._model.options import NoOptions
 from ..._model.probes import FailingReadyChecks
 from ..._model.reasons import API_NOT_READY, Reason
 from ..._model.snapshot import Snapshot
-from ..._model.stages import Stage
+from ..._model.stages import Layer, Stage
 from ..._model.text import listing
 
 API_READINESS_UNKNOWN = Reason(
@@ -44,14 +46,18 @@ def api(cluster: Snapshot, _: NoOptions) -> Iterator[Finding]:
         )
         yield Finding(Ref(CLUSTER, "api"), API_READINESS_UNKNOWN, Status.NOTICE, message, next_step=how)
     elif failing:
-        where = "etcd's" if any(name.startswith("etcd") for name in failing) else "the API server's"
+        on_etcd = any(name.startswith("etcd") for name in failing)
+        message = f"The API server is not ready: it fails its check {listing(failing)}."
+        how = "Read the API server's log on the control-plane nodes, and run: kubectl get --raw '/readyz?verbose'"
         yield Finding(
             Ref(CLUSTER, "api"),
             API_NOT_READY,
             Status.WAITING,
-            f"The API server is not ready: it fails its check {listing(failing)}.",
+            f"{message} That means that {EtcdDown.cause}." if on_etcd else message,
             failing,
-            f"Read {where} log on the control-plane nodes, and run: kubectl get --raw '/readyz?verbose'",
+            EtcdDown.next_step if on_etcd else how,
+            covers=(cause_keys.API_SERVER,),
+            hints=Hints(layer=Layer.ETCD if on_etcd else None),
         )
 
 
