@@ -159,7 +159,7 @@ from ..module_utils._engine.spec import UP_TO_SPEC, RunSpec, until_ready
 from ..module_utils._model.options import documented
 from ..module_utils._model.stages import Stage
 
-BASICS = ("api", "clocks", "control_plane", "nodes", "workloads", "scope")
+BASICS = ("api", "clocks", "control_plane", "stored_writes", "nodes", "workloads", "scope")
 SPEC = {
     "heal": documented(
         "Set this to make the module act as `cluster_repair`. New playbooks should use that module.",

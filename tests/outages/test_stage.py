@@ -34,5 +34,7 @@ def test_a_full_etcd_refuses_writes_and_nothing_is_left_afterwards(stage, cluste
         assert "database space exceeded" in stage.refusal()
         assert all(age(each["spec"]["renewTime"]) >= -NEW for each in stage.api.list("Lease"))
     assert stage.refusal() is None
-    assert [each for kind in ("Node", "Pod", "Event", "PersistentVolume") for each in stage.api.list(kind)] == []
+    assert [each for kind in ("Node", "Pod", "PersistentVolume") for each in stage.api.list(kind)] == []
+    # The API server itself may write an Event about a Service, if it checks their addresses just as one is made.
+    assert {each["involvedObject"]["kind"] for each in stage.api.list("Event")} <= {"Service"}
     assert stage.api.get("Namespace", "shop") is None

@@ -106,6 +106,8 @@ def _why_not_save(run: Run, findings: Sequence[TrackedFinding]) -> str:
         return "this task ends before the last stage"
     if blockers := sum(each.unresolved if run.spec.must_be_ready else each.in_the_way for each in findings):
         return f"{count(blockers, 'finding')} {'is' if blockers == 1 else 'are'} in the way"
+    if run.spec.fail_on_degraded and any(each.degrades for each in findings):
+        return "the cluster is degraded"
     return "" if run.spec.every_check else "only some of the checks ran"
 
 

@@ -108,7 +108,9 @@ def _outcome(attempts: Attempts, cluster: Snapshot, finding: TrackedFinding, inc
 
 def _write_failed(finding: TrackedFinding, error: ColdstartError) -> TrackedFinding:
     why = str(error)
-    refusal = refuse(finding, WRITE_FAILED, why[0].lower() + why[1:], "Clear that error and run again.")
+    refusal = refuse(
+        finding, WRITE_FAILED, why[0].lower() + why[1:], error.next_step or "Clear that error and run again."
+    )
     status = Status.WAITING if is_transient(error) else Status.BLOCKED
     return replace(refusal, status=status, failed=True).hinted(awaited=True, routine=False)
 

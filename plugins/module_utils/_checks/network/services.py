@@ -75,7 +75,8 @@ def _served(cluster: Snapshot) -> set[Key]:
 
 
 def _pending(cluster: Snapshot, service: Obj) -> Finding:
-    events, balancers = latest_warnings(cluster, service), parts(cluster, Layer.LOAD_BALANCER)
+    events = [each for each in latest_warnings(cluster, service) if "Failed" in each.text("reason")]
+    balancers = parts(cluster, Layer.LOAD_BALANCER)
     said = excerpt(events[0].text("message"), 240).removesuffix(".") if events else ""
     in_the_way = bool(said or balancers)
     return Finding(
