@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""`make demo`: break a real control plane in five ways, then audit it and repair it."""
+"""`make demo`: break a real control plane in six ways, then audit it and repair it."""
 
 import json
 import os
@@ -22,9 +22,11 @@ FAULTS = (
         partial(scenes.stale_owner, namespace="vault", stuck="app"),
         "vault/db: looks just like shop/db, but here the database itself is still writing",
     ),
+    (scenes.registry_left_at_zero, "images/registry: it was left at zero replicas, so forty applications cannot start"),
 )
 # What startup must make of them, or the demo fails.
 EXPECTED = [
+    ("blocked", "PlatformScaledToZero"),
     ("blocked", "UnsafeStaleRWOPVCOwner"),
     ("repaired", "ImmutableJob"),
     ("repaired", "LonghornNodeLabelMissing"),
@@ -97,7 +99,7 @@ def show(output):
 
 
 def demonstrate(lab):
-    heading("2. Break it in five ways")
+    heading("2. Break it in six ways")
     for stage, story in FAULTS:
         stage(lab)
         say(f"   - {story}")
@@ -116,13 +118,16 @@ def demonstrate(lab):
     outcome = sorted(
         (each["status"], each["reason"])
         for each in report["findings"]
-        if each["status"] != "notice" and not each["routine"]
+        if each["status"] != "notice" and not (each["routine"] or each["caused_by"])
     )
-    if outcome != EXPECTED or audit_writes or any(write.namespace == "vault" for write in writes):
+    registry = next((each["id"] for each in report["findings"] if each["object"]["name"] == "registry"), "")
+    symptoms = sum(each["caused_by"] == registry for each in report["findings"])
+    if outcome != EXPECTED or symptoms != 40 or audit_writes or any(write.namespace == "vault" for write in writes):
         sys.exit(f"\nThat is not what should have happened: {outcome}")
     say()
     say("   Repaired: shop/db, node-2, billing and tenant.")
     say("   Refused: vault/db. A force-delete there could have put two writers on one disk.")
+    say("   Explained: forty applications are down for one reason, the registry. One command starts it.")
 
 
 def main():

@@ -63,7 +63,7 @@ class Kubelet:
             self.sandboxes.pop(uid, None)
             return
         volumes = self.sandboxes[uid].volumes if uid in self.sandboxes else self._mount(pod, attached)
-        if volumes is None:
+        if volumes is None or pods.annotation(pod, pods.CANNOT_PULL):
             self._report(pod, "Pending")
             return
         self.sandboxes[uid] = Sandbox(pod, pods.lasting_containers(pod), volumes)

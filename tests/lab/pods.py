@@ -11,6 +11,8 @@ IGNORES_SIGTERM = PREFIX + "ignores-sigterm"
 KEEPS_MOUNT = PREFIX + "keeps-mount"
 # "true": the pod runs, but is not Ready.
 NEVER_READY = PREFIX + "never-ready"
+# An error of the registry: the pod stays Pending, and its containers wait in ImagePullBackOff.
+CANNOT_PULL = PREFIX + "cannot-pull"
 # "running", "completed" or "failed". Unless told, a Job's pod completes and any other runs.
 OUTCOME = PREFIX + "outcome"
 # "true": the node leaves the pod alone, so that a test can write its status. Or "until-deleted".
@@ -63,6 +65,10 @@ def status(pod, phase, host_ip):
                 _container(entry, phase if entry["name"] in lasting else "Succeeded", ready, started)
                 for entry in containers
             ]
+    if error := annotation(pod, CANNOT_PULL):
+        for entry in new["containerStatuses"]:
+            said = f'Back-off pulling image "{entry["image"]}": ErrImagePull: {error}'
+            entry["state"] = {"waiting": {"reason": "ImagePullBackOff", "message": said}}
     return new
 
 

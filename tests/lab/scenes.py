@@ -32,6 +32,21 @@ def bound_claim(lab, key, access="ReadWriteOnce"):
     return lab.api.get("PersistentVolumeClaim", key)["spec"]["volumeName"]
 
 
+def registry_left_at_zero(lab, apps=40):
+    """A shutdown script has scaled the cluster's own registry to zero, and no application can pull its image."""
+    create_namespace(lab, "images")
+    create_namespace(lab, "apps")
+    registry = objects.deployment("images/registry", replicas=0, containers=[{"name": "app", "image": "registry:2"}])
+    lab.api.create(registry)
+    spec = {"selector": {"app": "registry"}, "ports": [{"port": 5000}]}
+    address = lab.api.create(objects.manifest("v1", "Service", "images/registry", spec=spec))["spec"]["clusterIP"]
+    error = {pods.CANNOT_PULL: f"dial tcp {address}:5000: connect: connection refused"}
+    for number in range(apps):
+        containers = [{"name": "app", "image": f"{address}:5000/app-{number}:1"}]
+        lab.api.create(objects.deployment(f"apps/app-{number}", containers=containers, annotations=error))
+    eventually(lambda: sum("containerStatuses" in pod["status"] for pod in lab.api.list("Pod", "apps")) == apps, 90)
+
+
 def volume_app(
     lab, namespace="shop", name="db", node="node-1", access="ReadWriteOnce", workload="Deployment", **template
 ):

@@ -23,6 +23,10 @@ class Disk:
     def read(self, name):
         return run("unshare", "--mount", "sh", "-c", READ, "sh", self.device, self._image.parent, name).stdout
 
+    def damage(self):
+        """Overwrite the superblock, so that the file system cannot be mounted."""
+        run("dd", "if=/dev/zero", f"of={self.device}", "bs=4096", "count=1", "conv=fsync")
+
     def destroy(self):
         self._holder.close()
         self._image.unlink()

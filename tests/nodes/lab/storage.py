@@ -46,6 +46,9 @@ class Storage:
         """Return a file on the volume that is now bound to a claim, wherever that is mounted."""
         return self._disks[self._api.get("PersistentVolumeClaim", claim)["spec"]["volumeName"]].read(name)
 
+    def damage(self, volume):
+        self._disks[volume].damage()
+
     def prune(self):
         """Destroy the disks whose volumes were removed behind the driver's back."""
         for name in self._disks.keys() - set(map(key_of, self._api.list("PersistentVolume"))):
