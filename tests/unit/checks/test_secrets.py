@@ -27,7 +27,7 @@ CASES = {
     "Vault is sealed": (vault(sealed="true"), ["VaultSealed blocked"]),
     "or looks so": (vault(), ["VaultSealed blocked"]),
     "or may unseal itself": (vault(10), ["VaultSealed waiting"]),
-    "or is unready for another reason": (vault(sealed="false"), []),
+    "or is unready for another reason": (vault(sealed="false"), ["PodNotReady notice"]),
     "or is fine": (vault(ready=True), []),
 }
 

@@ -23,6 +23,7 @@ from .fault import Fault, Trouble, describe
 # Kubernetes and its add-ons set these taints on a node that is not fit for use. Any other is the user's own choice.
 _UNFIT = re.compile(r"^node\.(cloudprovider\.)?kubernetes\.io/|not-ready$")
 _CONTROL_PLANE = "node-role.kubernetes.io/"
+_AFTERTHOUGHT = re.compile(r" (?:no new claims to deallocate|preemption:)")
 _DEVICE = re.compile(r"Insufficient ([-.\w]{1,253}/[-.\w]{0,62}\w)")
 
 
@@ -33,7 +34,7 @@ def scheduling_fault(cluster: Snapshot, pod: Obj) -> Fault:
     if unseen_by_scheduler(pod):
         return _unseen(cluster, pod)
     verdict = pod.condition("PodScheduled")
-    said = (verdict.text("message") or verdict.text("reason")).partition(" preemption:")[0]
+    said = _AFTERTHOUGHT.split(verdict.text("message") or verdict.text("reason"))[0]
     return _claim_fault(cluster, pod, said) or _node_fault(cluster, pod, said)
 
 
