@@ -31,12 +31,19 @@ def creation_fault(cluster: Snapshot, workload: Obj, pods: Sequence[Obj]) -> Fau
         )
     if (unseen := unseen_for(cluster, workload)) > LONGEST_DELAY:
         what = f"has not been seen by kube-controller-manager for {span(unseen)}"
-    elif not pods and workload.number("status.readyReplicas") and workload.number("status.replicas"):
+    elif not pods and _has_long_counted_pods(cluster, workload):
         what = "has no pods at all, and kube-controller-manager has not noticed"
     else:
         return None
     advice = describe(workload, _READ_ITS_LOG)
     return Fault(workload, Trouble.NOT_CREATED, what, advice=advice, of_platform=True, causes=(cause_keys.CONTROLLERS,))
+
+
+def _has_long_counted_pods(cluster: Snapshot, workload: Obj) -> bool:
+    """A count that is new may only be newer than our list of pods."""
+    since = max(workload.created, workload.condition("Available").time("lastTransitionTime") or 0)
+    counted = workload.number("status.readyReplicas") and workload.number("status.replicas")
+    return bool(counted) and cluster.now - since > LONGEST_DELAY
 
 
 def _refusal(cluster: Snapshot, workload: Obj, pods: Sequence[Obj]) -> str:
