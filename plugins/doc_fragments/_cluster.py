@@ -54,8 +54,8 @@ options:
     elements: str
     default: []
   read_logs:
-    description: Whether a finding may quote the last log lines of a failing container. Whatever looks
-      like a secret is masked in them.
+    description: Whether a finding may quote the last log lines or the termination message of a failing
+      container. Whatever looks like a secret is masked in them.
     type: bool
     default: true
     version_added: 0.2.0

@@ -10,6 +10,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.options
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.workloads.options import listed
 from ansible_collections.coldstart.k8s.plugins.module_utils._model import cause_keys
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.options import duration, object_name, words
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.program_output import scrubbed_output
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.text import clean, without_dumps
 
 PARSERS = {
@@ -23,12 +24,14 @@ PARSERS = {
         immutable_jobs,
         without_dumps,
         clean,
+        scrubbed_output,
         cause_keys.webhooks_in,
         cause_keys.workloads_in,
     )
 }
 # Pieces of what the parsers look for. Repeated, each makes many near matches.
 PIECES = [
+    *["key", "key: ", 'key="', "mysql ", " -u ", "cookie:", "A1"],
     *["a", "A", "1", "1s", "1.", ".", "/", "=", ",", '"', "\\", "{", "-", "Job/", "Job/a/", "Deployment/a/"],
     *(
         " ",

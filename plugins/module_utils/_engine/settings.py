@@ -42,8 +42,8 @@ class Settings:
         variable="coldstart_read_logs",
         runbooks=("audit", "startup"),
         since="0.2.0",
-        doc="Whether a finding may quote the last log lines of a failing container. Whatever looks like a secret is "
-        "masked in them.",
+        doc="Whether a finding may quote the last log lines or the termination message of a failing container. "
+        "Whatever looks like a secret is masked in them.",
     )
     max_risky_actions: int = option(
         whole_number,

@@ -22,7 +22,7 @@ from .._model.probes import (
     NamespacedKinds,
     RunningContainers,
 )
-from .._model.reasons import PARTIAL_DISCOVERY
+from .._model.reasons import FORBIDDEN, PARTIAL_DISCOVERY
 from .._model.snapshot import Query
 from .._model.text import listing
 from .client import path_of, with_query
@@ -82,7 +82,7 @@ def _log_tail(reader: Reader, probe: LogTail) -> Log:
     try:
         content = reader.client.in_time(read, KUBELET_TIMEOUT)
     except RequestError as error:
-        return Log(error=str(error))
+        return Log(error=str(error), forbidden=error.reason == FORBIDDEN)
     # A line that the limit has cut could end in half of a secret, which no longer looks like one.
     whole_lines = content if len(content) < LOG_BYTES else content.rpartition(b"\n")[0]
     return Log(whole_lines.decode(errors="replace"))

@@ -42,7 +42,6 @@ _NOT_YET_MASKED = rf"(?!{re.escape(MASK)}[.,;:)'\"]*+(?:\s|$))"
 _PATTERN = re.compile(
     "|".join(f"({kept}){_NOT_YET_MASKED}{secret}" for kept, secret in _SECRET_PATTERNS), re.IGNORECASE | re.DOTALL
 )
-_BASE64 = re.compile(r"[A-Za-z0-9+/]{32,}+={0,2}(?:\s++[A-Za-z0-9+/]++=*+(?=\s++-----END))?")
 # Most text has none of these words, and searching for them is many times faster than running the full pattern.
 _KEYWORDS = re.compile(
     r"pass|pwd|token|secret|key|auth|bearer|community|sig|@|-----|ls0t|eyj|gh._|_pat_|glpat|hv.\.|xox|sha256~"
@@ -54,16 +53,6 @@ def scrubbed(text: str) -> str:
     if not _KEYWORDS.search(text.lower()):
         return text
     return _PATTERN.sub(lambda found: found[found.lastindex or 0] + MASK, text)
-
-
-def scrubbed_output(text: str) -> str:
-    """Mask a program's own output. It may begin in the middle of a key, so any long run of base64 is masked too."""
-    return _BASE64.sub(lambda found: MASK if _looks_random(found[0]) else found[0], hidden(text))
-
-
-def _looks_random(word: str) -> bool:
-    """A path or a class name has few capitals and digits, and a digest has no capitals."""
-    return 5 * sum(map(str.isupper, word)) > len(word) and any(map(str.isdigit, word))
 
 
 class Secrets:

@@ -52,6 +52,7 @@ class RunningContainers(Probe[Mapping[str, frozenset[str]]]):
 class Log(NamedTuple):
     text: str = ""
     error: str = ""  # Why the log could not be read. A wait keeps this answer too, so a dead kubelet is asked seldom.
+    forbidden: bool = False
 
 
 @dataclass(frozen=True)

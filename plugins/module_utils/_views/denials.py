@@ -24,27 +24,32 @@ def if_allowed(cluster: Snapshot, kind: Kind, read: Callable[[], T]) -> T | None
     except RequestError as error:
         if error.reason != FORBIDDEN:
             raise
-        cluster.derive(_denied).setdefault(kind, error)
+        note_denial(cluster, kind, str(error))
     return None
+
+
+def note_denial(cluster: Snapshot, kind: Kind, error: str, verbs: str = "get, list, watch") -> None:
+    rule = f'{{apiGroups: ["{kind.group}"], resources: [{kind.plural}], verbs: [{verbs}]}}'
+    notice = Finding(
+        Ref(CLUSTER, kind.resource),
+        NOT_ALLOWED_TO_READ,
+        Status.NOTICE,
+        f"The run may not read {kind.resource}, so it may have missed a fault or a cause. It needs the rule {rule}.",
+        (error,),
+        "Add that rule to the user's ClusterRole, or apply deploy/rbac.yml again.",
+        hints=Hints(degrades=True),
+    )
+    cluster.derive(_untold).setdefault(kind, notice)
 
 
 def denials(cluster: Snapshot) -> Iterator[Finding]:
     """Yield a notice for each kind that was denied. A check that uses `if_allowed` ends with this."""
-    denied = cluster.derive(_denied)
-    for kind, error in denied.items():
-        if error:
-            denied[kind] = None  # One notice is enough for all the checks.
-            rule = f'apiGroups: ["{kind.group}"], resources: [{kind.plural}], verbs: [get, list, watch]'
-            yield Finding(
-                Ref(CLUSTER, kind.resource),
-                NOT_ALLOWED_TO_READ,
-                Status.NOTICE,
-                f"The run may not list {kind.resource}, so it may have missed a fault. It needs the rule {{{rule}}}.",
-                (str(error),),
-                "Add that rule to the user's ClusterRole, or apply deploy/rbac.yml again.",
-                hints=Hints(degrades=True),
-            )
+    untold = cluster.derive(_untold)
+    for kind, notice in untold.items():
+        if notice:
+            untold[kind] = None  # One notice is enough for all the checks.
+            yield notice
 
 
-def _denied(_: Snapshot) -> dict[Kind, RequestError | None]:
+def _untold(_: Snapshot) -> dict[Kind, Finding | None]:
     return {}

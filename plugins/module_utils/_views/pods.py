@@ -15,6 +15,7 @@ from .._model.snapshot import Snapshot
 _NETWORK_PLUGINS = re.compile(
     r"\b(cilium|calico|flannel|canal|weave-net|kube-router|antrea|kindnet|aws-node|ovn|cni\b)"
 )
+_SHORT_RUN = 120.0
 _CLUSTER_DNS = frozenset({"coredns", "kube-dns", "node-local-dns", "dns-default"})
 
 _CONTAINER_FIELDS = (
@@ -37,7 +38,7 @@ _SPEC_FIELDS = (
     *(f"{group}.{field}" for group in CONTAINER_GROUPS for field in _CONTAINER_FIELDS),
 )
 _STATUS_GROUPS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
-_LAST_STATE = ("exitCode", "reason", "message")
+_LAST_STATE = ("exitCode", "reason", "message", "startedAt", "finishedAt")
 _STATUS_FIELDS = (
     *("phase", "reason", "message", "conditions"),
     *(
@@ -65,8 +66,30 @@ def active(pod: Obj) -> bool:
     return pod.deleted is None and not finished(pod)
 
 
+def has_failed(ending: Data) -> bool:
+    """Return whether a container's program failed. One that the runtime lost, as in a power cut, did not."""
+    return ending.number("exitCode") != 0 and ending.text("reason") not in ("Unknown", "ContainerStatusUnknown")
+
+
+def between_crashes(pod: Obj, now: float) -> Data | None:
+    """Return the status of a container that keeps failing, and has not yet run for much longer than last time.
+
+    Without a readiness probe, its pod is Ready for each of those moments.
+    """
+    for status in pod.each("status.containerStatuses"):
+        if status.number("restartCount") >= 3 and has_failed(last := status.part("lastState.terminated")):
+            lasted = (last.time("finishedAt") or now) - (last.time("startedAt") or 0)
+            if lasted < _SHORT_RUN and now - (status.time("state.running.startedAt") or 0) < 2 * lasted + 10:
+                return status
+    return None
+
+
+def is_up(pod: Obj, now: float) -> bool:
+    return pod.holds("Ready") and not between_crashes(pod, now)
+
+
 def unsettled_pods(cluster: Snapshot) -> Sequence[Obj]:
-    """Return every pod except those that are Running and Ready, not terminating and without a Vault seal label.
+    """Return every pod except those that are Running and up, not terminating and without a Vault seal label.
 
     Most checks need only these pods, which saves each of them a pass over a large cluster.
     """
@@ -77,7 +100,7 @@ def _unsettled(cluster: Snapshot, _scope: tuple[str, ...]) -> Sequence[Obj]:
     def settled(pod: Obj) -> bool:
         # A sealed Vault can be Ready too.
         sealed = any(key.endswith("-sealed") for key in pod.part("metadata.labels").raw)
-        return pod.text("status.phase") == "Running" and pod.holds("Ready") and not pod.deleted and not sealed
+        return pod.text("status.phase") == "Running" and is_up(pod, cluster.now) and not pod.deleted and not sealed
 
     return [pod for pod in cluster.list(POD) if not settled(pod)]
 

@@ -33,8 +33,8 @@ argument_specs:
           that it is powered off.
       coldstart_read_logs:
         type: raw
-        description: Whether a finding may quote the last log lines of a failing container. Whatever looks
-          like a secret is masked in them. The default is C(true).
+        description: Whether a finding may quote the last log lines or the termination message of a failing
+          container. Whatever looks like a secret is masked in them. The default is C(true).
       coldstart_max_risky_actions:
         type: raw
         description: The most force-deletes, claim deletes, namespace deletes, fences and out-of-service

@@ -8,7 +8,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._model.probes import
 
 from tests.unit import things
 from tests.unit.things import condition, pod, workload
-from tests.unit.world import World, ago, make, merged, verdicts, writes
+from tests.unit.world import World, ago, down_node, make, merged, verdicts, writes
 
 KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
 
@@ -140,10 +140,68 @@ def test_no_log_is_read_if_it_is_not_needed_or_not_wanted():
     assert verdicts(cluster.findings("workloads", context={"reads_logs": False})) == ["WorkloadNotReady notice"]
 
 
-def test_a_log_that_may_not_be_read_is_only_evidence():
-    (finding,) = findings_of(app(crashing()), answers={LogTail: Log(error="Permission to get pods/log is missing.")})
-    assert not finding.failed
-    assert "pods/log" in finding.evidence[-1]
+def test_a_log_that_may_not_be_read_is_a_notice_that_names_the_rule():
+    findings = findings_of(app(crashing()), answers={LogTail: Log(error="It is missing.", forbidden=True)})
+    assert verdicts(findings) == ["NotAllowedToRead notice", "WorkloadNotReady notice"]
+    assert "resources: [pods/log], verbs: [get]" in findings[0].message
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        *("password:\n  {}", "password: |\n  {}", "SECRET_KEY_BASE={}", "PASS={}", "secret: {}", "admin-password: {}"),
+        *("api_key: {}", '{{"encryptionKey": "{}"}}', "mysql -uroot -p{}", "redis-cli -a {} ping", "curl -u admin:{}"),
+        *("CREATE ROLE a WITH PASSWORD '{}'", "IDENTIFIED BY '{}'", "sk_live_{0}{0}", "Cookie: a=b; session={}"),
+        "https://api.example.org/bot123456789:{0}{0}/send",
+    ],
+)
+def test_a_secret_in_a_termination_message_is_masked(printed):
+    (finding,) = findings_of(app(crashing(message=printed.format("hunterhunter") + "\nthe cause")))
+    assert "hunter" not in str(finding.as_dict())
+    assert "the cause" in finding.message
+
+
+@pytest.mark.parametrize("printed", ["failed to get token: connection refused", "open /tls/tls.key: no such file"])
+def test_a_cause_that_only_names_a_secret_is_kept(printed):
+    assert printed in findings_of(app(crashing(message=printed)))[0].message
+
+
+@pytest.mark.parametrize(("running_for", "expected"), [(5, ["WorkloadNotReady notice"]), (90, [])])
+def test_a_crash_loop_is_not_healthy_for_the_moment_that_its_pod_is_ready(running_for, expected):
+    last = {"terminated": {"exitCode": 1, "startedAt": ago(425), "finishedAt": ago(400)}}
+    state = {"running": {"startedAt": ago(running_for)}}
+    status = {"containerStatuses": [{"name": "app", "state": state, "lastState": last, "restartCount": 40}]}
+    objects = workload("Deployment", "shop/web"), pod("shop/web-a", owner="ReplicaSet/web-1", status=status)
+    assert verdicts(findings_of(objects)) == expected
+
+
+@pytest.mark.parametrize(("strategy", "wanted"), [("OnDelete", 1), ("RollingUpdate", 3)])
+def test_a_part_updated_stateful_set_that_is_down_is_no_rollout(strategy, wanted):
+    fields = {"spec": {"updateStrategy": {"type": strategy}}, "status": {"currentRevision": "a", "updateRevision": "b"}}
+    young = pod("shop/db-0", owner="StatefulSet/db", phase="Pending", age=100)
+    assert [each.degrades for each in findings_of(workload("StatefulSet", "shop/db", wanted, 0, **fields), young)] == [
+        True
+    ]
+
+
+def test_a_lost_claim_is_never_routine():
+    claim = make("v1", "PersistentVolumeClaim", "shop/data", spec={"volumeName": "a"}, status={"phase": "Lost"})
+    objects = unschedulable('persistentvolumeclaim "data" bound to non-existent persistentvolume', age=10, ready=1)
+    objects[1]["spec"]["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    assert [each.in_the_way for each in findings_of(objects, claim)] == [True]
+
+
+def test_a_pattern_covers_an_operators_pods():
+    cluster = World(things.nodes(), pod("shop/pg-1", owner="Cluster/pg", ready=False, status=crashing()))
+    assert verdicts(cluster.findings("workloads", workloads="*/shop/*")) == ["PodNotReady waiting"]
+
+
+def test_a_narrowed_run_knows_what_has_replaced_the_proxy():
+    parked = {"template": {"spec": {"nodeSelector": {"non-existing": "true"}}}}
+    proxy = workload("DaemonSet", "kube-system/kube-proxy", 0, 0, spec=parked)
+    for more, expected in (([], ["PlatformScaledToZero blocked"]), (workload("DaemonSet", "cilium/cilium"), [])):
+        cluster = World(things.nodes(), proxy, more)
+        assert verdicts(cluster.findings("workloads", context={"namespaces": ("kube-system",)})) == expected
 
 
 def test_a_kind_that_the_released_role_lacks_is_a_notice_that_names_the_rule():
@@ -157,7 +215,10 @@ def test_a_pod_that_cannot_pull_or_mount_is_not_recycled():
     lost = {"containerStatuses": [{"name": "app", "state": {"terminated": {"exitCode": 255, "reason": "Unknown"}}}]}
     assert writes(World(things.nodes(), app(lost)).findings("stuck_pods"))
     for said in ({"FailedMount": "timed out"}, {"FailedCreatePodSandBox": 'failed to get sandbox image "pause:3"'}):
-        assert World(things.nodes(), app(lost, said)).findings("stuck_pods") == []
+        assert verdicts(World(things.nodes(), app(lost, said)).findings("stuck_pods")) == ["PodUnknown notice"]
+    recovered = app(lost, {"FailedMount": "not registered"})
+    recovered[2][0]["lastTimestamp"] = ago(1440)
+    assert writes(World(things.nodes(), recovered).findings("stuck_pods"))
 
 
 @pytest.mark.parametrize("pattern", ["*", "*/shop/*", "deployment/*/w*", "*/*/web"])
@@ -216,3 +277,13 @@ def test_many_crashes_on_one_node_alone_blame_that_node():
     root, *symptoms = findings_of(apps)
     assert (root.reason, root.object.name, root.in_the_way) == ("SharedFault", "node-2", True)
     assert [each.caused_by for each in symptoms] == [root.id] * 6
+
+
+@pytest.mark.parametrize(("conditions", "reason"), [([], "WebhookDeadlock"), ([{"name": "no-leases"}], "NodeDown")])
+def test_a_webhook_is_blamed_for_silent_nodes_only_if_it_surely_matches_their_leases(conditions, reason):
+    rule = {key: ["*"] for key in ("operations", "apiGroups", "apiVersions")} | {"resources": ["leases"]}
+    backend = {"service": {"namespace": "policy", "name": "hook"}}
+    hook = {"name": "a.example.com", "rules": [rule], "clientConfig": backend, "matchConditions": conditions}
+    policy = make("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "policy", webhooks=[hook])
+    findings = World(down_node("node-1"), policy, service("policy/hook")).findings("nodes", "webhook_deadlock")
+    assert findings[0].reason == reason

@@ -44,6 +44,8 @@ def blocked_namespaces(cluster: Snapshot, webhook: Data) -> list[str]:
 
 def starved_leases(cluster: Snapshot, webhook: Data) -> list[str]:
     """Return the namespaces whose Leases have all stopped, and in which the webhook rejects their renewal."""
+    if webhook.each("matchConditions"):  # Their commonest use is to exempt Leases.
+        return []
     requests = (Request("UPDATE", LEASE.group, LEASE.plural, name, {}) for name in LEASE_NAMESPACES)
     matched = (each.namespace for each in requests if intercepts(cluster, webhook, each))
     return [name for name in matched if (silence_of_leases(cluster, name) or 0) > LEASE_DURATION]

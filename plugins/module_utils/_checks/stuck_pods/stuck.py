@@ -21,7 +21,7 @@ from ..._model.text import excerpt, span
 from ..._model.writes import Delete, Patch, Write, annotate
 from ..._views.events import events_about, quoted_warnings, warnings_about
 from ..._views.faults.diagnose import fault_of
-from ..._views.faults.fault import Trouble
+from ..._views.faults.fault import Fault, Trouble
 from ..._views.node_health import health_of
 from ..._views.pods import is_network_plugin, node_of, pods_of, workload_of
 from ..._views.volumes import attachments_of, attachments_of_volume, single_writers_of, storage_of
@@ -32,7 +32,7 @@ RECYCLED = "coldstart.k8s/recycled"
 SAME_OUTAGE = 3600.0  # A pod that gets stuck within this many seconds of a recycling has the same fault.
 NORMAL_START = 60.0
 _UNKNOWN, _NO_SANDBOX = reasons.POD_UNKNOWN, reasons.POD_WITHOUT_SANDBOX
-# A pod with such a fault is never recycled. The check `workloads` reports it.
+# A pod with such a fault is never recycled.
 _A_NEW_POD_WOULD_SHARE = (Trouble.FILE_SYSTEM, Trouble.ATTACH, Trouble.MOUNT, Trouble.PULL)
 _DESCRIPTIONS = {_UNKNOWN: "in an unknown state", _NO_SANDBOX: "without a sandbox"}
 
@@ -50,7 +50,7 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
         return None
     fault = fault_of(cluster, pod)
     if fault.trouble in _A_NEW_POD_WOULD_SHARE:
-        return None
+        return _kept(fault) if reason == _UNKNOWN else None
     problem = f"{pod} has been {_DESCRIPTIONS[reason]} on {node.name} for {span(stuck_for)}"
     evidence = (f"The {node}.", *quoted_warnings(cluster, pod, "FailedCreatePodSandBox", "NetworkNotReady"))
     causes = (NODE.key(node.name), cause_keys.pod_network(node.name), cause_keys.start_of(pod.key))
@@ -88,6 +88,13 @@ def judge_stuck(cluster: Snapshot, pod: Obj, grace: float) -> Finding | None:
         pod,
         make_finding(reason, Status.REPAIRABLE, f"{problem}{said}.", repair=repair, hints=Hints(memo=memo)),
     )
+
+
+def _kept(fault: Fault) -> Finding:
+    pod = fault.subject
+    message = f"{fault.told()}. It is in an unknown state, but is kept, since a new pod would fail in the same way."
+    hints = Hints(degrades=True, may_clear=True, only_covers=True)
+    return Finding(pod.ref, _UNKNOWN, Status.NOTICE, message, next_step=fault.next_step, causes=(pod.key,), hints=hints)
 
 
 def _is_unknown(pod: Obj) -> bool:

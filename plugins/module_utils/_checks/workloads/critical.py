@@ -6,8 +6,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..._model.findings import Finding, Hints, Status
-from ..._model.kinds import CLUSTER, DAEMON_SET
-from ..._model.objects import Obj, Ref
+from ..._model.kinds import CLUSTER, DAEMON_SET, POD
+from ..._model.objects import Key, Obj, Ref
 from ..._model.snapshot import Snapshot
 from ..._model.stages import Layer
 from ..._views.longhorn import MANAGER
@@ -17,16 +17,22 @@ from ..._views.services import all_services, ingresses, outside_addresses, workl
 from ..._views.unknown_names import object_suggestion
 from . import reasons
 from .options import Options
+from .unready import owner_key
 
 _SERVICE_LB = "svccontroller.k3s.cattle.io/svcname"
 
 
-def is_listed(options: Options, ref: Ref) -> bool:
-    return any(each.ref.key == ref.key for each in options.named) or any(each.matches(ref) for each in options.patterns)
+def is_listed(options: Options, key: Key) -> bool:
+    return any(each.ref.key == key for each in options.named) or any(each.matches(key) for each in options.patterns)
+
+
+def is_required(cluster: Snapshot, options: Options, key: Key) -> bool:
+    """Whether the user has asked for it, by a list or by a baseline. The key may be that of any controller of pods."""
+    return is_listed(options, key) or (cluster.run.baseline is not None and key in cluster.run.baseline.ready)
 
 
 def is_critical(cluster: Snapshot, options: Options, workload: Obj, part: Part | None) -> bool:
-    if is_listed(options, workload.ref) or (cluster.run.baseline and workload.key in cluster.run.baseline.ready):
+    if is_required(cluster, options, workload.key):
         return True
     in_system = workload.namespace in cluster.derive(_system_namespaces, cluster.run.namespaces)
     return (in_system or (part is not None and part.layer is not Layer.DEVICES)) and not _only_lacks_ports(
@@ -60,9 +66,14 @@ def missing_workloads(cluster: Snapshot, options: Options) -> Iterator[Finding]:
             )
     for pattern in options.patterns:
         # A run that is limited to some namespaces cannot tell what a pattern matches in the others.
-        if cluster.covers(pattern.namespace) and not any(pattern.matches(each.ref) for each in all_workloads(cluster)):
+        if cluster.covers(pattern.namespace) and not any(map(pattern.matches, _controllers(cluster))):
             message = f"The pattern {pattern.text} in coldstart_critical_workloads matches no workload."
             yield Finding(Ref(CLUSTER, pattern.text), reasons.WORKLOAD_MISSING, Status.BLOCKED, message, next_step=how)
+
+
+def _controllers(cluster: Snapshot) -> Iterator[Key]:
+    yield from (each.key for each in all_workloads(cluster))
+    yield from map(owner_key, cluster.list(POD))
 
 
 def _system_namespaces(cluster: Snapshot, _scope: tuple[str, ...]) -> set[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from ..._model.kinds import DAEMON_SET, WORKLOAD_KINDS
-from ..._model.objects import Ref
+from ..._model.objects import Key, Ref
 from ..._model.options import many, object_name, quoted, whole_number
 
 
@@ -27,8 +27,8 @@ class Pattern:
     namespace: str
     name: str
 
-    def matches(self, ref: Ref) -> bool:
-        parts = ((ref.kind.name.lower(), self.kind), (ref.namespace, self.namespace), (ref.name, self.name))
+    def matches(self, key: Key) -> bool:
+        parts = ((key.kind.lower(), self.kind), (key.namespace, self.namespace), (key.name, self.name))
         return all(fnmatchcase(*each) for each in parts)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ..._model.check import EVERY_EARLIER_CHECK, Earlier, check
 from ..._model.findings import Finding, Status
@@ -21,7 +22,7 @@ from ..._views.pods import all_workloads, counts
 from ..._views.reasons import NODE_ABSENT, NOT_ALLOWED_TO_READ
 from . import reasons
 from .circles import Told, with_circles
-from .critical import is_critical, is_listed, missing_workloads, part_by_any_sign
+from .critical import is_critical, is_listed, is_required, missing_workloads, part_by_any_sign
 from .options import Options
 from .shared import groups_of, shared_fault
 from .stopped import stopped_part
@@ -52,7 +53,8 @@ def workloads(cluster: Snapshot, options: Options, earlier: Earlier) -> Iterator
     """Report the workloads and pods that are not ready, each with its cause, and a platform that is scaled to zero."""
     yield from missing_workloads(cluster, options)
     yield from (stopped := list(_stopped(cluster)))
-    told = [Told(each, finding_of(cluster, each)) for each in (*_unready(cluster, options), *unready_pods(cluster))]
+    unready = (*_unready(cluster, options), *unready_pods(cluster, partial(is_required, cluster, options)))
+    told = [Told(each, finding_of(cluster, each)) for each in unready]
     others = [*earlier.findings, *stopped]
     told = _with_logs(cluster, told, others)
     told, roots = _with_shared_roots(cluster, told, others)
@@ -79,7 +81,7 @@ def listed_workloads(cluster: Snapshot, options: Options) -> Iterator[Finding]:
         else [cluster.get(each.kind, each.name, each.namespace) for each in named]
     )
     for workload in filter(None, candidates):
-        if is_listed(options, workload.ref) and (unready := unready_workload(cluster, workload, critical=True)):
+        if is_listed(options, workload.key) and (unready := unready_workload(cluster, workload, critical=True)):
             yield finding_of(cluster, unready).hinted(awaited=True)
     yield from denials(cluster)
 

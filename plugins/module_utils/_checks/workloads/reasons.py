@@ -15,8 +15,9 @@ WORKLOAD_NOT_READY = Reason(
 POD_NOT_READY = Reason(
     "PodNotReady",
     "A pod that belongs to no Deployment, StatefulSet or DaemonSet, such as an operator's, does not run or is not "
-    "Ready, and the message says why. This fails the run if the cluster keeps the pod down, or if it was ready in the "
-    "baseline. Otherwise the verdict is `degraded`.",
+    "Ready, and the message says why. This fails the run if the cluster keeps the pod down, if a pattern in "
+    "`coldstart_critical_workloads` matches it, or if it was ready in the baseline. "
+    "Otherwise the verdict is `degraded`.",
     remedy="If the report shows a cause for this finding, fix that first. Otherwise follow the finding's next step.",
 )
 WORKLOAD_MISSING = Reason(

@@ -12,6 +12,7 @@ from ..._model.objects import Key, Obj
 from ..._model.snapshot import Snapshot
 from ..._model.stages import Layer
 from ..._model.text import listing
+from ..._views.denials import if_allowed
 from ..._views.platform import TITLES, Part, part_of, parts
 from ..._views.pods import counts
 from . import reasons
@@ -21,7 +22,10 @@ _REPLACE_THE_PROXY = ("cilium", "kube-router", "calico")
 
 
 def stopped_part(cluster: Snapshot, workload: Obj, part: Part) -> Finding | None:
-    if counts(workload)[1] or part.layer is Layer.DEVICES or part.component in _OPTIONAL or _is_replaced(cluster, part):
+    if counts(workload)[1] or part.layer is Layer.DEVICES or part.component in _OPTIONAL:
+        return None
+    # What has taken its place may lie outside a narrowed run. If that cannot be read, nothing is known.
+    if if_allowed(cluster, workload.kind, lambda: _is_replaced(cluster.widened(), part)) is not False:
         return None
     if workload.kind != DAEMON_SET:
         state = "is scaled to 0 replicas"

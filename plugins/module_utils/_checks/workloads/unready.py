@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..._model.kinds import DAEMON_SET, DEPLOYMENT, JOB, NODE, STATEFUL_SET
@@ -14,7 +14,7 @@ from ..._views.faults.diagnose import fault_of
 from ..._views.faults.fault import NORMAL_START_TIME, Fault, Trouble
 from ..._views.node_health import health_of
 from ..._views.platform import Part
-from ..._views.pods import active, counts, finished, node_of, pods_of, unsettled_pods, workload_key
+from ..._views.pods import active, counts, finished, is_up, node_of, pods_of, unsettled_pods, workload_key
 from ..._views.scheduling import REQUIRED_AFFINITY
 from .creation import creation_fault
 
@@ -68,7 +68,7 @@ def may_be_unready(cluster: Snapshot, workload: Obj) -> bool:
 def unready_workload(cluster: Snapshot, workload: Obj, *, critical: bool, part: Part | None = None) -> Unready | None:
     ready, wanted = counts(workload)
     pods = [pod for pod in pods_of(cluster, workload) if not finished(pod)]
-    serving = {pod for pod in pods if pod.holds("Ready") and not health_of(cluster, node_of(pod)).lost}
+    serving = {pod for pod in pods if is_up(pod, cluster.now) and not health_of(cluster, node_of(pod)).lost}
     # The controller manager writes the ready count, which is stale after a power cut until it has caught up.
     ready = min(ready, len(serving))
     if ready >= wanted:
@@ -81,15 +81,15 @@ def unready_workload(cluster: Snapshot, workload: Obj, *, critical: bool, part: 
     if lacks_pods and (fault := creation_fault(cluster, workload, pods)):
         faults.insert(0, fault)
     unready = Unready(workload, ready, wanted, waiting, faults, critical, part, lacks_pods, on_absent_nodes=absent)
-    changing = _is_rolling_out(workload) or (ready > 0 and bool(waiting))
+    changing = _is_rolling_out(workload, is_down=ready == 0, has_pods=bool(pods)) or (ready > 0 and bool(waiting))
     return replace(unready, routine=_is_routine(cluster, unready, changing=changing))
 
 
-def unready_pods(cluster: Snapshot) -> Iterator[Unready]:
+def unready_pods(cluster: Snapshot, is_critical: Callable[[Key], bool]) -> Iterator[Unready]:
     """Yield one entry for each bare pod, and for each controller that is not a workload, such as an operator's."""
     grouped = defaultdict(list)
     for pod in unsettled_pods(cluster):
-        if _should_run(pod) and not pod.holds("Ready"):
+        if _should_run(pod) and not is_up(pod, cluster.now):
             grouped[owner_key(pod)].append(pod)
     for owner, pods in grouped.items():
         faults = _faults(cluster, pods)
@@ -97,8 +97,7 @@ def unready_pods(cluster: Snapshot) -> Iterator[Unready]:
         runs_once = owner.kind == JOB.name or pods[0].text("spec.restartPolicy") == "Never"
         if runs_once and faults[0].trouble in (Trouble.PROBE, Trouble.STARTING):
             continue
-        critical = cluster.run.baseline is not None and owner in cluster.run.baseline.ready
-        unready = Unready(faults[0].subject, 0, len(pods), pods, faults, critical)
+        unready = Unready(faults[0].subject, 0, len(pods), pods, faults, is_critical(owner) and not runs_once)
         yield replace(unready, routine=_is_routine(cluster, unready, changing=runs_once))
 
 
@@ -135,21 +134,28 @@ def _is_routine(cluster: Snapshot, unready: Unready, *, changing: bool) -> bool:
     passing = _PASSING if unready.critical else (*_PASSING, Trouble.UNSCHEDULABLE)
     if any(each.trouble not in passing or cluster.now - each.since >= NORMAL_START_TIME for each in unready.faults):
         return False
+    if unready.critical and any(pod.condition("PodScheduled").text("status") == "False" for pod in unready.waiting):
+        return False
+    blamed = [each for each in unready.faults if each.of_platform]
     if changing:
-        return True
+        return unready.ready > 0 or all(cluster.now - each.since < FIRST_MOMENTS for each in blamed)
     # Something that has only just been deployed was not up before, so it is not down now.
     age = cluster.now - unready.obj.created
-    limit = FIRST_MOMENTS if any(each.of_platform for each in unready.faults) else NORMAL_START_TIME
+    limit = FIRST_MOMENTS if blamed else NORMAL_START_TIME
     return not unready.critical and age < limit
 
 
-def _is_rolling_out(workload: Obj) -> bool:
+def _is_rolling_out(workload: Obj, *, is_down: bool, has_pods: bool) -> bool:
     if workload.number("status.observedGeneration") < workload.generation:
         return workload.generation > 1
     if workload.kind == DEPLOYMENT:
         progressing = workload.condition("Progressing")
         in_progress = progressing.text("status") == "True" and progressing.text("reason") != "NewReplicaSetAvailable"
         return in_progress and workload.annotations.get("deployment.kubernetes.io/revision", "1") != "1"
+    # The other kinds replace one pod at a time, and may stay part updated for good. So an outage is no rollout.
+    on_delete = workload.text("spec.updateStrategy.type") == "OnDelete"
+    if on_delete or (is_down and (counts(workload)[1] > 1 or not has_pods)):
+        return False
     if workload.kind == STATEFUL_SET:
         return workload.text("status.currentRevision") != workload.text("status.updateRevision")
     return workload.generation > 1 and workload.number("status.updatedNumberScheduled") < counts(workload)[1]

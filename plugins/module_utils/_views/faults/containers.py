@@ -6,19 +6,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from ..._model.masking import scrubbed_output
 from ..._model.objects import Data, Obj
+from ..._model.program_output import last_lines, scrubbed_output
 from ..._model.snapshot import Snapshot
 from ..._model.text import count, span
 from ..events import latest_warnings
-from ..pods import containers_of, node_of
+from ..pods import between_crashes, containers_of, has_failed, node_of
 from .fault import EVENT_LEAD, NORMAL_START_TIME, Fault, Trouble, describe, unready_since
 from .images import pull_fault
 
 PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "RegistryUnavailable", "ErrImageNeverPull")
 _STARTING = ("", "ContainerCreating", "PodInitializing")
-# The runtime gives these reasons to a container that it lost, as in a power cut. They say nothing of the program.
-_LOST = ("Unknown", "ContainerStatusUnknown")
 _WRONG_COMMAND = ("executable file not found", "exec: ", "exec format error")
 _KILL_SIGNALS = (0, 137, 143)
 
@@ -33,17 +31,19 @@ def running_fault(cluster: Snapshot, pod: Obj) -> Fault | None:
     running = [each for each in _statuses(pod) if each.get("state.running") is not None]
     if not running:
         return None
+    if looping := between_crashes(pod, cluster.now):
+        return _ended(cluster, pod, looping, looping.part("lastState.terminated"))
     status = next((each for each in running if not each.flag("ready")), running[0])
     name, restarts = status.text("name"), status.number("restartCount")
     make_fault = partial(Fault, pod, container=name, advice=f"Read the container's log: {_logs(pod, name)}")
     last = status.part("lastState.terminated")
     ran_for = cluster.now - (status.time("state.running.startedAt") or 0)
-    if _has_failed(last) and last.text("reason") == "OOMKilled" and ran_for < NORMAL_START_TIME:
+    if has_failed(last) and last.text("reason") == "OOMKilled" and ran_for < NORMAL_START_TIME:
         return _ended(cluster, pod, status, last)
     if probe := _said(cluster, pod, "Unhealthy"):
         restarted = f" after {count(restarts, 'restart')}" if restarts else ""
         return make_fault(Trouble.PROBE, f"fails a probe{restarted}", scrubbed_output(probe[0]))
-    if _has_failed(last) and ran_for < NORMAL_START_TIME:
+    if has_failed(last) and ran_for < NORMAL_START_TIME:
         return _ended(cluster, pod, status, last)
     waited = span(cluster.now - unready_since(pod))
     if pod.text("status.phase") == "Pending":
@@ -60,7 +60,7 @@ def _statuses(pod: Obj) -> list[Data]:
 
 def _fault(cluster: Snapshot, pod: Obj, status: Data) -> Fault | None:
     name, reason, said = status.text("name"), status.text("state.waiting.reason"), status.text("state.waiting.message")
-    if _has_failed(ending := status.part("state.terminated")):
+    if has_failed(ending := status.part("state.terminated")):
         return _ended(cluster, pod, status, ending)
     if reason in _STARTING:
         return None
@@ -94,9 +94,9 @@ def _ended(cluster: Snapshot, pod: Obj, status: Data, ending: Data) -> Fault:
     name, code, reason = status.text("name"), ending.number("exitCode"), ending.text("reason")
     is_init = any(each.text("name") == name for each in pod.each("spec.initContainers"))
     container = f"{'init ' * is_init}container {name}"
-    said = last_lines(ending.text("message"))
     if reason in ("StartError", "ContainerCannotRun"):
-        return _runtime_fault(pod, f"cannot start its {container}", said)
+        return _runtime_fault(pod, f"cannot start its {container}", ending.text("message"))
+    said = last_lines(ending.text("message")) if cluster.run.reads_logs else ""  # It may be a copy of the log.
     facts = [
         status.text("state.waiting.reason"),
         f"exit code {code}" * bool(ending),
@@ -121,15 +121,6 @@ def _runtime_fault(pod: Obj, what: str, said: str, *, own: bool = False) -> Faul
         )
     advice = describe(pod, f"On {node_of(pod)}, read the log of the container runtime.")
     return Fault(pod, Trouble.RUNTIME, what, said, advice, of_platform=True)
-
-
-def last_lines(output: str) -> str:
-    """Return the end of a program's output. All of it is masked first, since a secret can span lines."""
-    return " | ".join([line.strip() for line in scrubbed_output(output).splitlines() if line.strip()][-10:])
-
-
-def _has_failed(ending: Data) -> bool:
-    return ending.number("exitCode") != 0 and ending.text("reason") not in _LOST
 
 
 def _said(cluster: Snapshot, pod: Obj, reason: str) -> Sequence[str]:

@@ -18,6 +18,7 @@ class Trouble(IntEnum):
 
     NOT_CREATED = auto()
     FILE_SYSTEM = auto()
+    CLAIM_LOST = auto()
     ATTACH = auto()
     MOUNT = auto()
     PULL = auto()

@@ -20,6 +20,7 @@ _SANDBOX = ("FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContain
 _ATTACH = "FailedAttachVolume"
 # A kubelet repeats an event that is still true at least this often, in spite of its limit on the rate of events.
 _REPEATED_WITHIN = 330.0
+_OVER_AFTER = 3 * _REPEATED_WITHIN
 # These only say that an earlier attempt has not ended.
 _VAGUE = re.compile(r"Unable to attach or mount volumes|already exists|failed to reserve sandbox name")
 _DAMAGED = re.compile(r"(?i)'fsck' found errors|run fsck|needs cleaning|bad superblock|read superblock|xfs_repair")
@@ -59,12 +60,9 @@ def _most_telling(cluster: Snapshot, pod: Obj, reasons: tuple[str, ...]) -> Obj 
     """Of the events that are still being repeated, prefer one that gives a cause."""
     warnings = latest_warnings(cluster, pod, unready_since(pod) - EVENT_LEAD)
     events = [each for each in warnings if each.text("reason") in reasons]
+    since = max(cluster.now - _OVER_AFTER, last_seen(events[0]) - _REPEATED_WITHIN) if events else 0
     # The attach controller reports a Multi-Attach error only once.
-    current = [
-        each
-        for each in events
-        if each.text("reason") == _ATTACH or last_seen(each) >= last_seen(events[0]) - _REPEATED_WITHIN
-    ]
+    current = [each for each in events if each.text("reason") == _ATTACH or last_seen(each) >= since]
     return min(current, key=lambda each: bool(_VAGUE.search(each.text("message"))), default=None)
 
 

@@ -64,7 +64,7 @@ def _claim_fault(cluster: Snapshot, pod: Obj, said: str) -> Fault | None:
             provisioner = claim.annotations.get("volume.kubernetes.io/storage-provisioner", "")
             return Fault(
                 pod,
-                Trouble.MOUNT,
+                Trouble.CLAIM_LOST if phase == "Lost" or claim.deleted else Trouble.MOUNT,
                 f"waits for its claim {name}, which is {'being deleted' if claim.deleted else phase}",
                 events[0].text("message") if events else said,
                 claim.ref.kubectl("describe"),
