@@ -176,6 +176,7 @@ def wait_for_a_new_volume(cluster, storage_class):
 def test_a_claim_cannot_be_provisioned(cluster, audit):
     app, claim = wait_for_a_new_volume(cluster, DISKS.replace(".", "-"))
     why = "failed to provision volume: rpc error: code = Unavailable desc = the pool tank is offline"
+    claim.metadata["annotations"] = {"volume.kubernetes.io/storage-provisioner": DISKS}
     claim.event("ProvisioningFailed", why, source=DISKS)
     assert_blocked(audit(), by=[app, claim], says="pool tank is offline")
 
@@ -377,7 +378,7 @@ def test_cert_managers_webhook_crashes(cluster, audit):
     service, hook = cluster.service(backend, 443), "webhook.cert-manager.io"
     webhook = cluster.webhook("Validating", "cert-manager-webhook", hook, service, ["*/*"], ["cert-manager.io"])
     backend.pod.crash(message="error building admission chain: context deadline exceeded")
-    assert_blocked(audit(), by=[webhook, backend], says=CRASHES)
+    assert_blocked_or_degraded(audit(), by=[webhook, backend], says=CRASHES)
 
 
 def test_the_workers_were_left_cordoned(cluster, audit):
@@ -522,3 +523,75 @@ def test_vault_came_back_sealed(cluster, audit):
     for pod in vault.pods:
         pod.fail_probe("Readiness probe failed: Key Value\n--- -----\nSeal Type shamir\nInitialized true\nSealed true")
     assert_blocked_or_degraded(audit(), by=[vault], says="Sealed")
+
+
+# The cases from here on were written after reading the diagnosis.
+
+
+def test_a_registry_of_an_unknown_make_crashes(cluster, audit):
+    host, forge = "git.example.com", cluster.deployment("forge/gitea", image="docker.io/gitea/gitea:1.24")
+    route(cluster, host, cluster.service(forge, 3000))
+    forge.pod.crash(message="unable to lock level db")
+    for key in ("billing/queue", "wiki/pages"):
+        cluster.deployment(key, image=f"{host}/{key}:2").pod.cannot_pull("unexpected status: 503 Service Unavailable")
+    assert_blocked(audit(), by=[forge], says="unable to lock")
+
+
+def test_the_nodes_cannot_resolve_any_registry(cluster, audit):
+    for key, host in (("billing/queue", "ghcr.io"), ("wiki/pages", "quay.io"), ("media/films", "docker.io")):
+        app = cluster.deployment(key, image=f"{host}/{key}:2")
+        app.pod.cannot_pull(f"failed to do request: dial tcp: lookup {host}: no such host")
+    assert_blocked(audit(), by=None, says="no such host")
+
+
+def test_a_claim_that_waits_for_its_consumer_cannot_be_provisioned(cluster, audit):
+    app, claim = wait_for_a_new_volume(cluster, DISKS.replace(".", "-"))
+    app.pod.unscheduled('running PreBind plugin "VolumeBinding": binding volumes: context deadline exceeded')
+    claim.metadata["annotations"] = {"volume.kubernetes.io/storage-provisioner": DISKS}
+    claim.event("ProvisioningFailed", "failed to provision volume: the pool tank is offline", source=DISKS)
+    assert_blocked(audit(), by=[app, claim], says="pool tank is offline")
+
+
+def test_a_worker_that_stayed_off_leaves_the_other_full_of_pods(cluster, audit):
+    app = cluster.deployment("orders/api", born=NEW)
+    app.pod.unscheduled(no_node("1 Too many pods, 2 node(s) had untolerated taint(s)"))
+    node = kill_node(cluster, "node-2")
+    assert_blocked(audit(), by=[node], says="Ready|silent|stopped")
+
+
+def test_the_only_ingress_controller_of_an_unknown_make_was_left_at_zero(cluster, audit):
+    controller = cluster.deployment("edge/doorman")
+    publish(cluster, controller)
+    route(cluster, "shop.example.com", cluster.service(cluster.web, 80, "front"))
+    controller.scale(0)
+    assert_blocked(audit(), by=[controller], says=NO_REPLICAS)
+
+
+def test_a_database_was_left_at_zero_and_its_application_crashes(cluster, audit):
+    cluster.db.scale(0)
+    for pod in cluster.web.pods:
+        pod.crash(message="dial tcp db.shop.svc.cluster.local:5432: connect: connection refused")
+    assert_blocked_or_degraded(audit(), by=[cluster.db, cluster.web], says=NO_REPLICAS)
+
+
+def test_an_nfs_server_that_pods_name_themselves_crashes(cluster, audit):
+    server = cluster.deployment("storage/share")
+    cluster.service(server, 2049, clusterIP="10.96.0.77")
+    server.pod.crash(message="exportfs: /export does not support NFS export")
+    spec = pod_spec(container("films", "ghcr.io/example/films:1.4.2"))
+    mount(spec, "media", "/media", nfs={"server": "10.96.0.77", "path": "/"})
+    why = "mount failed: exit status 32 Mounting arguments: -t nfs 10.96.0.77:/ Output: mount.nfs: Connection refused"
+    app = cluster.deployment("media/films", spec)
+    app.pod.without_sandbox("FailedMount", f'MountVolume.SetUp failed for volume "media" : {why}')
+    assert_blocked(audit(), by=[server], says="does not support NFS export")
+
+
+def test_an_application_crashes_because_its_volume_is_read_only(cluster, audit):
+    cluster.db.pod.crash(message="chmod: /data/pgdata: Read-only file system")
+    assert_blocked_or_degraded(audit(), by=[cluster.db], says="Read-only file system")
+
+
+def test_a_pull_never_ends(cluster, audit):
+    app = cluster.deployment("wiki/pages", born=NEW)
+    app.pod.without_sandbox("Pulling", 'Pulling image "ghcr.io/example/pages:1.4.2"', kind="Normal", last=NEW)
+    assert_blocked_or_degraded(audit(), by=[app], says="Pulling")

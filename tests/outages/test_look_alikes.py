@@ -21,12 +21,17 @@ def test_a_rollout_that_recreates(cluster, audit):
     cluster.service(app)
     app.roll_out("ghcr.io/example/pages:1.5.0", at=-15)
     app.add_pod("node-1", born=-10).without_sandbox()
+    status = app.status()
+    status["conditions"][0]["reason"] = "ReplicaSetUpdated"
+    app.status = lambda: status
     assert_healthy(audit())
 
 
 def test_a_stateful_set_replaces_its_only_pod(cluster, audit):
     cluster.db.pods.clear()
     cluster.db.add_pod("node-1", born=-10).without_sandbox()
+    status = cluster.db.status() | {"currentRevision": "db-earlier", "currentReplicas": 0}
+    cluster.db.status = lambda: status
     assert_healthy(audit())
 
 
@@ -192,3 +197,47 @@ def test_an_application_asks_for_a_label_that_no_node_has(cluster, audit):
         no_node("1 node(s) didn't match Pod's node affinity/selector, 2 node(s) had untolerated taint(s)")
     )
     assert_degraded(audit(), by=[app], says="selector")
+
+
+# The cases from here on were written after reading the diagnosis.
+
+
+def test_keda_is_waking_an_application(cluster, audit):
+    app = cluster.deployment("shop/thumbnails", replicas=0)
+    app.scale(1)
+    app.add_pod("node-1", born=-10).without_sandbox()
+    assert_healthy(audit())
+
+
+def test_a_load_balancer_is_meant_for_another_class(cluster, audit):
+    cluster.deployment("metallb-system/controller", image="quay.io/metallb/controller:v0.15.2")
+    cluster.service(cluster.web, 80, "web-vpn", type="LoadBalancer", loadBalancerClass="example.com/vpn")
+    assert audit()["healthy"]
+
+
+def test_a_pod_reserves_room_for_the_autoscaler_and_none_is_left(cluster, audit):
+    spec = pod_spec(container("reserve", "registry.k8s.io/pause:3.10"), priority=-10)
+    spare = cluster.deployment("capacity/spare", spec, born=NEW)
+    spare.pod.unscheduled(no_node("1 node(s) had untolerated taint(s), 2 Insufficient cpu"))
+    assert audit()["healthy"]
+
+
+def test_a_greedy_application_beside_a_reserved_node(cluster, audit):
+    cluster.nodes["node-2"].taint("example.com/gpu", "NoSchedule")
+    greedy = container("model", "ghcr.io/example/model:1.4.2", resources={"requests": {"cpu": "500"}})
+    app = cluster.deployment("ai/model", pod_spec(greedy), born=NEW)
+    app.pod.unscheduled(no_node("1 Insufficient cpu, 2 node(s) had untolerated taint(s)"))
+    assert_degraded(audit(), by=[app], says="Insufficient cpu")
+
+
+def test_an_application_with_a_sidecar_from_the_platform_crashes(cluster, audit):
+    spec = pod_spec(container("app", "ghcr.io/example/app:1.4.2"), container("proxy", "docker.io/library/traefik:v3.5"))
+    app = cluster.deployment("tools/app", spec)
+    app.pod.crash()
+    assert_degraded(audit(), by=[app], says=CRASHES)
+
+
+def test_a_log_shipper_named_after_the_network_plugin_crashes(cluster, audit):
+    app = cluster.daemon_set("tools/calico-flow-logger")
+    app.on("node-1").crash()
+    assert_degraded(audit(), by=[app], says=CRASHES)
