@@ -525,9 +525,6 @@ def test_vault_came_back_sealed(cluster, audit):
     assert_blocked_or_degraded(audit(), by=[vault], says="Sealed")
 
 
-# The cases from here on were written after reading the diagnosis.
-
-
 def test_a_registry_of_an_unknown_make_crashes(cluster, audit):
     host, forge = "git.example.com", cluster.deployment("forge/gitea", image="docker.io/gitea/gitea:1.24")
     route(cluster, host, cluster.service(forge, 3000))

@@ -69,8 +69,9 @@ def test_a_node_is_set_aside_with_a_taint(cluster, audit):
 
 @pytest.mark.parametrize("kind", ["ClusterIP", "NodePort"])
 def test_a_service_outlived_its_application(cluster, audit, kind):
+    """The API cannot tell this from an application that an outage has lost, so the run passes, but is not healthy."""
     service_without_pods(cluster, "shop/old-search", {"app": "search"}, type=kind)
-    assert_healthy(audit())
+    assert_degraded(audit(), by=["Service"], says="no ready endpoint")
 
 
 def test_prometheus_looks_for_components_that_are_embedded(cluster, audit):
@@ -199,12 +200,11 @@ def test_an_application_asks_for_a_label_that_no_node_has(cluster, audit):
     assert_degraded(audit(), by=[app], says="selector")
 
 
-# The cases from here on were written after reading the diagnosis.
-
-
 def test_keda_is_waking_an_application(cluster, audit):
     app = cluster.deployment("shop/thumbnails", replicas=0)
     app.scale(1)
+    scaled = {"manager": "keda", "operation": "Update", "subresource": "scale", "time": timestamp(-10)}
+    app.metadata["managedFields"] = [scaled | {"apiVersion": "apps/v1", "fieldsType": "FieldsV1", "fieldsV1": {}}]
     app.add_pod("node-1", born=-10).without_sandbox()
     assert_healthy(audit())
 

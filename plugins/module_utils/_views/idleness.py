@@ -61,6 +61,12 @@ def unseen_workloads(cluster: Snapshot) -> Neglect | None:
     return Neglect(late, f"it has not seen {count(len(late), 'workload')} for up to {waited}, and creates no pods")
 
 
+def last_scaled(workload: Obj) -> float:
+    """Return when an autoscaler or `kubectl scale` last set the replicas, or 0."""
+    entries = (each for each in workload.each("metadata.managedFields") if each.text("subresource") == "scale")
+    return max((each.time("time") or 0 for each in entries), default=0)
+
+
 def unseen_for(cluster: Snapshot, workload: Obj) -> float:
     """Return for how long, at the least, the workload's controller has not seen its spec."""
     if workload.number("status.observedGeneration") >= workload.generation or workload.deleted:

@@ -11,7 +11,7 @@ from .._model.kinds import DAEMON_SET
 from .._model.objects import Obj
 from .._model.snapshot import Snapshot
 from .._model.stages import Layer
-from .pods import all_workloads, containers_of, host_paths_of, is_cluster_dns, is_network_plugin, template_labels
+from .pods import all_workloads, host_paths_of, is_cluster_dns, is_network_plugin, template_labels
 
 TITLES = {
     Layer.PROXY: "the Service proxy",
@@ -51,7 +51,9 @@ _PRODUCTS = {
 }
 _PATTERNS = {layer: re.compile(rf"\b(?:{'|'.join(products)})\b") for layer, products in _PRODUCTS.items()}
 # A chart gives these the names and labels of the part that they come with, but nothing depends on them.
-_ACCESSORY = re.compile(r"\b(?:exporter|metrics|ui|dashboard|default-?backend|portal|tools|canary|whoami|auth)\b")
+_ACCESSORY = re.compile(
+    r"\b(?:exporter|metrics|logger|ui|dashboard|default-?backend|portal|tools|canary|whoami|auth)\b"
+)
 _NAMING_LABELS = ("app", "k8s-app", "app.kubernetes.io/name")
 _COMMON_WORDS = frozenset(
     ("csi", "k8s", "io", "com", "org", "net", "dev", "driver", "storage", "kubernetes", "kube", "system", "sigs", "")
@@ -114,8 +116,9 @@ def _storage_behind(cluster: Snapshot, driver: str, _scope: tuple[str, ...]) -> 
 
 def _names(workload: Obj) -> str:
     labels = workload.labels | template_labels(workload)
-    containers = containers_of(workload.part("spec.template"))
-    images = (f"image:{_repository(each.text('image'))}" for each in containers)
+    first, *others = [each.text("image") for each in workload.each("spec.template.spec.containers")] or [""]
+    # An application may have a proxy as a sidecar. Only a CSI driver is known by its sidecars.
+    images = (f"image:{_repository(each)}" for each in (first, *(each for each in others if "csi-" in each)))
     return " ".join((workload.name, *images, *(labels.get(key, "") for key in _NAMING_LABELS)))
 
 

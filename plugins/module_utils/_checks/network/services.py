@@ -78,7 +78,8 @@ def _pending(cluster: Snapshot, service: Obj) -> Finding:
     events = [each for each in latest_warnings(cluster, service) if "Failed" in each.text("reason")]
     balancers = parts(cluster, Layer.LOAD_BALANCER)
     said = excerpt(events[0].text("message"), 240).removesuffix(".") if events else ""
-    in_the_way = bool(said or balancers)
+    # A Service with a class may be meant for some other load balancer.
+    in_the_way = bool(said or (balancers and not service.text("spec.loadBalancerClass")))
     return Finding(
         service.ref,
         LOAD_BALANCER_PENDING,

@@ -14,6 +14,7 @@ from ..._model.snapshot import Snapshot
 from ..._model.text import listing, span
 from ..._model.writes import Delete
 from ..._views.containers import inspect
+from ..._views.events import quoted_warnings
 from ..._views.lost_nodes import on_lost_node
 from ..._views.node_health import health_of
 from ..._views.pods import node_of, replaceable, workload_of
@@ -40,6 +41,7 @@ def judge_holder(cluster: Snapshot, pod: Obj, needs: Sequence[Handover], grace: 
         *map(str, needs),
         f"The {node}.",
         *(f"{describe_attachment(each)}." for each in attachments),
+        *quoted_warnings(cluster, pod, "FailedKillPod"),
         *warning_events(cluster, needs[0].successor),
     )
     make_finding = partial(

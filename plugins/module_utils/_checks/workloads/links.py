@@ -20,6 +20,7 @@ from .unready import Unready, daemon_node
 
 _NO_DNS = re.compile(r"(?i)lookup |no such host|resolve|name resolution|UnknownHost|getaddrinfo|translate host|:53\b")
 _NO_NETWORK = re.compile(r"(?i)time(?:d )?out|deadline exceeded|no route to host|unreachable|connection refused")
+_CHAINED = re.compile(r"multus|istio-cni|linkerd-cni|whereabouts")  # These wait for the main network plugin.
 _OF_STORAGE = (Trouble.ATTACH, Trouble.MOUNT)
 _OF_THE_PROGRAM = (Trouble.CRASH, Trouble.PROBE)
 _BEFORE_THE_SANDBOX = (Trouble.SANDBOX, Trouble.STALLED, Trouble.STARTING)
@@ -84,6 +85,9 @@ def _suspects(cluster: Snapshot, unready: Unready, fault: Fault) -> Iterator[Key
         yield (cause_keys.service_proxy if on_the_host else cause_keys.pod_network)(node_of(pod))
     if layer > Layer.DNS and fault.trouble in (*_OF_STORAGE, *_OF_THE_PROGRAM) and _NO_DNS.search(said):
         yield cause_keys.DNS
+    if layer is Layer.NETWORK and _CHAINED.search(unready.obj.name):
+        main = (each for each in parts(cluster, layer) if not _CHAINED.search(each.name))
+        yield from (key for each in main if each.kind == DAEMON_SET for key in _on_node(cluster, each, node_of(pod)))
     if fault.trouble is Trouble.UNSCHEDULABLE and fault.source:
         yield from _keeps_nodes_unfit(cluster, fault.source)
     if fault.trouble is Trouble.UNSEEN_BY_SCHEDULER and not fault.causes:
@@ -91,16 +95,16 @@ def _suspects(cluster: Snapshot, unready: Unready, fault: Fault) -> Iterator[Key
 
 
 def _storage(cluster: Snapshot, fault: Fault) -> Iterator[Key]:
-    """A node plugin serves only its own node, so the others' trouble explains nothing here."""
-    node = node_of(fault.subject)
-    yield from _behind(cluster, services_at(cluster, fault.source.partition(":")[0]) if fault.source else ())
-    for workload in storage_behind(cluster, fault.source) if fault.source else ():
-        here = (
-            [pod.key for pod in pods_of(cluster, workload) if node_of(pod) == node]
-            if workload.kind == DAEMON_SET
-            else []
-        )
-        yield from here or [workload.key]
+    if fault.source:
+        yield from _behind(cluster, services_at(cluster, fault.source.partition(":")[0]))
+        for workload in storage_behind(cluster, fault.source):
+            yield from _on_node(cluster, workload, node_of(fault.subject))
+
+
+def _on_node(cluster: Snapshot, workload: Obj, node: str) -> list[Key]:
+    """A DaemonSet's pod serves only its own node, so the others' trouble explains nothing there."""
+    pods = pods_of(cluster, workload) if workload.kind == DAEMON_SET else ()
+    return [pod.key for pod in pods if node_of(pod) == node] or [workload.key]
 
 
 def registry_keys(cluster: Snapshot, fault: Fault) -> Iterator[Key]:

@@ -89,7 +89,11 @@ def listed_workloads(cluster: Snapshot, options: Options) -> Iterator[Finding]:
 def _stopped(cluster: Snapshot) -> Iterator[Finding]:
     for workload in all_workloads(cluster):
         is_stopped = not (counts(workload)[1] or workload.deleted)
-        if is_stopped and (part := part_of(workload)) and (finding := stopped_part(cluster, workload, part)):
+        if (
+            is_stopped
+            and (part := part_by_any_sign(cluster, workload))
+            and (finding := stopped_part(cluster, workload, part))
+        ):
             yield finding
 
 
@@ -106,8 +110,11 @@ def _unready(cluster: Snapshot, options: Options) -> Iterator[Unready]:
 
 def _unexplained(told: Sequence[Told], others: Iterable[Finding]) -> list[Told]:
     """Return those that no other finding explains. What another check says of their own pods is no explanation."""
-    findings = (*others, *(each.finding for each in told))
-    explained = {key for each in findings if each.in_the_way or each.hints.dormant for key in each.explains}
+    causes = (
+        *(each for each in others if each.in_the_way or each.hints.dormant),
+        *(each.finding for each in told if not each.unready.routine),
+    )
+    explained = {key for each in causes for key in each.explains}
 
     def outside_causes(finding: Finding) -> set[Key]:
         return set(finding.causes).difference(finding.explains)

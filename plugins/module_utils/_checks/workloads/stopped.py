@@ -15,6 +15,7 @@ from ..._model.text import listing
 from ..._views.denials import if_allowed
 from ..._views.platform import TITLES, Part, part_of, parts
 from ..._views.pods import counts
+from ..._views.services import ingresses
 from . import reasons
 
 _OPTIONAL = ("calico-typha", "cache")
@@ -25,7 +26,7 @@ def stopped_part(cluster: Snapshot, workload: Obj, part: Part) -> Finding | None
     if counts(workload)[1] or part.layer is Layer.DEVICES or part.component in _OPTIONAL:
         return None
     # What has taken its place may lie outside a narrowed run. If that cannot be read, nothing is known.
-    if if_allowed(cluster, workload.kind, lambda: _is_replaced(cluster.widened(), part)) is not False:
+    if if_allowed(cluster, workload.kind, lambda: _is_replaced(cluster.widened(), workload, part)) is not False:
         return None
     if workload.kind != DAEMON_SET:
         state = "is scaled to 0 replicas"
@@ -48,10 +49,13 @@ def stopped_part(cluster: Snapshot, workload: Obj, part: Part) -> Finding | None
     )
 
 
-def _is_replaced(cluster: Snapshot, part: Part) -> bool:
-    running = (each for each in parts(cluster, part.layer) if counts(each)[1])
+def _is_replaced(cluster: Snapshot, workload: Obj, part: Part) -> bool:
+    running = [each for each in parts(cluster, part.layer) if counts(each)[1]]
     if any(part_of(each) == part for each in running):
         return True
+    if part.layer is Layer.INGRESS and running:
+        classes = {each.text("spec.ingressClassName") for each in ingresses(cluster)} - {""}
+        return not any(name in workload.name for name in classes)
     plugins = parts(cluster, Layer.NETWORK) if part.layer is Layer.PROXY else ()
     # Those plugins can do the proxy's work, and their manuals say to stop it in just this way.
     return any(name in each.name for each in plugins for name in _REPLACE_THE_PROXY)

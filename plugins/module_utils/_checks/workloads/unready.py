@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ..._model.kinds import DAEMON_SET, DEPLOYMENT, JOB, NODE, STATEFUL_SET
+from ..._model.kinds import DAEMON_SET, DEPLOYMENT, JOB, NODE, POD, STATEFUL_SET
 from ..._model.objects import Key, Obj
 from ..._model.snapshot import Snapshot
 from ..._views.faults.diagnose import fault_of
 from ..._views.faults.fault import NORMAL_START_TIME, Fault, Trouble
+from ..._views.idleness import last_scaled
 from ..._views.node_health import health_of
 from ..._views.platform import Part
 from ..._views.pods import active, counts, finished, is_up, node_of, pods_of, unsettled_pods, workload_key
@@ -139,8 +140,8 @@ def _is_routine(cluster: Snapshot, unready: Unready, *, changing: bool) -> bool:
     blamed = [each for each in unready.faults if each.of_platform]
     if changing:
         return unready.ready > 0 or all(cluster.now - each.since < FIRST_MOMENTS for each in blamed)
-    # Something that has only just been deployed was not up before, so it is not down now.
-    age = cluster.now - unready.obj.created
+    # Something that has only just been deployed, or woken from zero, was not up before, so it is not down now.
+    age = cluster.now - max(unready.obj.created, 0 if unready.obj.kind == POD else last_scaled(unready.obj))
     limit = FIRST_MOMENTS if blamed else NORMAL_START_TIME
     return not unready.critical and age < limit
 

@@ -13,7 +13,7 @@ from ..._model.text import count, span
 from ..events import latest_warnings
 from ..pods import between_crashes, containers_of, has_failed, node_of
 from .fault import EVENT_LEAD, NORMAL_START_TIME, Fault, Trouble, describe, unready_since
-from .images import pull_fault
+from .images import is_real_registry, pull_fault, registry_of
 
 PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "RegistryUnavailable", "ErrImageNeverPull")
 _STARTING = ("", "ContainerCreating", "PodInitializing")
@@ -87,7 +87,8 @@ def _unpulled(cluster: Snapshot, pod: Obj, name: str, reason: str, said: str) ->
     # While the kubelet backs off, an older one leaves the error out of the status.
     errors = (each for each in _said(cluster, pod, "Failed") if each.startswith("Failed to pull") and image in each)
     said = next(errors, said) if reason == "ImagePullBackOff" and "ErrImagePull" not in said else said
-    return pull_fault(pod, image, said or reason)
+    unresolved = "no such host" in said and is_real_registry(cluster, registry_of(image))
+    return pull_fault(pod, image, said or reason, of_platform=unresolved)
 
 
 def _ended(cluster: Snapshot, pod: Obj, status: Data, ending: Data) -> Fault:

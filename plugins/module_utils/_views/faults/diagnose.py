@@ -10,7 +10,7 @@ from ..._model.snapshot import Snapshot
 from ..._model.text import listing, span
 from .. import node_health, volumes
 from ..denials import if_allowed
-from ..events import events_about
+from ..events import events_about, latest_warnings
 from ..node_health import health_of
 from ..pods import finished, node_of, statuses_of
 from .containers import container_fault, running_fault
@@ -19,6 +19,7 @@ from .setup import setup_fault
 from .unscheduled import scheduling_fault
 
 READS: tuple[Read, ...] = (EVENT, *node_health.READS, *volumes.READS)
+LONGEST_PULL = 900.0
 
 
 def fault_of(cluster: Snapshot, pod: Obj) -> Fault:
@@ -43,9 +44,9 @@ def _terminating(cluster: Snapshot, pod: Obj, due: float) -> Fault:
     if cluster.now - due < NORMAL_START_TIME:
         return Fault(pod, Trouble.TERMINATING, "is terminating")
     held = f", held by the finalizer {listing(pod.finalizers)}" if pod.finalizers else ""
-    return Fault(
-        pod, Trouble.TERMINATING, f"is still terminating after {span(cluster.now - due)}{held}", of_platform=True
-    )
+    errors = (each.text("message") for each in latest_warnings(cluster, pod) if each.text("reason") == "FailedKillPod")
+    what = f"is still terminating after {span(cluster.now - due)}{held}"
+    return Fault(pod, Trouble.TERMINATING, what, next(errors, ""), of_platform=True)
 
 
 def _not_started(cluster: Snapshot, pod: Obj) -> Fault:
@@ -56,7 +57,8 @@ def _not_started(cluster: Snapshot, pod: Obj) -> Fault:
         return Fault(pod, Trouble.STARTING, "is starting")
     pulls = if_allowed(cluster, EVENT, lambda: events_about(cluster, pod, "reason=Pulling"))
     if pulls and pod.text("status.phase") == "Pending":
-        return Fault(pod, Trouble.STARTING, f"is still starting after {span(waited)}", pulls[-1].text("message"))
+        what, hangs = f"is still starting after {span(waited)}", waited > LONGEST_PULL
+        return Fault(pod, Trouble.STARTING, what, pulls[-1].text("message"), of_platform=hangs)
     states = (
         each.text("state.waiting.reason") or each.text("state.terminated.reason") for each in statuses_of(pod).values()
     )

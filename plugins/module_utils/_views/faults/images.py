@@ -5,9 +5,12 @@ from __future__ import annotations
 
 import re
 
+from ..._model.kinds import POD
 from ..._model.objects import Obj
+from ..._model.snapshot import Snapshot
 from .fault import Fault, Trouble, describe
 
+_WELL_KNOWN = ("docker.io", "ghcr.io", "quay.io", "gcr.io", "registry.k8s.io", "public.ecr.aws", "mcr.microsoft.com")
 _REGISTRY_DOWN = re.compile(
     r"(?i)(?<![-\w.:/])(?:50[0234]|429)(?![-\w.])|toomanyrequests|time(?:d )?out\b|deadline exceeded"
     r"|connection (?:refused|reset)|no route to host|unreachable|misbehaving|temporary failure|try again"
@@ -18,6 +21,16 @@ _REGISTRY_DOWN = re.compile(
 def registry_of(image: str) -> str:
     first, slash, _ = image.partition("/")
     return first if slash and (first == "localhost" or "." in first or ":" in first) else "docker.io"
+
+
+def is_real_registry(cluster: Snapshot, registry: str) -> bool:
+    """Whether a name that does not resolve is no typing error: it is well known, or a pod has run an image from it."""
+    return registry in _WELL_KNOWN or registry in cluster.derive(_registries_in_use, cluster.run.namespaces)
+
+
+def _registries_in_use(cluster: Snapshot, _scope: tuple[str, ...]) -> set[str]:
+    started = (pod for pod in cluster.list(POD) if pod.text("status.phase") == "Running")
+    return {registry_of(each.text("image")) for pod in started for each in pod.each("spec.containers")}
 
 
 def pull_fault(pod: Obj, image: str, said: str, *, of_platform: bool = False) -> Fault:

@@ -24,6 +24,7 @@ from .fault import Fault, Trouble, describe
 _UNFIT = re.compile(r"^node\.(cloudprovider\.)?kubernetes\.io/|not-ready$")
 _CONTROL_PLANE = "node-role.kubernetes.io/"
 _AFTERTHOUGHT = re.compile(r" (?:no new claims to deallocate|preemption:)")
+_ABOUT_CLAIMS = re.compile(r"(?i)persistentvolumeclaim|VolumeBinding|persistent volumes|enough free storage")
 _DEVICE = re.compile(r"Insufficient ([-.\w]{1,253}/[-.\w]{0,62}\w)")
 
 
@@ -55,7 +56,7 @@ def _unseen(cluster: Snapshot, pod: Obj) -> Fault:
 
 
 def _claim_fault(cluster: Snapshot, pod: Obj, said: str) -> Fault | None:
-    for name in sorted(claims_of(pod.part("spec")).values()) if "persistentvolumeclaim" in said.lower() else ():
+    for name in sorted(claims_of(pod.part("spec")).values()) if _ABOUT_CLAIMS.search(said) else ():
         claim = cluster.get(CLAIM, name, pod.namespace)
         if claim is None:
             return Fault(pod, Trouble.CONFIG, f"needs the claim {name}, which does not exist", said)
