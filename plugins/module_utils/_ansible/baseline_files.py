@@ -113,7 +113,8 @@ def _why_not_save(run: Run, findings: Sequence[TrackedFinding]) -> str:
 
 def _save(path: Path, run: Run, record: Record) -> Baseline:
     cluster = run.observer.last_snapshot
-    assert cluster is not None
+    if cluster is None:
+        raise AssertionError("The run has not read the cluster.")
     run.session.deadline.at = max(run.session.deadline.at, time.monotonic() + READING_TIME)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
