@@ -62,7 +62,7 @@ def unseen_workloads(cluster: Snapshot) -> Neglect | None:
 
 
 def last_scaled(workload: Obj) -> float:
-    """Return when an autoscaler or `kubectl scale` last set the replicas, or 0."""
+    """Return when the replicas were last set through the scale subresource, as an autoscaler sets them, or 0."""
     entries = (each for each in workload.each("metadata.managedFields") if each.text("subresource") == "scale")
     return max((each.time("time") or 0 for each in entries), default=0)
 
