@@ -150,7 +150,7 @@ SABOTAGE = {
         "../plugin_utils/_report/html.py",
         "else escape(each)",
         "else each",
-        ["tests/unit/plugin_utils/test_report.py"],
+        ["tests/integration/test_report_page.py"],
     ),
 }
 
