@@ -60,7 +60,7 @@ class Client:
         self.clock = ServerClock()
         self.deadline = deadline or Deadline()
         self._not_before = 0.0
-        self._turns = threading.Semaphore(AT_ONCE)
+        self.turns = threading.Semaphore(AT_ONCE)
         self._readiness = etcd.Readiness(self._read_readyz)
         self._has_read_objects = self._has_written = False
 
@@ -211,7 +211,7 @@ class Client:
         def hopeless(waited: float) -> bool:
             return method == "GET" and etcd.holds(path) and not answering.is_set() and self._is_hopeless(waited)
 
-        with self._turns:
+        with self.turns:
             return self.in_time(request, timeout, hopeless)
 
     def in_time(self, request: Callable[[], T], timeout: float, hopeless: Callable[[float], bool] | None = None) -> T:

@@ -83,11 +83,15 @@ def _log_tail(reader: Reader, probe: LogTail) -> Log:
         with reader.client.open("GET", path, f"get pods/log in {probe.namespace}", timeout=KUBELET_TIMEOUT) as response:
             return response.read(most)
 
+    def attempt() -> Log:
+        with reader.client.turns:
+            return _whole_lines(reader.client.in_time(read, KUBELET_TIMEOUT), most)
+
     try:
         if probe.lines > LogTail.lines:  # A verdict rests on such a log, so it gets a second try.
             with suppress(RequestError):
-                return _whole_lines(reader.client.in_time(read, KUBELET_TIMEOUT), most)
-        return _whole_lines(reader.client.in_time(read, KUBELET_TIMEOUT), most)
+                return attempt()
+        return attempt()
     except RequestError as error:
         return Log(error=str(error), forbidden=error.reason == FORBIDDEN)
 
