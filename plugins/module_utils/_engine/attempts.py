@@ -47,10 +47,6 @@ class Attempts:
         return tuple(Repaired(each.object, each.made) for each in self.written.values())
 
     @property
-    def has_tried(self) -> bool:
-        return bool(self._retries)
-
-    @property
     def touched(self) -> list[TrackedFinding]:
         """The findings that this run has written for, or may have."""
         unsure = (*self.failed_effects.values(), *self.lost_replies.values())
@@ -84,7 +80,7 @@ class Attempts:
         """Note how an attempt ended, which decides when the next one is due."""
         if error and not isinstance(error, Conflict):
             self.failures[finding.object.key] = (*self.failures.get(finding.object.key, ()), str(error))
-        retries, pauses = self.retries_of(finding), _pauses_after(error)
+        retries, pauses = self._retries.setdefault(_retry_key(finding), Retries()), _pauses_after(error)
         retries.exhausted = retries.count >= len(pauses)
         pause = COOLDOWN if retries.exhausted else pauses[retries.count]
         retries.count = 0 if retries.exhausted else retries.count + 1
@@ -97,9 +93,13 @@ class Attempts:
         return bool(finding.planned) and self.retries_of(finding).count > 0
 
     def retries_of(self, finding: TrackedFinding) -> Retries:
-        # The key has names and no UIDs, so that an object which comes back broken at once does not start a loop.
-        steps = ((write.target.key, write.summary) for write in (finding.repair.writes if finding.repair else ()))
-        return self._retries.setdefault((finding.check, *steps), Retries())
+        return self._retries.get(_retry_key(finding), Retries()) if self._retries else Retries()
+
+
+def _retry_key(finding: TrackedFinding) -> Hashable:
+    """The key has names and no UIDs, so that an object which comes back broken at once does not start a loop."""
+    writes = finding.repair.writes if finding.repair else ()
+    return finding.check, *((write.target.key, write.summary) for write in writes)
 
 
 def is_transient(error: ColdstartError) -> bool:

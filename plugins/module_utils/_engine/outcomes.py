@@ -33,7 +33,7 @@ def with_outcomes(attempts: Attempts, cluster: Snapshot, findings: Sequence[Trac
 
 def at_the_end(attempts: Attempts, finding: TrackedFinding) -> TrackedFinding:
     """A repair that was still being retried has now failed."""
-    error = attempts.retries_of(finding).error if finding.planned and attempts.has_tried else None
+    error = attempts.retries_of(finding).error if finding.planned else None
     return _write_failed(finding, error) if error else finding
 
 
@@ -73,7 +73,7 @@ def _with_history(attempts: Attempts, finding: TrackedFinding, *, waits: bool) -
         finding = replace(finding, made=earlier.made)
         if finding.status is Status.WAITING and not waits and not finding.next_step:
             return replace(earlier, status=Status.REPAIRED)
-    retries = attempts.retries_of(finding) if finding.planned and attempts.has_tried else None
+    retries = attempts.retries_of(finding) if finding.planned else None
     if not (retries and retries.error and retries.exhausted):
         return finding
     return finding if is_transient(retries.error) and attempts.due(finding) else _write_failed(finding, retries.error)
