@@ -65,10 +65,9 @@ class Exchange:
                 return
         out.write(b"0\r\n\r\n")
 
-    def answer(self, status, document=None, **headers):
-        body = (
-            json.dumps(document or {"kind": "Status", "code": status, "message": "an injected fault"}).encode() + b"\n"
-        )
+    def answer(self, status, document=None, text="", **headers):
+        text = text or json.dumps(document or {"kind": "Status", "code": status, "message": "an injected fault"})
+        body = f"{text}\n".encode()
         named = {name.replace("_", "-"): value for name, value in headers.items()}
         self._begin(status, {"Date": self._handler.date_time_string(), "Content-Length": len(body), **named})
         self._handler.wfile.write(body)

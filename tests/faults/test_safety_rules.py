@@ -78,8 +78,8 @@ SABOTAGE = {
     ),
     "6 proof of power-off": (
         "_checks/failover/check.py",
-        "proven = by_tasks or",
-        "proven = True or",
+        "proven = _is_confirmed_off",
+        "proven = True or _is_confirmed_off",
         ["tests/unit/checks/test_failover.py"],
     ),
     "6 only one finalizer": (

@@ -6,10 +6,14 @@ import signal
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from ansible_collections.coldstart.k8s.plugins.module_utils._ansible.bulk import MANY
-from ansible_collections.coldstart.k8s.plugins.module_utils._kube.client import AT_ONCE
+from ansible_collections.coldstart.k8s.plugins.module_utils._kube.client import AT_ONCE, Client
+from ansible_collections.coldstart.k8s.plugins.module_utils._kube.transport import Transport
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import EtcdDown
 
 from tests.faults.proxy import Proxy
 from tests.faults.repairs import at_start
@@ -107,6 +111,49 @@ def test_a_namespace_whose_writes_hang_does_not_use_up_the_time_of_the_others(la
     assert shop.replicas(lab) == {"web-0": 0, "web-1": 0}
 
 
+def test_a_read_that_has_waited_for_its_turn_still_gets_its_second_try(lab):
+    tried = set()
+
+    def handle(exchange):
+        if exchange.path in tried:
+            return exchange.answer(200, {"items": []})
+        tried.add(exchange.path)
+        time.sleep(1)
+        return exchange.answer(503)
+
+    paths = [f"/api/v1/nodes/node-{number}/proxy/runningpods/" for number in range(5 * AT_ONCE)]
+    with Proxy(lab, handle) as proxy, ThreadPoolExecutor(len(paths)) as threads:
+        client = Client(Transport(proxy.options, lambda _: None))
+        answers = list(threads.map(lambda path: client.read(path, "ask", timeout=3, pauses=(0,)).raw, paths))
+    assert answers == [{"items": []}] * len(paths)
+
+
+def test_reads_do_not_pile_up_while_etcd_is_down(lab):
+    is_back = threading.Event()
+
+    def handle(exchange):
+        if exchange.path == "/readyz" and not is_back.is_set():
+            exchange.answer(500, text="[-]etcd failed: reason withheld")
+        else:
+            is_back.wait(60)
+            exchange.forward()
+
+    with Proxy(lab, handle) as proxy:
+        client = Client(Transport(proxy.options, lambda _: None))
+        for _ in range(AT_ONCE + 1):
+            with pytest.raises(EtcdDown):
+                client.read("/api/v1/nodes", "list nodes")
+        assert [each.resource for each in proxy.exchanges].count("nodes") == 1
+        is_back.set()
+        assert eventually(lambda: proxy.exchanges[0].reply)
+        assert eventually(lambda: can_read(client))
+
+
+def can_read(client):
+    with contextlib.suppress(EtcdDown):
+        return client.read("/api/v1/nodes", "list nodes").each("items")
+
+
 @pytest.mark.parametrize("may_delete", [True, False])
 def test_the_failover_removes_the_evicted_pod_if_it_may(lab, module, may_delete):
     scene = failover.dead_node(lab)
@@ -128,6 +175,47 @@ def test_the_failover_removes_the_evicted_pod_if_it_may(lab, module, may_delete)
     assert result["first_blocker"]["reason"] == "VolumeMoving"
     assert [each["verb"] for each in told["actions"]] == ["patch", *["delete"] * may_delete]
     assert "strands 1 volume" in told["message"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"spec": {"taints": None}}, {"metadata": {"annotations": {"coldstart.k8s/ignore": "true"}}}],
+    ids=["the taint is removed", "the node is ignored"],
+)
+def test_evicted_pods_are_no_longer_removed_once_the_operator_steps_in(lab, module, change):
+    keys = scenes.stateful_apps(lab, 3, prefer=lambda _: "node-1")
+    word = failover.lose(lab)
+    for key in keys:
+        lab.api.delete("Pod", key)
+
+    def handle(exchange):
+        if exchange.is_repair and exchange.method == "DELETE":
+            lab.api.patch("Node", "node-1", change)
+        exchange.forward()
+
+    with without_controllers(lab), Proxy(lab, handle) as proxy:
+        module("volume_failover", powered_off_nodes=[word], max_risky_actions=1, wait=False, **proxy.options)
+        assert sum(lab.api.get("Pod", key) is None for key in keys) == 1
+
+
+@pytest.mark.sampled(1)
+@pytest.mark.parametrize("power", ["on", "off"])
+def test_a_node_is_not_tainted_on_an_answer_that_aged_while_another_device_hung(power):
+    with Lab(flux=False, longhorn=False, eno=False, nodes=5) as lab:
+        devices = failover.dead_nodes(lab, ["node-4", "node-5"])
+        devices["node-4"]["options"]["mode"] = "silent"
+        switch = Path(devices["node-5"]["options"]["power"])
+        switch.write_text("off")
+
+        def handle(exchange):
+            if exchange.takes_lease:
+                switch.with_name("after_next_answer").write_text(power)
+            exchange.forward()
+
+        with Proxy(lab, handle) as proxy:
+            options = {"fence_timeout": "7s", "max_risky_actions": 1, "wait": False}
+            run_module(lab.env(), "volume_failover", fence_devices=devices, **options, **proxy.options)
+        assert (switch.read_text(), bool(failover.taints(lab, "node-5"))) == (power, power == "off")
 
 
 @pytest.mark.sampled(1)

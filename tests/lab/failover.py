@@ -18,9 +18,14 @@ with power.with_name("calls").open("a") as calls:
     print(action, *sys.argv[1:], file=calls)
 if mode == "fails":
     sys.exit("Unable to log in with " + given["password"])
+if mode == "silent":
+    time.sleep(600)
 if action == "status":
-    print("Status:", power.read_text().upper())
-    sys.exit(2 if power.read_text() == "off" else 0)
+    state, change = power.read_text(), power.with_name("after_next_answer")
+    if change.exists():
+        change.replace(power)
+    print("Status:", state.upper())
+    sys.exit(2 if state == "off" else 0)
 power.with_name("began").touch()
 time.sleep({{"hangs": 60, "slow": 3}}.get(mode, 0))
 if mode != "lies":
@@ -29,7 +34,7 @@ if mode != "lies":
 
 
 class Agent:
-    """`mode` is honest, slow, fails, hangs or lies."""
+    """`mode` is honest, slow, fails, hangs or lies. A silent agent does not even tell the status."""
 
     def __init__(self, lab, mode="honest"):
         folder = Path(tempfile.mkdtemp(dir=lab.folder))

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -24,7 +24,7 @@ from .timer import Clock
 from .waves import EFFECTS_AT_ONCE, waves
 
 BETWEEN_CONFIRMATIONS = 0.5
-FRESH_FOR = 5.0  # Repairs that are not risky share one read of the cluster for this long.
+FRESH_FOR = 5.0  # Repairs that are not risky share one read for this long, and a risky one trusts a proof as long.
 CLEAN_UP_FOR = 18.0  # With the overtime before and after it, a stopped run then ends within 45 s.
 CLEAN_UP_PAUSES = (0.0, 0.0, 0.0, 1.0, *[2.0] * 9)
 
@@ -47,6 +47,7 @@ class Executor:
         self._clock = clock
         self._follow_time_limit = follow_time_limit
         self._bookkeeping = threading.Lock()
+        self._occupied: dict[Hashable, threading.Lock] = {}
 
     def repair(self, due: Sequence[TrackedFinding]) -> None:
         confirmed = self._confirm(due)
@@ -126,6 +127,7 @@ class Executor:
         for wave in waves(batch, self._attempts.retrying, stalled):
             self._session.deadline.raise_if_stopped()
             self._follow_time_limit()  # A battery may fall while a long batch is written.
+            began = self._clock.monotonic()
             if wave[0].risk:
                 plans = self._observer.fresh_plans(wave, wave[0].object if len(wave) == 1 else None)
             else:
@@ -139,15 +141,18 @@ class Executor:
                     self._attempts.tried(finding, _no_longer_supported(finding))
                 else:
                     chosen.append(plans[finding.id])
+            apply = partial(self._apply, was_slow=self._clock.monotonic() - began > FRESH_FOR)
             with self._session.writer.at_once():
-                errors = list((threads.map if len(chosen) > 1 else map)(self._apply, chosen))
+                errors = list((threads.map if len(chosen) > 1 else map)(apply, chosen))
             if len(errors) > 1 and all(isinstance(each, RequestError) and each.transient for each in errors):
                 stalled.update(each.finding.object.namespace for each in chosen)
 
-    def _apply(self, plan: ApprovedPlan) -> ColdstartError | None:
+    def _apply(self, plan: ApprovedPlan, *, was_slow: bool = False) -> ColdstartError | None:
         finding, attempts = plan.finding, self._attempts
         try:
             with catch_crashes(f"The repair of {finding.object}"):
+                if was_slow:
+                    self._prove_again(plan)
                 self._session.writer.apply(plan, partial(self._wrote, finding), partial(self._failed_effect, finding))
         except (Conflict, RequestError, CheckFailed) as error:
             with self._bookkeeping:
@@ -158,6 +163,13 @@ class Executor:
         with self._bookkeeping:
             attempts.tried(finding, None)
         return None
+
+    def _prove_again(self, plan: ApprovedPlan) -> None:
+        """One fence device that hangs makes the answers of all the others old."""
+        for proof in plan.repair.proofs:
+            with self._occupied.setdefault(proof.occupies or proof, threading.Lock()):
+                if not self._session.reader().ask(proof):
+                    raise _no_longer_supported(plan.finding)
 
     def _failed_effect(self, finding: TrackedFinding, effect: Write) -> None:
         with self._bookkeeping:

@@ -62,6 +62,7 @@ class Client:
         self._not_before = 0.0
         self.turns = threading.Semaphore(AT_ONCE)
         self._readiness = etcd.Readiness(self._read_readyz)
+        self._given_up: threading.Event | None = None  # This is set once the last read that was given up has ended.
         self._has_read_objects = self._has_written = False
 
     def now(self) -> float:
@@ -89,14 +90,15 @@ class Client:
 
     def read(self, path: str, right: str, *, timeout: float = READ_TIMEOUT, pauses: Sequence[float] = PAUSES) -> Data:
         def read() -> Data:
-            return self.send("GET", path, right, timeout=timeout)
+            return self.parse(self._exchange("GET", path, right, None, JSON, timeout), right)
 
-        with self._explaining(path, right):
+        # One turn covers all attempts, so that the wait for it does not count as a slow failure.
+        with self._explaining(path, right), self.turns:
             return self.retrying(read, timeout, pauses)
 
     def download(self, path: str, right: str, accept: str) -> bytes:
         """Read a path, and return the body unparsed."""
-        with self._explaining(path, right):
+        with self._explaining(path, right), self.turns:
             return self.retrying(lambda: self._exchange("GET", path, right, None, accept, READ_TIMEOUT), READ_TIMEOUT)
 
     @contextmanager
@@ -155,6 +157,11 @@ class Client:
             readiness.ask()
         return silent_for > etcd.PATIENCE and readiness.blames_etcd and not self._has_written
 
+    def _would_pile_up(self) -> bool:
+        """A read that was given up stays open at the server. While it does, and etcd is down, no other joins it."""
+        is_open = self._given_up is not None and not self._given_up.is_set()
+        return is_open and not self._has_written and self._etcd_is_down()
+
     def _read_readyz(self) -> bytes:
         with self.open("GET", "/readyz?verbose", "get /readyz", timeout=READYZ_TIMEOUT, also_fine=500) as response:
             return response.read()
@@ -185,7 +192,8 @@ class Client:
         self, method: str, path: str, right: str, body: Json | None = None, *, timeout: float = WRITE_TIMEOUT
     ) -> Data:
         """Send one request. A write is never retried here, since its plan might be stale by then."""
-        return self.parse(self._exchange(method, path, right, body, JSON, timeout), right)
+        with self.turns:
+            return self.parse(self._exchange(method, path, right, body, JSON, timeout), right)
 
     def parse(self, content: bytes, right: str, decode: Callable[[bytes], object] = json.loads) -> Data:
         try:
@@ -201,18 +209,25 @@ class Client:
             headers["Accept-Encoding"] = "gzip"
         payload = None if body is None else json.dumps(body).encode()
         self._has_written |= method != "GET" and path != _REVIEWS
-        answering = threading.Event()
+        needs_etcd = method == "GET" and etcd.holds(path)
+        if needs_etcd and self._would_pile_up():
+            raise unanswered(TimeoutError(), self.transport.server)
+        answering, ended = threading.Event(), threading.Event()
 
         def request() -> bytes:
-            with self.open(method, path, right, payload, headers, timeout) as response:
-                answering.set()
-                return response.read()
+            try:
+                with self.open(method, path, right, payload, headers, timeout) as response:
+                    answering.set()
+                    return response.read()
+            finally:
+                ended.set()
 
         def hopeless(waited: float) -> bool:
-            return method == "GET" and etcd.holds(path) and not answering.is_set() and self._is_hopeless(waited)
+            if is_hopeless := needs_etcd and not answering.is_set() and self._is_hopeless(waited):
+                self._given_up = ended
+            return is_hopeless
 
-        with self.turns:
-            return self.in_time(request, timeout, hopeless)
+        return self.in_time(request, timeout, hopeless)
 
     def in_time(self, request: Callable[[], T], timeout: float, hopeless: Callable[[float], bool] | None = None) -> T:
         """Make a request in a thread, so that it can be abandoned wherever it is stuck.

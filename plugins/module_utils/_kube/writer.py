@@ -133,6 +133,11 @@ class Writer:
             current = self._client.get(judged.ref)
             if current is None or current.version != judged.version:
                 raise Conflict(f"{judged} changed after it was read")
+        # A node's version changes with each volume that leaves it, so only what allows the delete is compared.
+        if isinstance(write, Delete) and write.swept_from:
+            node = self._client.get(write.swept_from.ref)
+            if node is None or node.ignored or not write.is_still_swept_from(node):
+                raise Conflict(f"{write.swept_from} changed after it was read")
 
     def _perform(self, effect: Effect, attempted: Report) -> None:
         perform = self._performers[type(effect)]

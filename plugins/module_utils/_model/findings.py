@@ -10,6 +10,7 @@ from enum import StrEnum
 from typing import Any, Self, TypeVar
 
 from .objects import Key, Ref
+from .probes import Probe
 from .reasons import Reason
 from .records import UnknownRecord
 from .snapshot import Snapshot
@@ -34,6 +35,8 @@ class Repair:
     later: tuple[Write, ...] = ()
     # This many reads of the cluster, half a second apart, must agree before the first write.
     confirmations: int = 1
+    # A risky repair rests on a yes from each of these. If the last read was slow, they are asked again after it.
+    proofs: tuple[Probe[bool], ...] = ()
     # After the writes, this returns what is still missing for the repair to count as done, or "" if nothing is.
     missing: Callable[[Snapshot], str] | None = None
     # Only a patch of a webhook configuration, or a write that needs no API, may go without the Lease. The guards

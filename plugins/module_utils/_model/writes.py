@@ -128,6 +128,11 @@ class Delete(Write):
         is_out = node is not None and bool(_out_of_service_taints(node)) and not node.holds("Ready")
         return is_out and pod.kind == POD and bool(pod.deleted) and pod.text("spec.nodeName") == (node and node.name)
 
+    def is_still_swept_from(self, node: Obj) -> bool:
+        judged = self.swept_from
+        is_same = judged is not None and _out_of_service_taints(judged) == _out_of_service_taints(node)
+        return is_same and not node.holds("Ready")
+
     @property
     def risky(self) -> bool:
         if self.is_swept:  # The taint has counted for it.

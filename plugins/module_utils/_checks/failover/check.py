@@ -177,12 +177,20 @@ def _decide(cluster: Snapshot, options: Options, *, follow: bool) -> Iterator[Fi
 def _power_probes(cluster: Snapshot, nodes: Sequence[NodeHealth], options: Options) -> Iterator[IsPoweredOff]:
     """The questions that most likely follow. A device can take seconds to answer, so they are asked side by side."""
     for node in nodes:
-        device = options.device_of(node.name)
-        if not (device and node.node) or has_evicting_taint(node.node) or not stranded_on(cluster, node.name):
+        has_device = options.device_of(node.name)
+        if not (has_device and node.node) or has_evicting_taint(node.node) or not stranded_on(cluster, node.name):
             continue
-        is_proven = cluster.run.handoffs.get(outage_token(node)) or confirmed_by_user(node, options.powered_off_nodes)
-        if not (is_proven or objection(cluster, node) or too_soon(cluster, node, options.down_for)):
-            yield IsPoweredOff(device)
+        if not (objection(cluster, node) or too_soon(cluster, node, options.down_for)):
+            yield from _proof_by_device(cluster, node, options)
+
+
+def _proof_by_device(cluster: Snapshot, node: NodeHealth, options: Options) -> tuple[IsPoweredOff, ...]:
+    device = options.device_of(node.name)
+    return (IsPoweredOff(device),) if device and not _is_confirmed_off(cluster, node, options) else ()
+
+
+def _is_confirmed_off(cluster: Snapshot, node: NodeHealth, options: Options) -> bool:
+    return bool(cluster.run.handoffs.get(outage_token(node)) or confirmed_by_user(node, options.powered_off_nodes))
 
 
 def _unready(node: NodeHealth) -> bool:
@@ -255,7 +263,8 @@ def _failover(cluster: Snapshot, node: NodeHealth, volumes: Sequence[Stranded], 
     # The taint is a step of its own, so that the guards and the power are checked again before it.
     notes = [each.note for each in volumes if not each.pinned_by]
     first, *later = *steps, set_taint(node.node, cluster.now, notes, moved_by_taint(cluster, node.name))
-    repair = Repair("fail over", (replace(first, depends_on=node.node_and_lease),), tuple(later), together=True)
+    first, proofs = replace(first, depends_on=node.node_and_lease), _proof_by_device(cluster, node, options)
+    repair = Repair("fail over", (first,), tuple(later), proofs=() if steps else proofs, together=True)
     message = f"{problem}, and {'can be powered off' if steps else 'is proven off'}."
     finding = make_finding(reasons.STRANDED_VOLUMES, Status.REPAIRABLE, message, repair=repair)
     swept = [PLAN_OF_SWEEP] if any(each.holders and not each.pinned_by for each in volumes) else []
@@ -268,8 +277,7 @@ def _fence_needed(
 ) -> Objection | tuple[Write, ...]:
     """Return the fence that is still needed, if any, or the objection that stops the failover."""
     device = options.device_of(node.name)
-    by_tasks = cluster.run.handoffs.get(outage_token(node))
-    proven = by_tasks or confirmed_by_user(node, options.powered_off_nodes)
+    proven = _is_confirmed_off(cluster, node, options)
     if not (proven or device or options.fence_tasks):
         stale = any(token.partition("@")[0] == node.name for token in options.powered_off_nodes)
         hint = "; its entry in coldstart_powered_off_nodes does not name this outage" * stale
@@ -288,7 +296,7 @@ def _fence_needed(
         if cluster.ask(IsPoweredOff(device)):
             return ()
         fence = power_off(target, device, stopped_by_fence(cluster, node.name))
-    elif by_tasks is False:
+    elif cluster.run.handoffs.get(outage_token(node)) is False:
         why = "the fence tasks did not list it in coldstart_fenced_nodes"
         return Objection(reasons.FENCE_NOT_CONFIRMED, why, _how_to_prove_off(node, options))
     else:

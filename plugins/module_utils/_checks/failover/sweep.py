@@ -35,7 +35,7 @@ def sweep(cluster: Snapshot, node: NodeHealth, target: Obj, volumes: Sequence[St
         Delete(
             pod,
             f"Remove the evicted {pod}",
-            # The Node itself changes with each volume that leaves it.
+            # The Node itself changes with each volume that leaves it. The writer reads its taint again.
             depends_on=(node.lease or target,),
             affects=(*owners_of(cluster, pod), *storage_of(cluster, pod)),
             force=True,
