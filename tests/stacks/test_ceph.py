@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The playbooks' verdicts on a real Ceph, each beside a real write that does or does not hang."""
 
+import re
 import time
 from functools import partial
 
@@ -93,7 +94,9 @@ def test_one_monitor_is_down(stack):
         "degraded",
         [("CephHealthWarning", "notice")],
     )
-    assert "1/3 mons down, quorum a,b. Not running: rook-ceph-mon-c on node-3." in stack.messages(played)
+    # Ceph ranks the monitors by their ports, which are chosen at random.
+    told = r"1/3 mons down, quorum (a,b|b,a)\. Not running: rook-ceph-mon-c on node-3\."
+    assert re.search(told, stack.messages(played))
 
 
 def test_the_quorum_is_lost(stack):
