@@ -11,6 +11,7 @@ from .build import Branch, Report, first_degrading, header_fields, name_of, new_
 
 MOST_ROOTS = 20
 MOST_LINES = 5
+MOST_ACTIONS = 10
 MOST_EVENTS = 50
 
 
@@ -42,8 +43,10 @@ def _root(branch: Branch) -> Iterator[str]:
     if branch.cause:
         yield f"- Cause: {_text(branch.cause['message'])}"
     yield from (f"- Evidence: {_text(fact)}" for fact in finding["evidence"][:MOST_LINES])
-    for action in finding["actions"][: 2 * MOST_LINES]:
+    for action in finding["actions"][:MOST_ACTIONS]:
         yield f"- {'Done' if action['done'] else 'Planned'}: {_text(action['summary'])}"
+    if left_out := finding["actions"][MOST_ACTIONS:]:
+        yield f"- And {count(len(left_out), 'more step')}, in the JSON report."
     if symptoms := branch.descendants():
         yield f"- Causes {count(len(symptoms), 'symptom')}:"
         yield from (f"  - {_text(each['message'])}" for each in symptoms[:MOST_LINES])

@@ -100,6 +100,15 @@ def test_hostile_text_makes_no_markdown_and_no_terminal_code():
     assert sum(token.type == "td_open" for token in tokens) == 6
 
 
+@pytest.mark.parametrize(("steps", "told"), [(10, ""), (11, "1 more step"), (25, "15 more steps")])
+def test_markdown_says_how_much_of_a_long_plan_it_leaves_out(steps, told):
+    report = report_of(stale_owner().findings("stale_volume_owner"))
+    report["findings"][0]["actions"] *= steps
+    lines = markdown(report, "localhost").splitlines()
+    assert sum(line.startswith("- Planned: ") for line in lines) == 10
+    assert [line for line in lines if line.startswith("- And")] == [f"- And {told}, in the JSON report."] * bool(told)
+
+
 @pytest.mark.parametrize("render", [summary, markdown, page])
 def test_repairs_that_the_limit_held_back_are_named_however_much_comes_first(render):
     blockers = [tracked(Ref(POD, f"p{each}"), "Reason", Status.BLOCKED, "word " * 60) for each in range(30)]
