@@ -32,7 +32,7 @@ def run_until_a_new_step(lab, folder, planned, seen):
     with subprocess.Popen(command, env=lab.env(), text=True, **pipes) as run:
         for line in run.stdout:
             print(line, end="")
-            if (step := line.partition("] done: ")[2].strip()) and step not in seen:
+            if line.startswith("done: ") and (step := line.removeprefix("done: ").strip()) not in seen:
                 for pid in list(family_of(run.pid))[::-1]:
                     with contextlib.suppress(ProcessLookupError):
                         os.kill(pid, signal.SIGKILL)
