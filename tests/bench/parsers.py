@@ -3,6 +3,7 @@
 
 import contextlib
 import sys
+import time
 import timeit
 
 from ansible_collections.coldstart.k8s.plugins.module_utils._checks.flux.error_parser import immutable_jobs
@@ -65,7 +66,9 @@ def worst(parse, size):
             parse(text)
 
     texts = ((piece * size)[:size] for piece in PIECES)
-    return max(min(timeit.repeat(lambda text=text: attempt(text), number=3, repeat=5)) for text in texts)
+    # CPU time, since a busy machine interrupts the long texts more often than the short ones.
+    timers = (timeit.Timer(lambda text=text: attempt(text), timer=time.process_time) for text in texts)
+    return max(min(each.repeat(number=3, repeat=5)) for each in timers)
 
 
 def main():
