@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The playbooks' verdicts on a real Ceph, each beside a real write that does or does not hang."""
 
-import re
 import time
 from functools import partial
 
@@ -95,8 +94,8 @@ def test_one_monitor_is_down(stack):
         [("CephHealthWarning", "notice")],
     )
     # Ceph ranks the monitors by their ports, which are chosen at random.
-    told = r"1/3 mons down, quorum (a,b|b,a)\. Not running: rook-ceph-mon-c on node-3\."
-    assert re.search(told, stack.messages(played))
+    quorum = ",".join(stack.ceph.status()["quorum_names"])
+    assert f"1/3 mons down, quorum {quorum}. Not running: rook-ceph-mon-c on node-3." in stack.messages(played)
 
 
 def test_the_quorum_is_lost(stack):
