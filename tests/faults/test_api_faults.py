@@ -7,7 +7,7 @@ import pytest
 
 from tests.faults.proxy import Exchange, Proxy
 from tests.faults.repairs import SCENES, WRITING_SCENES, Staged, at_start
-from tests.lab import scenes
+from tests.lab import failover, scenes
 from tests.running import run_module, verdicts
 
 # With these, a hang at every request takes a second each and not half a minute.
@@ -83,6 +83,24 @@ def test_a_lost_delete_counts_as_made_where_another_has_overtaken_it(shared_lab)
     assert (staged.made(), len(proxy.found_deleted())) == ({}, 2)
     assert [each["status"] for each in result["findings"]] == ["repaired"] * 2
     staged.expect_told(result, proxy.found_deleted())
+
+
+def test_a_failed_renewal_of_the_lease_ends_the_fence_agent_and_the_attempt_counts(shared_lab):
+    shared_lab.reset()
+    failover.lose(shared_lab)
+    agent, failed = failover.Agent(shared_lab, "outlasts a renewal"), []
+
+    def handle(exchange):
+        if not failed and "off" in agent.calls and (exchange.method, exchange.resource) == ("PATCH", "leases"):
+            failed.append(exchange)
+            exchange.answer(500)
+        else:
+            exchange.forward()
+
+    with Proxy(shared_lab, handle) as proxy:
+        device = {"agent": agent.device["agent"], "agent_options": agent.device["options"]}
+        result = run_module(shared_lab.env(), "node_fence", node="node-1", **device, **proxy.options)
+    assert (agent.calls.count("off"), result["risky_actions"], result["powered_off"]) == (2, 2, True)
 
 
 def outage_at_the_first_repair(seconds, lost="reply"):

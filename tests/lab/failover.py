@@ -27,14 +27,14 @@ if action == "status":
     print("Status:", state.upper())
     sys.exit(2 if state == "off" else 0)
 power.with_name("began").touch()
-time.sleep({{"hangs": 60, "slow": 3}}.get(mode, 0))
+time.sleep({{"hangs": 60, "slow": 3, "outlasts a renewal": 8}}.get(mode, 0))
 if mode != "lies":
     power.write_text("on" if action == "on" else "off")
 """
 
 
 class Agent:
-    """`mode` is honest, slow, fails, hangs or lies. A silent agent does not even tell the status."""
+    """`mode` is honest, slow, outlasts a renewal, fails, hangs or lies. A silent agent does not tell the status."""
 
     def __init__(self, lab, mode="honest"):
         folder = Path(tempfile.mkdtemp(dir=lab.folder))
