@@ -19,28 +19,35 @@ import pytest
 from tests.running import COLLECTIONS, REPOSITORY
 
 SOURCE = REPOSITORY / "plugins" / "module_utils"
-# The first pattern that a file matches names its tests.
+FAILOVER = "unit/checks/test_*failover*"
+# The first pattern that a file matches names its tests. They are patterns too, so that a new file of tests counts.
 TESTS = {
     "_kube/writer.py": "faults/test_writer",
     "_kube/lease.py": "faults/test_writer",
-    "_engine/guards.py": "unit/engine/test_careless_checks unit/engine/test_guards unit/checks/test_orphaned_namespace",
+    "_engine/guards.py": "unit/engine/test_* unit/checks/test_orphaned_namespace",
     "_engine/write_rules.py": "unit/engine/test_careless_checks",
     "_engine/schedule.py": "unit/engine/test_schedule",
     "_views/containers.py": "unit/checks/test_stale_volume_owner",
     "_views/mounts.py": "unit/checks/test_stale_volume_owner",
-    "_views/out_of_service.py": "unit/checks/test_failover",
-    "_views/flux.py": "unit/checks/test_flux",
+    "_views/out_of_service.py": FAILOVER,
+    "_views/flux.py": "unit/checks/test_flux*",
     "stale_volume_owner/*": "unit/checks/test_stale_volume_owner",
-    "failover/*": "unit/checks/test_failover",
-    "nebula/*": "unit/checks/test_nebula_guards unit/checks/test_nebula_rebuild unit/checks/test_nebula",
-    "flux/*": "unit/checks/test_flux unit/checks/test_admission",
+    "failover/*": f"{FAILOVER} unit/checks/test_nebula_reach",
+    "nebula/*": "unit/checks/test_nebula*",
+    "flux/*": "unit/checks/test_flux* unit/checks/test_admission",
     "orphaned_namespace/*": "unit/checks/test_orphaned_namespace",
     "stuck_pods/*": "unit/checks/test_stuck_pods",
-    "admission/*": "unit/checks/test_admission",
+    "admission/*": "unit/checks/test_admission unit/checks/test_pod_faults",
     "longhorn/*": "unit/checks/test_longhorn",
+    "_checks/argocd/*": "unit/checks/test_argocd*",
+    "_checks/ceph/*": "unit/checks/test_ceph*",
+    "_checks/databases/*": "unit/checks/test_galera unit/checks/test_databases unit/checks/test_cloudnative_pg",
+    "_checks/machines/*": "unit/checks/test_machines unit/checks/test_etcd*",
+    "_checks/power/*": "unit/checks/test_power_on unit/checks/test_shutdown",
+    "_checks/shutdown/*": "unit/checks/test_*shutdown* unit/checks/test_ceph_noout unit/checks/test_cloudnative_pg",
     "_views/node_health.py": "unit/checks/test_nodes unit/checks/test_control_plane unit/checks/test_workloads "
-    "unit/checks/test_failover unit/checks/test_stale_volume_owner",
-    "_views/volumes.py": "unit/checks/test_stale_volume_owner unit/checks/test_failover",
+    f"{FAILOVER} unit/checks/test_stale_volume_owner",
+    "_views/volumes.py": f"unit/checks/test_stale_volume_owner {FAILOVER}",
     "nodes/cordon.py": "unit/checks/test_nodes",
     "workloads/replicas.py": "unit/checks/test_workloads",
 }
@@ -80,7 +87,7 @@ def passes(path, code, tests, cache):
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     signal.alarm(120)
-    files = [str(REPOSITORY / "tests" / f"{name}.py") for name in tests.split()]
+    files = [str(each) for name in tests.split() for each in sorted(REPOSITORY.glob(f"tests/{name}.py"))]
     # The test that caught the last mutant is the likeliest to catch this one.
     order = ["--failed-first", "-o", f"cache_dir={cache}"]
     return os._exit(pytest.main(["-x", "--tb=no", *order, "--assert=plain", "-k", "not last_copy", *files]))
