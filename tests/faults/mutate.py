@@ -20,6 +20,7 @@ from tests.running import COLLECTIONS, REPOSITORY
 
 SOURCE = REPOSITORY / "plugins" / "module_utils"
 FAILOVER = "unit/checks/test_*failover*"
+MACHINES = "unit/checks/test_machines unit/checks/test_etcd*"
 # The first pattern that a file matches names its tests. They are patterns too, so that a new file of tests counts.
 TESTS = {
     "_kube/writer.py": "faults/test_writer",
@@ -42,7 +43,8 @@ TESTS = {
     "_checks/argocd/*": "unit/checks/test_argocd*",
     "_checks/ceph/*": "unit/checks/test_ceph*",
     "_checks/databases/*": "unit/checks/test_galera unit/checks/test_databases unit/checks/test_cloudnative_pg",
-    "_checks/machines/*": "unit/checks/test_machines unit/checks/test_etcd*",
+    "_checks/machines/*": MACHINES,
+    "_checks/machines/*/*": MACHINES,
     "_checks/power/*": "unit/checks/test_power_on unit/checks/test_shutdown",
     "_checks/shutdown/*": "unit/checks/test_*shutdown* unit/checks/test_ceph_noout unit/checks/test_cloudnative_pg",
     "_views/node_health.py": "unit/checks/test_nodes unit/checks/test_control_plane unit/checks/test_workloads "
