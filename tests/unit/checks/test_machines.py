@@ -463,6 +463,12 @@ def test_machines_of_another_cluster_are_not_changed(machines, context):
     assert (the(findings, "MachinesOfAnotherCluster").status, steps(findings)) == ("blocked", [])
 
 
+def test_the_full_etcd_of_another_cluster_is_not_compacted():
+    full = setting(etcd__alarms=("NOSPACE",), etcd__files__database__cluster_uid="another uid")
+    findings = one(full).startup("etcd_space")
+    assert (the(findings, "EtcdFull").refusal, steps(findings)) == ("MachineRepairUnsafe", [])
+
+
 def test_a_machine_that_is_no_node_is_not_changed():
     machines = Machines(1, workers=2).on("worker-1", setting(node="elsewhere"), stopped)
     findings = machines.on("worker-2", lambda _: Machine("worker-2")).startup(*EVERYTHING)
