@@ -25,7 +25,8 @@ MACHINES = "unit/checks/test_machines unit/checks/test_etcd*"
 TESTS = {
     "_kube/writer.py": "faults/test_writer",
     "_kube/lease.py": "faults/test_writer",
-    "_engine/guards.py": "unit/engine/test_* unit/checks/test_orphaned_namespace",
+    "_engine/guards.py": "unit/engine/test_* unit/checks/test_orphaned_namespace unit/checks/test_shutdown* "
+    "unit/checks/test_galera unit/checks/test_machines",
     "_engine/write_rules.py": "unit/engine/test_careless_checks",
     "_engine/schedule.py": "unit/engine/test_schedule",
     "_views/containers.py": "unit/checks/test_stale_volume_owner",
