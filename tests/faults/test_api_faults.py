@@ -86,8 +86,7 @@ def test_a_lost_delete_counts_as_made_where_another_has_overtaken_it(shared_lab)
 
 
 def test_a_failed_renewal_of_the_lease_ends_the_fence_agent_and_the_attempt_counts(shared_lab):
-    shared_lab.reset()
-    failover.lose(shared_lab)
+    staged = Staged(shared_lab, "fence")
     agent, failed = failover.Agent(shared_lab, "outlasts a renewal"), []
 
     def handle(exchange):
@@ -98,8 +97,7 @@ def test_a_failed_renewal_of_the_lease_ends_the_fence_agent_and_the_attempt_coun
             exchange.forward()
 
     with Proxy(shared_lab, handle) as proxy:
-        device = {"agent": agent.device["agent"], "agent_options": agent.device["options"]}
-        result = run_module(shared_lab.env(), "node_fence", node="node-1", **device, **proxy.options)
+        result = staged.run(agent=agent.device["agent"], agent_options=agent.device["options"], **proxy.options)
     assert (agent.calls.count("off"), result["risky_actions"], result["powered_off"]) == (2, 2, True)
 
 
