@@ -35,7 +35,7 @@ TESTS = {
     "_views/flux.py": "unit/checks/test_flux*",
     "stale_volume_owner/*": "unit/checks/test_stale_volume_owner",
     "failover/*": f"{FAILOVER} unit/checks/test_nebula_reach",
-    "nebula/*": "unit/checks/test_nebula*",
+    "nebula/*": "unit/checks/test_nebula_* unit/checks/test_nebula",
     "flux/*": "unit/checks/test_flux* unit/checks/test_admission",
     "orphaned_namespace/*": "unit/checks/test_orphaned_namespace",
     "stuck_pods/*": "unit/checks/test_stuck_pods",
@@ -90,7 +90,9 @@ def passes(path, code, tests, cache):
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     signal.alarm(120)
-    files = [str(each) for name in tests.split() for each in sorted(REPOSITORY.glob(f"tests/{name}.py"))]
+    patterns = [f"tests/{name}.py" for name in tests.split()]
+    # A pattern that matches nothing is passed on, so that pytest fails on it.
+    files = [str(each) for pattern in patterns for each in sorted(REPOSITORY.glob(pattern)) or [pattern]]
     # The test that caught the last mutant is the likeliest to catch this one.
     order = ["--failed-first", "-o", f"cache_dir={cache}"]
     return os._exit(pytest.main(["-x", "--tb=no", *order, "--assert=plain", "-k", "not last_copy", *files]))
