@@ -2,7 +2,6 @@
 """What must hold when there is much to do: few requests at once, fresh reads for each repair, and whole reports."""
 
 import contextlib
-import signal
 import threading
 import time
 from collections import Counter
@@ -19,6 +18,7 @@ from tests.faults.proxy import Proxy
 from tests.faults.repairs import at_start
 from tests.lab import Lab, cold_start, failover, objects, scenes, shop
 from tests.lab.api import eventually
+from tests.lab.failover import without_controllers
 from tests.running import repairs_in, run_module, verdicts
 
 FREE_CLAIMS = {"grace": "1s", "max_risky_actions": 100, "wait": False}
@@ -40,16 +40,6 @@ class Crowd:
         with self._lock:
             self._now += amount
             self.most = max(self.most, self._now)
-
-
-@contextlib.contextmanager
-def without_controllers(lab):
-    manager = lab.control_plane.processes["kube-controller-manager"]
-    manager.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        manager.send_signal(signal.SIGCONT)
 
 
 def test_each_force_delete_costs_the_same_requests_and_has_its_own_reads(lab, module):

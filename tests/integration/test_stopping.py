@@ -115,7 +115,11 @@ def test_a_later_task_of_your_own_leaves_the_final_report_alone(lab, playbook, t
 def test_a_failovers_progress_is_live_in_a_pipe(lab, tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     word, lab.storage.detach_error = failover.dead_node(lab).word, "the array is busy"
-    with Play(lab, tmp_path, "storage_failover", powered_off_nodes=word, wait_timeout="60s") as play:
+    # A controller would evict the pod, and whether the run then removed it before the signal would be a race.
+    with (
+        failover.without_controllers(lab),
+        Play(lab, tmp_path, "storage_failover", powered_off_nodes=word, wait_timeout="60s") as play,
+    ):
         assert any("done: Taint" in line for line in play.process.stdout)
         assert done(play.stop(signal.SIGTERM)) == ["Taint Node node-1 out of service"]
 

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Scenes of a lost node, and a fence agent whose machine is a file."""
 
+import contextlib
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -81,3 +83,13 @@ def dead_nodes(lab, names, mode="honest"):
         lab.nodes[name].power_off(300)
     eventually(lambda: all(lab.api.get("Node", name)["spec"].get("taints") for name in names), 120)
     return {name: Agent(lab, mode).device for name in names}
+
+
+@contextlib.contextmanager
+def without_controllers(lab):
+    manager = lab.control_plane.processes["kube-controller-manager"]
+    manager.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        manager.send_signal(signal.SIGCONT)
