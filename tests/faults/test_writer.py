@@ -13,7 +13,7 @@ from ansible_collections.coldstart.k8s.plugins.module_utils._model.approval impo
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.drivers import Drivers
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.errors import Conflict, RequestError, RunStopped
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.findings import Repair, Status
-from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import NODE
+from ansible_collections.coldstart.k8s.plugins.module_utils._model.kinds import NODE, POD, STATEFUL_SET
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.objects import Kind, Obj
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.seal import SEAL
 from ansible_collections.coldstart.k8s.plugins.module_utils._model.stages import Stage
@@ -141,6 +141,55 @@ def test_what_a_write_rests_on_is_read_again(bench, change):
     bench.touch(witness) if change == "edited" else bench.api.delete("ConfigMap", witness.ref.path)
     with pytest.raises(Conflict):
         bench.apply(patch(thing, depends_on=(witness,)))
+
+
+@pytest.mark.parametrize("change", [None, "status", "template", "ignored", "replaced", "gone"])
+def test_an_object_is_made_only_from_the_template_that_was_judged(bench, change):
+    key = f"{bench.namespace}/db"
+    judged = Obj(STATEFUL_SET, bench.api.create(objects.stateful_set(key)))
+    if change == "status":
+        bench.api.patch("StatefulSet", key, {"status": {"replicas": 1}}, "status")
+    elif change == "template":
+        bench.api.patch("StatefulSet", key, {"spec": {"template": {"spec": {"nodeSelector": {"a": "b"}}}}})
+    elif change == "ignored":
+        bench.api.patch("StatefulSet", key, IGNORE)
+    elif change:
+        bench.api.delete("StatefulSet", key)
+        change == "gone" or bench.api.create(objects.stateful_set(key))
+    outline = Obj(MAP, objects.manifest("v1", "ConfigMap", f"{key}-0"))
+    create = Create(outline, "Create it", made_from=(judged, lambda whole: {"data": {"from": whole.uid}}))
+    if change in (None, "status"):
+        bench.apply(create)
+        assert bench.get(outline)["data"] == {"from": judged.uid}
+    else:
+        with pytest.raises(Conflict):
+            bench.apply(create)
+        assert bench.get(outline) is None
+
+
+@pytest.mark.parametrize("change", [None, "labelled", "ready", "untainted", "ignored", "gone"])
+def test_an_evicted_pod_is_removed_only_while_its_node_is_out_of_service(bench, change):
+    name, key = bench.namespace, f"{bench.namespace}/db-0"
+    taint = {"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}
+    node = Obj(NODE, bench.api.create(objects.manifest("v1", "Node", name, spec={"taints": [taint]})))
+    bench.api.create(objects.manifest("v1", "ServiceAccount", f"{name}/default"))
+    bench.api.create(objects.pod(key, nodeName=name))
+    bench.api.delete("Pod", key)
+    remove = Delete(Obj(POD, bench.api.get("Pod", key)), "Remove it", force=True, swept_from=node)
+    if change == "gone":
+        bench.api.delete("Node", name)
+    elif change == "ready":
+        bench.api.patch("Node", name, {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}, "status")
+    elif change:
+        edits = {"labelled": {"metadata": {"labels": {"a": "b"}}}, "untainted": {"spec": {"taints": None}}}
+        bench.api.patch("Node", name, edits.get(change, IGNORE))
+    if change in (None, "labelled"):
+        bench.apply(remove)
+        assert bench.api.get("Pod", key) is None
+    else:
+        with pytest.raises(Conflict):
+            bench.apply(remove)
+        assert bench.api.get("Pod", key)
 
 
 def test_writes_that_are_made_at_once_share_one_read_of_their_namespace_and_the_next_ones_read_it_again(bench):
