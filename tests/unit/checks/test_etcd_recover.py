@@ -280,6 +280,16 @@ def test_a_learner_is_no_source_and_no_vote():
     assert choice(machines.plan()) == ("rebuild", "cp-1", "cp-2 cp-3")
 
 
+def test_no_snapshot_is_restored_over_a_sound_learner_unless_it_is_given_up():
+    machines = with_backup(down())
+    peers = (*machines.peers[:2], replace(machines.peers[2], learner=True))
+    machines.all(setting(etcd__files__database__peers=peers)).on("cp-1 cp-2", bad_db)
+    assert refusal(findings := machines.plan(snapshot=BACKUP)) == "EtcdMemberUnknown"
+    assert "Only cp-3 is sound" in findings[0].message
+    assert choice(machines.plan("cp-3", snapshot=BACKUP))[0] == "restore"
+    assert refusal(machines.plan("cp-3", "cp-9", snapshot=BACKUP)) == "InvalidInput"
+
+
 def test_the_member_whose_values_differ_is_replaced_even_if_it_is_the_survivor():
     said = setting(etcd__log=("found data inconsistency with peers",))
     machines = Machines(3).on("cp-1", no_leader).on("cp-2 cp-3", etcd_down, said).having(values={"cp-1": "altered"})
