@@ -4,7 +4,7 @@
 from functools import partial
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from tests.lab import Lab
 from tests.running import run_module, run_playbook
@@ -19,6 +19,7 @@ for name, examples in (("sample", 60), ("thorough", 1500)):
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
+settings.register_profile("unshrunk", settings.get_profile("sample"), phases=[Phase.explicit, Phase.generate])
 settings.load_profile("sample")
 
 

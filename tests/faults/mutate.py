@@ -7,16 +7,13 @@ notices are printed.
 
 import ast
 import copy
-import importlib.machinery
-import os
-import signal
 import sys
-import tempfile
-from pathlib import Path
+from collections import defaultdict
 
 import pytest
 
-from tests.running import COLLECTIONS, REPOSITORY
+from tests.faults.trials import Trials
+from tests.running import REPOSITORY
 
 SOURCE = REPOSITORY / "plugins" / "module_utils"
 FAILOVER = "unit/checks/test_*failover*"
@@ -57,6 +54,11 @@ TESTS = {
 BOUNDARIES = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
 
 
+def never(call):
+    """The call stays in the code, so that its function still closes over the same variables."""
+    return ast.BoolOp(ast.And(), [ast.Constant(False), call])
+
+
 def changes(node):
     """(what it does, the field, the field's new value)"""
     if isinstance(node, ast.If):
@@ -68,54 +70,62 @@ def changes(node):
     elif isinstance(node, ast.Compare) and type(node.ops[0]) in BOUNDARIES:
         yield f"boundary: {ast.unparse(node)}", "ops", [BOUNDARIES[type(node.ops[0])](), *node.ops[1:]]
     elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        yield f"not called: {ast.unparse(node)}", "value", ast.Constant(None)
+        yield f"not called: {ast.unparse(node)}", "value", never(node.value)
 
 
 def mutants(path):
+    """(the lines that a test must reach to notice it, what it does, the file's code with it)"""
     tree = ast.parse(path.read_text())
     for node in list(ast.walk(tree)):
         for what, field, value in list(changes(node)):
             original = getattr(node, field)
             setattr(node, field, value)
-            yield node.lineno, what, compile(ast.fix_missing_locations(copy.deepcopy(tree)), path, "exec")
+            code = compile(ast.fix_missing_locations(copy.deepcopy(tree)), path, "exec")
             setattr(node, field, original)
+            yield range(node.lineno, node.end_lineno + 1), what, code
 
 
-def passes(path, code, tests, cache):
-    if child := os.fork():
-        return os.waitpid(child, 0)[1] == 0
-    loader = importlib.machinery.SourceFileLoader
-    get_code = loader.get_code
-    loader.get_code = lambda self, name: code if code and Path(self.path).resolve() == path else get_code(self, name)
-    for stream in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    signal.alarm(120)
+class Mutation:
+    """A plugin for pytest, which collects the tests once and leaves the running of them to this."""
+
+    def __init__(self, paths_by_tests):
+        self.paths_by_tests = paths_by_tests
+
+    def pytest_runtestloop(self, session):
+        if session.testsfailed:
+            raise session.Interrupted("The tests could not be collected.")
+        made = survived = 0
+        for tests, paths in self.paths_by_tests.items():
+            files = files_of(tests)
+            trials = Trials([item for item in session.items if item.path in files], paths)
+            for path in paths:
+                for lines, what, code in mutants(path):
+                    made += 1
+                    if not trials.notice(path, lines, code):
+                        survived += 1
+                        print(f"{path.relative_to(SOURCE)}:{lines.start}: {what[:110]}", flush=True)
+        print(f"{survived} of {made} mutants survived.")
+        return True
+
+
+def files_of(tests):
     patterns = [f"tests/{name}.py" for name in tests.split()]
     # A pattern that matches nothing is passed on, so that pytest fails on it.
-    files = [str(each) for pattern in patterns for each in sorted(REPOSITORY.glob(pattern)) or [pattern]]
-    # The test that caught the last mutant is the likeliest to catch this one.
-    order = ["--failed-first", "-o", f"cache_dir={cache}"]
-    return os._exit(pytest.main(["-x", "--tb=no", *order, "--assert=plain", "-k", "not last_copy", *files]))
+    return [file for pattern in patterns for file in sorted(REPOSITORY.glob(pattern)) or [REPOSITORY / pattern]]
 
 
-def main(parts, cache):
-    sys.path.insert(0, str(COLLECTIONS))
-    importlib.import_module("tests.conftest")  # Once, and not for each mutant.
-
-    made = survived = 0
+def main(parts):
+    paths_by_tests = defaultdict(list)
     for path in sorted(SOURCE.rglob("*.py")):
         tests = next((names for pattern, names in TESTS.items() if path.match(pattern)), None)
         if tests and (not parts or any(part in str(path) for part in parts)):
-            if not passes(path, None, tests, cache):
-                sys.exit(f"{tests} fails without any mutant.")
-            for line, what, code in mutants(path):
-                made += 1
-                if passes(path, code, tests, cache):
-                    survived += 1
-                    print(f"{path.relative_to(SOURCE)}:{line}: {what[:110]}", flush=True)
-    print(f"{survived} of {made} mutants survived.")
+            paths_by_tests[tests].append(path)
+    if not paths_by_tests:
+        return f"No file that is mutated has {' or '.join(parts)} in its path."
+    files = sorted({str(file) for tests in paths_by_tests for file in files_of(tests)})
+    options = ["-xsqq", "--tb=no", "--assert=plain", "--hypothesis-profile=unshrunk", "-k", "not last_copy"]
+    return pytest.main([*options, *files], plugins=[Mutation(paths_by_tests)])
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="coldstart-mutants-") as folder:
-        main(sys.argv[1:], folder)
+    sys.exit(main(sys.argv[1:]))
